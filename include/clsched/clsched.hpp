@@ -1,0 +1,14 @@
+#pragma once
+
+#include <clsched/arguments.hpp>
+#include <clsched/devices.hpp>
+#include <clsched/error.hpp>
+#include <clsched/filter.hpp>
+#include <clsched/job.hpp>
+#include <clsched/options.hpp>
+#include <clsched/pinned_vector.hpp>
+#include <clsched/program.hpp>
+#include <clsched/range.hpp>
+#include <clsched/report.hpp>
+#include <clsched/scheduler.hpp>
+#include <clsched/task.hpp>

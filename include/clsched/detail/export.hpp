@@ -1,0 +1,7 @@
+#pragma once
+
+#if defined(__GNUC__) && !defined(_WIN32)
+#define CLSCHED_API __attribute__((visibility("default")))
+#else
+#define CLSCHED_API
+#endif

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <clsched/devices.hpp>
+#include <clsched/filter.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+// Every member has an initialiser, so that -Wextra accepts designated initialisers that skip some.
+// NOLINTBEGIN(readability-redundant-member-init)
+
+namespace clsched {
+
+/// How a device's worker learns that a command has ended.
+enum class Completion {
+    automatic, ///< `callback`, except on drivers whose callbacks are late or spin.
+    callback,  ///< `clSetEventCallback`, with a slow poll for the callbacks that never come.
+    poll,      ///< A poll that sleeps until near the predicted end.
+};
+
+/// A device has stopped taking work, or takes it again.
+struct DeviceEvent {
+    enum class Kind { retired, rejoined };
+
+    Kind kind = Kind::retired;
+    DeviceInfo device{};
+    /// The failure that retired it.
+    std::string reason{};
+};
+
+/// New members are only ever appended.
+struct Options {
+    /// Left empty, `CLSCHED_DEVICES` decides, and without that every device is used.
+    Filter devices{};
+    /// How many kernels a device may run side by side, from 1 to 64.
+    int exec_queues = 1;
+    /// How often a chunk may run again after its device failed on it.
+    int retries = 3;
+    /// A device that has work and finishes nothing for this long is abandoned. Zero is never.
+    std::chrono::duration<double> hang_timeout{0};
+    /// The most bytes to allocate on each device. Zero is what the device has.
+    std::uint64_t memory_limit = 0;
+    /// Reserved for the path of a trace file. Nothing is written yet.
+    std::string trace{};
+    /// Tests that each `parallel_for` stays inside its slices before running it. Slow.
+    /// `CLSCHED_CHECK=1` also turns it on.
+    bool check = false;
+    Completion completion = Completion::automatic;
+    /// Runs like a job's handler, for one event at a time, in order.
+    std::function<void(const DeviceEvent&)> on_device_event{};
+};
+
+/// New members are only ever appended.
+struct JobOptions {
+    /// Names the job in errors.
+    std::string label{};
+    /// Higher goes first, where the jobs' data allows.
+    int priority = 0;
+    /// Narrows the scheduler's devices for this job.
+    Filter devices{};
+};
+
+} // namespace clsched
+
+// NOLINTEND(readability-redundant-member-init)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <clsched/arguments.hpp>
+#include <clsched/detail/export.hpp>
+#include <clsched/task.hpp>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace clsched {
+namespace detail {
+
+template <Mode M>
+Argument to_argument(ArrayView<M> view) {
+    return std::move(view.array);
+}
+
+inline Argument to_argument(LocalArgument local) {
+    return local;
+}
+
+/// Arrays decay to pointers on the way in, and `Plain` refuses those.
+template <Plain T>
+Argument to_argument(T value) {
+    if constexpr (std::is_enum_v<T>) {
+        return to_argument(static_cast<std::underlying_type_t<T>>(value));
+    } else if constexpr (std::is_floating_point_v<T>) {
+        return static_cast<double>(value);
+    } else if constexpr (std::is_integral_v<T> && sizeof(T) <= sizeof(std::uint64_t)) {
+        return static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(
+            +value);
+    } else {
+        return RecordArgument{{reinterpret_cast<const char*>(std::addressof(value)), sizeof(T)}};
+    }
+}
+
+template <class T>
+concept KernelArgument = requires(T&& value) { detail::to_argument(std::forward<T>(value)); };
+
+} // namespace detail
+
+/// A kernel of a `Program`, which it keeps alive. Immutable, so any thread may call it.
+class Kernel {
+public:
+    /// Each argument is a number, a plain struct, or the result of `in`, `out`, `inout`, `whole`,
+    /// `reduction`, `scratch` or `local_memory`. Pointers, spans and bare containers do not
+    /// compile. The job checks the arguments against the kernel's parameters.
+    template <detail::KernelArgument... Arguments>
+    [[nodiscard]] Task operator()(Arguments&&... arguments) const {
+        detail::Step step{name_, {}};
+        step.arguments.reserve(sizeof...(arguments));
+        (step.arguments.push_back(detail::to_argument(std::forward<Arguments>(arguments))), ...);
+        return Task(std::move(step));
+    }
+
+private:
+    friend class Program;
+
+    explicit Kernel(std::shared_ptr<const detail::KernelName> name) : name_(std::move(name)) {}
+
+    std::shared_ptr<const detail::KernelName> name_;
+};
+
+/// OpenCL C source. It belongs to no device or scheduler: each device builds it when a job first
+/// needs it. Immutable and cheap to copy.
+class CLSCHED_API Program {
+public:
+    explicit Program(std::string_view source, std::string build_options = "");
+
+    /// Reads the file, and the files that it includes from beside it, now. Build logs name them.
+    [[nodiscard]] static Program from_file(const std::filesystem::path& path,
+                                           std::string build_options = "");
+
+    /// A name that the program lacks is reported by the first job that uses it.
+    [[nodiscard]] Kernel kernel(std::string name) const;
+
+private:
+    explicit Program(std::shared_ptr<const detail::Source> source) : source_(std::move(source)) {}
+
+    std::shared_ptr<const detail::Source> source_;
+};
+
+} // namespace clsched

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <clsched/detail/count.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace clsched {
+
+/// The work-items of a job, in one to three dimensions. A negative size throws `Error`.
+class Range {
+public:
+    template <detail::Integer X>
+    Range(X nx) : size_{side(nx), 1, 1}, dimensions_(1) {}
+
+    template <detail::Integer X, detail::Integer Y>
+    Range(X nx, Y ny) : size_{side(nx), side(ny), 1}, dimensions_(2) {}
+
+    template <detail::Integer X, detail::Integer Y, detail::Integer Z>
+    Range(X nx, Y ny, Z nz) : size_{side(nx), side(ny), side(nz)}, dimensions_(3) {}
+
+    /// Sets the work-group size, which must divide the range unless it is `padded`.
+    /// Dimensions left out are 1.
+    template <detail::Integer X, detail::Integer Y = int, detail::Integer Z = int>
+    [[nodiscard]] Range local(X lx, Y ly = 1, Z lz = 1) const {
+        Range result = *this;
+        result.local_ = {group_side(lx), group_side(ly), group_side(lz)};
+        return result;
+    }
+
+    /// Rounds the launch up to whole work-groups, for a kernel that checks its own bounds.
+    [[nodiscard]] Range padded() const {
+        Range result = *this;
+        result.padded_ = true;
+        return result;
+    }
+
+private:
+    friend struct detail::Access;
+
+    static std::uint64_t side(auto size) { return detail::count(size, 0, "a Range's size"); }
+    static std::uint64_t group_side(auto size) {
+        return detail::count(size, 1, "a work-group's size");
+    }
+
+    std::array<std::uint64_t, 3> size_;
+    std::array<std::uint64_t, 3> local_{};
+    unsigned dimensions_;
+    bool padded_ = false;
+};
+
+} // namespace clsched

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace clsched {
+
+/// One device's part in a job. Only chunks whose results were kept are counted, so `items` adds
+/// up to the job's range.
+struct DeviceReport {
+    std::string name;
+    /// Work-items finished here, padding aside.
+    std::uint64_t items = 0;
+    std::uint64_t chunks = 0;
+    /// How often the device failed while it held a chunk of this job.
+    std::uint64_t failures = 0;
+    /// Data handed to the device and taken back, whether or not that took a copy.
+    std::uint64_t bytes_up = 0;
+    std::uint64_t bytes_down = 0;
+    /// Why the device could not run the job, or stopped: a build log, a limit, a failure.
+    std::string note;
+};
+
+struct Report {
+    /// One entry for each of `Scheduler::devices()`, in the same order.
+    std::vector<DeviceReport> devices;
+};
+
+} // namespace clsched

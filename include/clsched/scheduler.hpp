@@ -1,0 +1,61 @@
+#pragma once
+
+#include <clsched/detail/export.hpp>
+#include <clsched/devices.hpp>
+#include <clsched/job.hpp>
+#include <clsched/options.hpp>
+#include <clsched/pinned_vector.hpp>
+#include <clsched/range.hpp>
+#include <clsched/task.hpp>
+
+#include <clsched/detail/memory.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace clsched {
+namespace runtime {
+class Engine;
+} // namespace runtime
+
+/// Owns the devices and the threads that feed them. Every member function is thread-safe, and
+/// handlers may call them. Jobs are ordered by their data within one scheduler only.
+class CLSCHED_API Scheduler {
+public:
+    Scheduler() : Scheduler(Options{}) {}
+    /// Throws `Error` for an option out of range, or when the filter leaves no device.
+    explicit Scheduler(Options options);
+    Scheduler(const Scheduler&) = delete;
+    Scheduler& operator=(const Scheduler&) = delete;
+    /// Waits like `wait_all`, without throwing.
+    ~Scheduler();
+
+    [[nodiscard]] const std::vector<DeviceInfo>& devices() const;
+
+    /// Runs the task whole, on whichever device is best. Returns at once.
+    Job submit(const Range& range, Task task, const JobOptions& options = {});
+
+    /// Splits the range's last dimension into chunks across the devices. Returns at once.
+    Job parallel_for(const Range& range, Task task, const JobOptions& options = {});
+
+    /// Waits for every job and handler, then throws the first failure that nobody has seen.
+    /// In a handler or a reduction it throws `would_deadlock`.
+    void wait_all();
+
+    /// `count` value-initialised elements. Where no device gains from pinned memory, or the driver
+    /// has none left, the memory is ordinary.
+    template <detail::Plain T, detail::Integer Count>
+    [[nodiscard]] pinned_vector<T> pinned(Count count) {
+        const std::uint64_t size = detail::count(count, 0, "a pinned_vector's size");
+        return {allocate_pinned(size, sizeof(T)), static_cast<std::size_t>(size)};
+    }
+
+private:
+    std::shared_ptr<void> allocate_pinned(std::uint64_t count, std::size_t element_bytes);
+
+    std::shared_ptr<runtime::Engine> engine_;
+};
+
+} // namespace clsched

@@ -1,0 +1,19 @@
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp plan/*.cpp work/*.cpp device/*.cpp runtime/*.cpp)
+
+# The programs and the tests link these objects, since a shared library hides its internals.
+add_library(clsched_objects OBJECT ${sources})
+target_compile_features(clsched_objects PUBLIC cxx_std_20)
+target_include_directories(clsched_objects PUBLIC . ../include)
+target_link_libraries(clsched_objects
+  PUBLIC Boost::headers fmt::fmt OpenCL::OpenCL Threads::Threads)
+set_target_properties(clsched_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+add_library(clsched $<TARGET_OBJECTS:clsched_objects>)
+add_library(clsched::clsched ALIAS clsched)
+target_compile_features(clsched PUBLIC cxx_std_20)
+target_include_directories(clsched PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(clsched PRIVATE fmt::fmt OpenCL::OpenCL Threads::Threads)
+set_target_properties(clsched PROPERTIES
+  LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -1,0 +1,89 @@
+#pragma once
+
+// What passes between the runtime and a device's worker.
+
+#include "plan/specs.hpp"
+#include "support/gate.hpp"
+#include "work/work.hpp"
+
+#include <clsched/error.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clsched::device {
+
+/// One try at one chunk.
+struct Attempt {
+    std::shared_ptr<work::Loan> loan;
+    plan::Piece piece;
+    work::Interval indices;
+    /// Closes when another attempt has won the chunk, or this one's device is given up.
+    support::Gate gate;
+
+    // Written on the device's side, and read by the runtime once the batch is delivered.
+    bool won = false;
+    std::uint64_t bytes_up = 0;
+    std::uint64_t bytes_down = 0;
+    /// One for each reduction, in the order of the work's arrays.
+    std::vector<std::vector<std::byte>> partials;
+
+    [[nodiscard]] const work::Work& work() const { return loan->work; }
+    [[nodiscard]] bool stale() const { return gate.closed() || loan->gate.closed(); }
+};
+
+struct Batch {
+    explicit Batch(std::size_t size) : attempts(size) {}
+
+    plan::BatchId id{};
+    std::vector<Attempt> attempts;
+    plan::Seconds expected = 0;
+    std::uint64_t budget = 0;
+    /// Another device could take its work over, so keeping the inputs intact is worth some memory.
+    bool has_fallback = false;
+};
+
+/// Why a sound device cannot run a job.
+struct Refusal {
+    errc code = errc::invalid_argument;
+    std::string reason;
+};
+
+struct Failure {
+    /// The stage, the call and the OpenCL error.
+    std::string reason;
+    std::optional<plan::AttemptId> attempt;
+    bool in_kernel = false;
+    /// The device is sound but its context is not, and it held this many bytes.
+    std::optional<std::uint64_t> out_of_memory;
+    /// With that: `attempt` cannot be made smaller, so its job should move on.
+    std::optional<Refusal> too_large;
+};
+
+/// Hears from one worker, on any of the library's threads, with none of the device's locks held.
+class Listener {
+public:
+    Listener() = default;
+    Listener(const Listener&) = delete;
+    Listener& operator=(const Listener&) = delete;
+    virtual ~Listener() = default;
+
+    virtual void opened() = 0;
+    virtual void built(work::ProgramId program, work::Signatures kernels) = 0;
+    virtual void build_failed(work::ProgramId program, std::string log) = 0;
+
+    /// Sets each attempt's `won`. Only winners may write to a job's memory.
+    virtual void claim(Batch& batch, plan::Hold hold) = 0;
+    /// The winners' results are in place, or in their `partials`.
+    virtual void delivered(Batch& batch, bool representative) = 0;
+    virtual void gave_back(const Batch& batch) = 0;
+    /// Also gives the batch back.
+    virtual void refused(const Batch& batch, std::size_t position, const Refusal& refusal) = 0;
+    virtual void ran_out(std::uint64_t bytes_held) = 0;
+    /// The worker does nothing more, bar delivering batches that were secured.
+    virtual void failed(const Failure& failure) = 0;
+};
+
+} // namespace clsched::device

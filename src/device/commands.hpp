@@ -1,0 +1,47 @@
+#pragma once
+
+#include "device/opencl.hpp"
+
+#include <cstddef>
+#include <vector>
+
+namespace clsched::device {
+
+/// How far commands have got that the library no longer wants. The later, the less is at risk.
+enum class Activity : std::uint8_t {
+    running,
+    /// Not started, perhaps for ever.
+    queued,
+    /// The driver no longer answers, which it does when the context has died with its commands.
+    unknown,
+    ended,
+};
+
+/// The events of one batch on one in-order queue. All are kept and checked, since a later
+/// command's success proves nothing about an earlier one's.
+class Commands {
+public:
+    /// `call` names the commands in errors.
+    explicit Commands(const char* call) : call_(call) {}
+
+    void add(Owned<cl_event> event) { events_.push_back(std::move(event)); }
+
+    /// Whether more have completed. If one has failed it throws `DriverError`, and `completed()`
+    /// is that one's position.
+    bool poll();
+    /// The commands that have completed are visible to this thread afterwards.
+    void synchronise() const;
+    [[nodiscard]] Activity activity() const;
+
+    [[nodiscard]] std::size_t size() const { return events_.size(); }
+    [[nodiscard]] std::size_t completed() const { return completed_; }
+    [[nodiscard]] bool done() const { return completed_ == events_.size(); }
+    [[nodiscard]] cl_event last() const { return events_.empty() ? nullptr : events_.back().get(); }
+
+private:
+    const char* call_;
+    std::vector<Owned<cl_event>> events_;
+    std::size_t completed_ = 0;
+};
+
+} // namespace clsched::device

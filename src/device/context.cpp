@@ -1,0 +1,74 @@
+#include "device/context.hpp"
+
+#include "device/quirks.hpp"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <set>
+
+namespace clsched::device {
+namespace {
+
+struct Tickets {
+    std::mutex mutex;
+    std::set<std::size_t> taken;
+};
+
+Tickets& tickets() {
+    // Never destroyed, because a static pinned_vector may hold a context past any destructor.
+    static auto* const all = new Tickets;
+    return *all;
+}
+
+} // namespace
+
+Ticket::Ticket() {
+    const std::scoped_lock lock(tickets().mutex);
+    while (!tickets().taken.insert(number_).second) {
+        ++number_;
+    }
+}
+
+Ticket::~Ticket() {
+    const std::scoped_lock lock(tickets().mutex);
+    tickets().taken.erase(number_);
+}
+
+Context::Context(Facts facts, std::shared_ptr<const Ticket> ticket)
+    : facts_(std::move(facts)), ticket_(std::move(ticket)) {
+    const std::array<cl_context_properties, 3> properties{
+        CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(facts_.platform), 0};
+    context_ =
+        create(CLSCHED_CALL(clCreateContext), properties.data(), 1U, &facts_.id, nullptr, nullptr);
+    side_queue_ = make_queue();
+}
+
+Owned<cl_command_queue> Context::make_queue() const {
+    return create(CLSCHED_CALL(clCreateCommandQueue), get(), facts_.id,
+                  cl_command_queue_properties{0});
+}
+
+Owned<cl_program> Context::compile(const std::string& text, std::string options) const {
+    if (quirks::miscounts_kernel_variants(facts_)) {
+        options = fmt::format("-DCLSCHED_CONTEXT={} {}", ticket_->number(), options);
+    }
+    const char* start = text.c_str();
+    const std::size_t length = text.size();
+    auto program = create(CLSCHED_CALL(clCreateProgramWithSource), get(), 1U, &start, &length);
+    const cl_int code =
+        clBuildProgram(program.get(), 1, &facts_.id, options.c_str(), nullptr, nullptr);
+    // NVIDIA gives CL_INVALID_BINARY for a function that is declared and never defined.
+    if (code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS ||
+        code == CL_COMPILER_NOT_AVAILABLE || code == CL_INVALID_BINARY) {
+        const auto log = query<std::string>(CLSCHED_CALL(clGetProgramBuildInfo), program.get(),
+                                            facts_.id, CL_PROGRAM_BUILD_LOG);
+        throw BuildError(code == CL_BUILD_PROGRAM_FAILURE && !log.empty()
+                             ? log
+                             : fmt::format("{}\n{}", error_name(code), log));
+    }
+    check(code, "clBuildProgram");
+    return program;
+}
+
+} // namespace clsched::device

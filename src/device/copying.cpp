@@ -1,0 +1,66 @@
+#include "device/copying.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+namespace clsched::device {
+namespace {
+
+/// Also bounds how long a closing gate waits.
+constexpr std::uint64_t part_bytes = 1 * mib;
+constexpr std::uint64_t quick_bytes = 128 * kib;
+
+void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::byte* staging,
+               Direction direction) {
+    Attempt& attempt = *copy.attempt;
+    const auto move = [&] {
+        if (direction == Direction::up) {
+            std::memcpy(staging + copy.at + from, copy.host + from, bytes);
+        } else if (attempt.won) {
+            std::memcpy(copy.host + from, staging + copy.at + from, bytes);
+        }
+    };
+    attempt.loan->gate.pass([&] {
+        if (copy.replica) {
+            move();
+        } else {
+            attempt.gate.pass(move);
+        }
+    });
+}
+
+} // namespace
+
+bool are_quick(std::span<const Copy> copies) {
+    // Only small arrays are ever packed together.
+    return copies.size() > 1 || copies.front().bytes <= quick_bytes;
+}
+
+void copy_now(std::span<const Copy> copies, std::byte* staging, Direction direction) {
+    for (const Copy& copy : copies) {
+        copy_part(copy, 0, copy.bytes, staging, direction);
+    }
+}
+
+void copy_in_parallel(const Copy& copy, std::byte* staging, Direction direction,
+                      support::Threads& threads, std::function<void()> done) {
+    struct Shared {
+        std::atomic<std::uint64_t> parts_left;
+        std::function<void()> done;
+    };
+    const std::uint64_t total = copy.bytes;
+    const auto shared = std::make_shared<Shared>();
+    shared->parts_left = divide_up(total, part_bytes);
+    shared->done = std::move(done);
+    for (std::uint64_t from = 0; from < total; from += part_bytes) {
+        threads.post([=] {
+            copy_part(copy, from, std::min(part_bytes, total - from), staging, direction);
+            if (--shared->parts_left == 0) {
+                shared->done();
+            }
+        });
+    }
+}
+
+} // namespace clsched::device

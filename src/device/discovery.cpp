@@ -1,0 +1,211 @@
+#include "device/discovery.hpp"
+
+#include "device/quirks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+namespace clsched::device {
+namespace {
+
+// Queries from extensions, which older headers lack.
+constexpr cl_device_info uuid_khr = 0x106A;
+constexpr cl_device_info pci_bus_info_khr = 0x410F;
+constexpr cl_device_info pci_bus_id_nv = 0x4008;
+constexpr cl_device_info pci_slot_id_nv = 0x4009;
+constexpr cl_device_info pci_domain_id_nv = 0x400A;
+constexpr cl_device_info topology_amd = 0x4037;
+constexpr cl_int platform_not_found_khr = -1001;
+
+template <class T>
+T ask(cl_device_id device, cl_device_info what) {
+    return query<T>(CLSCHED_CALL(clGetDeviceInfo), device, what);
+}
+
+template <class T>
+std::optional<T> try_ask(cl_device_id device, cl_device_info what) {
+    T value{};
+    const bool known = clGetDeviceInfo(device, what, sizeof(T), &value, nullptr) == CL_SUCCESS;
+    return known ? std::optional(value) : std::nullopt;
+}
+
+std::string uuid_of(cl_device_id device) {
+    using Uuid = std::array<char, 16>;
+    const Uuid uuid = try_ask<Uuid>(device, uuid_khr).value_or(Uuid{});
+    // Mesa gives zeros when it has none.
+    return uuid == Uuid{} ? "" : std::string(uuid.begin(), uuid.end());
+}
+
+std::string pci_address_of(cl_device_id device) {
+    const auto address = [](unsigned domain, unsigned bus, unsigned slot, unsigned function) {
+        const bool unset = (domain | bus | slot | function) == 0;
+        return unset ? "" : fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, slot, function);
+    };
+    if (const auto pci = try_ask<std::array<cl_uint, 4>>(device, pci_bus_info_khr)) {
+        return address((*pci)[0], (*pci)[1], (*pci)[2], (*pci)[3]);
+    }
+    if (const auto bus = try_ask<cl_uint>(device, pci_bus_id_nv)) {
+        const cl_uint slot = try_ask<cl_uint>(device, pci_slot_id_nv).value_or(0);
+        return address(try_ask<cl_uint>(device, pci_domain_id_nv).value_or(0), *bus, slot >> 3U,
+                       slot & 7U);
+    }
+    // The last three bytes of cl_device_topology_amd, when its first says "PCIe".
+    if (const auto amd = try_ask<std::array<cl_uchar, 24>>(device, topology_amd);
+        amd && (*amd)[0] == 1) {
+        return address(0, (*amd)[21], (*amd)[22], (*amd)[23]);
+    }
+    return "";
+}
+
+/// Why the library cannot use the device, or nothing.
+std::string objection_to(cl_device_id device) {
+    const auto version = ask<std::string>(device, CL_DEVICE_VERSION);
+    if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1")) {
+        return "it supports only " + version + ", and 1.2 is needed";
+    }
+    if (ask<cl_bool>(device, CL_DEVICE_AVAILABLE) == CL_FALSE) {
+        return "its driver says that it is not available";
+    }
+    if (ask<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
+        return "it has no compiler";
+    }
+    if (ask<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) == CL_FALSE) {
+        return "it is big-endian";
+    }
+    return "";
+}
+
+void read_facts(Facts& facts) {
+    cl_device_id id = facts.id;
+    const auto type = ask<cl_device_type>(id, CL_DEVICE_TYPE);
+    facts.info.type = DeviceType::accelerator;
+    if ((type & CL_DEVICE_TYPE_GPU) != 0) {
+        facts.info.type = DeviceType::gpu;
+    } else if ((type & CL_DEVICE_TYPE_CPU) != 0) {
+        facts.info.type = DeviceType::cpu;
+    }
+    facts.info.vendor = ask<std::string>(id, CL_DEVICE_VENDOR);
+    facts.info.memory_bytes = ask<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    facts.device_version = ask<std::string>(id, CL_DEVICE_VERSION);
+    facts.driver_version = ask<std::string>(id, CL_DRIVER_VERSION);
+    facts.unified_memory = try_ask<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) == cl_bool{CL_TRUE};
+    facts.dedicated_local_memory =
+        ask<cl_device_local_mem_type>(id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
+    facts.compute_units = std::max(1U, ask<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS));
+    facts.address_bits = ask<cl_uint>(id, CL_DEVICE_ADDRESS_BITS);
+    facts.largest_allocation = ask<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    facts.local_bytes = ask<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    facts.constant_bytes = ask<cl_ulong>(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    facts.largest_group = ask<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    const auto sides = ask<std::array<std::size_t, 8>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+    std::copy_n(sides.begin(), 3, facts.largest_group_sides.begin());
+    facts.uuid = uuid_of(id);
+    facts.pci_address = pci_address_of(id);
+}
+
+void add_device(Facts facts, Inventory& inventory) {
+    std::string objection;
+    try {
+        facts.info.name = ask<std::string>(facts.id, CL_DEVICE_NAME);
+        objection = objection_to(facts.id);
+        if (objection.empty()) {
+            read_facts(facts);
+            inventory.devices.push_back(std::move(facts));
+            return;
+        }
+    } catch (const DriverError& error) {
+        objection = error.what();
+    }
+    inventory.skipped.push_back(
+        {fmt::format("device '{}' of {}", facts.info.name, facts.info.platform), objection});
+}
+
+void add_platform(cl_platform_id platform, Inventory& inventory) {
+    Facts facts;
+    facts.platform = platform;
+    const auto skip = [&](std::string reason) {
+        inventory.skipped.push_back({"platform '" + facts.info.platform + "'", std::move(reason)});
+    };
+    try {
+        facts.info.platform =
+            query<std::string>(CLSCHED_CALL(clGetPlatformInfo), platform, CL_PLATFORM_NAME);
+        facts.platform_version =
+            query<std::string>(CLSCHED_CALL(clGetPlatformInfo), platform, CL_PLATFORM_VERSION);
+        cl_uint count = 0;
+        const cl_int code = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+        if (code == CL_DEVICE_NOT_FOUND || (code == CL_SUCCESS && count == 0)) {
+            skip("it has no devices");
+            return;
+        }
+        check(code, "clGetDeviceIDs");
+        std::vector<cl_device_id> ids(count);
+        check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr),
+              "clGetDeviceIDs");
+        for (cl_device_id id : ids) {
+            facts.id = id;
+            add_device(facts, inventory);
+        }
+    } catch (const DriverError& error) {
+        skip(error.what());
+    }
+}
+
+/// Names prove nothing, since identical cards share them, and one platform never lists a card twice.
+bool same_card(const Facts& a, const Facts& b) {
+    return a.platform != b.platform && ((!a.uuid.empty() && a.uuid == b.uuid) ||
+                                        (!a.pci_address.empty() && a.pci_address == b.pci_address));
+}
+
+std::vector<Facts> number_cards(std::vector<Facts> found) {
+    std::vector<Facts> cards;
+    std::vector<Facts> repeats;
+    for (Facts& facts : found) {
+        const auto card =
+            std::ranges::find_if(cards, [&](const Facts& other) { return same_card(facts, other); });
+        if (card == cards.end()) {
+            cards.push_back(std::move(facts));
+            continue;
+        }
+        if (quirks::is_generic_platform(*card) && !quirks::is_generic_platform(facts)) {
+            std::swap(*card, facts);
+        }
+        facts.same_as = static_cast<std::size_t>(card - cards.begin());
+        repeats.push_back(std::move(facts));
+    }
+    cards.insert(cards.end(), repeats.begin(), repeats.end());
+    for (std::size_t i = 0; i < cards.size(); ++i) {
+        cards[i].info.index = i;
+    }
+    return cards;
+}
+
+} // namespace
+
+Inventory discover() {
+    // PoCL lets a second thread see its devices while the first is still initialising them.
+    static std::mutex one_at_a_time;
+    const std::scoped_lock lock(one_at_a_time);
+
+    Inventory inventory;
+    cl_uint count = 0;
+    cl_int code = clGetPlatformIDs(0, nullptr, &count);
+    std::vector<cl_platform_id> platforms(code == CL_SUCCESS ? count : 0);
+    if (!platforms.empty()) {
+        code = clGetPlatformIDs(count, platforms.data(), nullptr);
+    }
+    if (code != CL_SUCCESS) {
+        platforms.clear();
+        if (code != platform_not_found_khr) {
+            inventory.skipped.push_back({"every platform", DriverError("clGetPlatformIDs", code).what()});
+        }
+    }
+    for (cl_platform_id platform : platforms) {
+        add_platform(platform, inventory);
+    }
+    inventory.devices = number_cards(std::move(inventory.devices));
+    return inventory;
+}
+
+} // namespace clsched::device

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "device/facts.hpp"
+
+#include <string>
+#include <vector>
+
+namespace clsched::device {
+
+struct Skipped {
+    /// A platform or a device.
+    std::string name;
+    std::string reason;
+};
+
+struct Inventory {
+    /// In the order of their indices: one for each card, then the cards' other appearances.
+    std::vector<Facts> devices;
+    std::vector<Skipped> skipped;
+};
+
+/// Asks every platform for its devices. One that fails does not hide the others. Thread-safe.
+Inventory discover();
+
+} // namespace clsched::device

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "device/batch.hpp"
+#include "device/build.hpp"
+#include "device/doorbell.hpp"
+#include "device/memory.hpp"
+#include "device/staging.hpp"
+#include "support/threads.hpp"
+
+#include <atomic>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+namespace clsched::device {
+
+struct Settings {
+    unsigned exec_queues = 1;
+    std::uint64_t memory_limit = 0;
+    bool callbacks = true;
+    /// Run a small kernel and check its result before reporting the device as open.
+    bool trial = false;
+    /// Shared by all devices.
+    std::shared_ptr<support::Threads> copiers;
+};
+
+/// All that a device's batches share. Only its worker uses it.
+struct Equipment {
+    struct ExecQueue {
+        Owned<cl_command_queue> queue;
+        /// Batches whose kernels are on it.
+        std::size_t load = 0;
+    };
+
+    Equipment(const std::shared_ptr<const Context>& device_context, Settings device_settings)
+        : context(device_context), settings(std::move(device_settings)),
+          write_queue(context->make_queue()), read_queue(context->make_queue()),
+          memory(context, settings.memory_limit), upload_staging(context),
+          download_staging(context) {
+        while (exec_queues.size() < settings.exec_queues) {
+            exec_queues.push_back({context->make_queue()});
+        }
+    }
+
+    std::shared_ptr<const Context> context;
+    Settings settings;
+    std::shared_ptr<Listener> listener;
+    std::shared_ptr<Doorbell> doorbell;
+
+    Owned<cl_command_queue> write_queue;
+    std::vector<ExecQueue> exec_queues;
+    Owned<cl_command_queue> read_queue;
+    /// A kernel that waits for this has every upload before it, other batches' replicas included.
+    Owned<cl_event> last_upload;
+
+    Memory memory;
+    Staging upload_staging;
+    Staging download_staging;
+    std::unordered_map<work::ProgramId, std::shared_ptr<BuiltProgram>> programs;
+};
+
+} // namespace clsched::device

@@ -1,0 +1,165 @@
+#pragma once
+
+#include "device/commands.hpp"
+#include "device/copying.hpp"
+#include "device/equipment.hpp"
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace clsched::device {
+
+/// What the earlier flights of a device leave a later one free to do. Memory, staging and the
+/// queues are all taken in order, so that no flight can wait for one behind it.
+struct Turn {
+    bool may_lease = true;
+    bool may_stage = true;
+    bool may_send = true;
+    /// No earlier flight has reads left to enqueue, which this one's would hold up.
+    bool reads_are_clear = true;
+    /// An earlier flight is being dropped, and may have been uploading this one's replicas.
+    bool must_drop = false;
+    /// Of `quirks::miscounts_kernel_variants`: bit 0 for narrow launches running, bit 1 for wide.
+    unsigned variants = 0;
+    /// Set by any flight that moved on.
+    bool progressed = false;
+};
+
+/// Thrown by a flight whose device can no longer be trusted.
+struct DeviceFailure : std::runtime_error {
+    explicit DeviceFailure(Failure what)
+        : std::runtime_error(what.reason), failure(std::make_shared<Failure>(std::move(what))) {}
+
+    std::shared_ptr<const Failure> failure;
+};
+
+/// One batch on its way through a device: lease, upload, launch, download, deliver. Nothing here
+/// waits; `advance` does what can be done now. Only for the device's worker.
+class Flight {
+public:
+    Flight(std::shared_ptr<Batch> batch, Equipment& equipment);
+
+    /// Throws `DeviceFailure`.
+    void advance(Turn& turn);
+
+    /// It holds nothing that a driver or another thread still uses.
+    [[nodiscard]] bool over() const { return stage_ == Stage::over; }
+    /// It has commands whose end must be watched for.
+    [[nodiscard]] bool waits_for_device() const;
+    [[nodiscard]] plan::Seconds expected() const { return batch_->expected; }
+
+    // For after a failure, when it is advanced no more.
+
+    [[nodiscard]] bool borrows() const { return borrows_; }
+    [[nodiscard]] Activity activity() const;
+    /// Of just the commands that can touch a job's own memory.
+    [[nodiscard]] Activity exposure() const;
+    /// Its commands can do no more harm: lets its chunks run again if their inputs are intact.
+    void stand_down();
+
+private:
+    enum class Stage : std::uint8_t {
+        waiting,
+        uploading,
+        computing,
+        delivering,
+        /// It will be given back once its commands have ended.
+        dropping,
+        over,
+    };
+
+    /// A transfer under way.
+    struct Move {
+        explicit Move(const Transfer& what) : transfer(what) {}
+
+        const Transfer& transfer;
+        std::shared_ptr<PinnedBlock> block;
+        std::byte* host = nullptr;
+        std::atomic<bool> copied = false;
+    };
+
+    void step(Turn& turn);
+    void leave_turn(Turn& turn) const;
+    void poll(Turn& turn);
+    void find_host_side(Move& move, Staging& staging);
+    void start_copy(Move& move, Direction direction);
+    void copy_ended(Move& move, Direction direction);
+
+    // In flight_start.cpp.
+    void admit();
+    bool lay_out();
+    void plan_moves();
+    void upload(Turn& turn);
+    [[nodiscard]] unsigned variants() const;
+    void launch();
+    void launch_attempt(std::size_t position, cl_command_queue queue, cl_event& after);
+    [[nodiscard]] const BuiltKernel& kernel_for(const work::Step& step) const;
+
+    // In flight_end.cpp.
+    [[nodiscard]] bool chains_reads() const;
+    void download(Turn& turn);
+    bool claim(plan::Hold hold);
+    void send_reads();
+    void stream_results();
+    void deliver();
+    void part_delivered();
+
+    // In flight_trouble.cpp.
+    void handle(const DriverError& error);
+    void run_out_of_memory(const DriverError& error);
+    void refuse(std::size_t position, Refusal refusal);
+    void finish_dropping();
+    [[nodiscard]] bool still_works() const;
+    [[nodiscard]] bool is_smallest() const;
+    [[nodiscard]] std::uint64_t needed_bytes() const;
+    /// Counts the shortage against the job, and is set once it should look for another device.
+    [[nodiscard]] std::optional<Refusal> refusal_for_shortage(const DriverError& error) const;
+
+    std::shared_ptr<Batch> batch_;
+    Equipment& equipment_;
+    Stage stage_ = Stage::waiting;
+    std::optional<Layout> layout_;
+    Lease lease_;
+
+    std::deque<Move> uploads_;
+    std::deque<Move> downloads_;
+    std::size_t uploads_staged_ = 0;
+    std::size_t uploads_released_ = 0;
+    std::size_t downloads_copying_ = 0;
+    std::size_t downloads_released_ = 0;
+
+    Commands writes_{"clEnqueueWriteBuffer"};
+    Commands kernels_{"clEnqueueNDRangeKernel"};
+    Commands reads_{"clEnqueueReadBuffer"};
+    /// For each kernel command, the attempt that it belongs to.
+    std::vector<std::size_t> kernel_owners_;
+    Equipment::ExecQueue* exec_queue_ = nullptr;
+
+    /// The device computes on a job's own memory.
+    bool borrows_ = false;
+    /// The device downloads straight into a job's pinned memory.
+    bool direct_ = false;
+    /// The results are too large to hold until all have arrived, so they are copied as they come.
+    bool streams_ = false;
+    /// Either of the last two overwrites an input.
+    bool overwrites_ = false;
+    bool claimed_ = false;
+    bool skipped_some_ = false;
+
+    /// What it is doing, for the report if that fails.
+    const char* doing_ = "allocation";
+    std::size_t position_ = 0;
+    /// The error in hand came from an event, not from a call.
+    bool polling_ = false;
+    std::optional<Refusal> refusal_;
+    bool short_of_memory_ = false;
+
+    /// Shared with the copy threads. The second starts with one share for the worker.
+    std::atomic<std::size_t> copies_running_ = 0;
+    std::atomic<std::size_t> parts_to_deliver_ = 1;
+};
+
+} // namespace clsched::device

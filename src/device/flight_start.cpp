@@ -1,0 +1,209 @@
+// A flight's way onto the device.
+
+#include "device/flight.hpp"
+#include "device/launch.hpp"
+#include "device/quirks.hpp"
+
+#include <algorithm>
+
+namespace clsched::device {
+namespace {
+
+/// Enough pieces to keep every copy thread and the link busy.
+constexpr std::uint64_t upload_window = 64 * mib;
+
+/// Results are normally held in staging until all have arrived, so that a failure spoils nothing.
+/// Past these sizes they are not; the second applies where that would cost a retry.
+constexpr std::uint64_t held_results = 40 * mib;
+constexpr std::uint64_t held_results_in_place = 256 * mib;
+
+} // namespace
+
+const BuiltKernel& Flight::kernel_for(const work::Step& step) const {
+    return equipment_.programs.at(step.program)->kernels.at(step.signature->name);
+}
+
+void Flight::admit() {
+    doing_ = "allocation";
+    const bool stale = std::ranges::all_of(batch_->attempts, &Attempt::stale);
+    if (!stale && !layout_ && !lay_out()) {
+        return;
+    }
+    // Borrowed memory is claimed before the driver sees it, so that the job cannot end meanwhile.
+    if (stale || (borrows_ && !claimed_ && !claim(plan::Hold::fragile))) {
+        equipment_.listener->delivered(*batch_, false);
+        stage_ = Stage::over;
+        return;
+    }
+    if (std::optional<Lease> lease = equipment_.memory.lease(layout_->slots, batch_->budget)) {
+        lease_ = std::move(*lease);
+        plan_moves();
+        stage_ = Stage::uploading;
+    }
+}
+
+/// False if the batch cannot run here.
+bool Flight::lay_out() {
+    const Facts& device = equipment_.context->facts();
+    std::vector<bool> rebases(batch_->attempts.size(), true);
+    for (std::size_t position = 0; position < rebases.size(); ++position) {
+        const work::Work& work = batch_->attempts[position].work();
+        for (std::size_t step = 0; step < work.steps.size(); ++step) {
+            // The program of a job that has ended may be gone, and so may a kernel that is only
+            // compiled for other devices.
+            const auto program = equipment_.programs.find(work.steps[step].program);
+            const std::string& name = work.steps[step].signature->name;
+            if (program == equipment_.programs.end() || !program->second->kernels.contains(name)) {
+                refuse(position, {errc::build_failed, "the program has no kernel '" + name + "' here"});
+                return false;
+            }
+            const BuiltKernel& kernel = kernel_for(work.steps[step]);
+            if (std::optional<Refusal> refusal = check_limits(work, step, kernel, device)) {
+                refuse(position, std::move(*refusal));
+                return false;
+            }
+            const bool has_buffers = std::ranges::any_of(kernel.signature->parameters, &work::Parameter::is_buffer);
+            rebases[position] = rebases[position] && (kernel.rebases || !has_buffers);
+        }
+    }
+    layout_.emplace(*batch_, device, rebases);
+    borrows_ = std::ranges::count(layout_->slots, Slot::Kind::borrowed, &Slot::kind) > 0;
+    if (const std::optional<std::string> why = equipment_.memory.too_large(layout_->slots)) {
+        if (is_smallest() || (rebases.size() == 1 && !rebases.front())) {
+            refuse(0, {errc::out_of_memory, *why});
+        } else {
+            equipment_.listener->ran_out(equipment_.memory.limit());
+            stage_ = Stage::dropping;
+        }
+        return false;
+    }
+    return true;
+}
+
+void Flight::plan_moves() {
+    for (const Transfer& transfer : layout_->uploads) {
+        if (layout_->slots[transfer.slot].kind != Slot::Kind::replica || !lease_[transfer.slot]->filled) {
+            uploads_.emplace_back(transfer);
+            for (const Copy& copy : layout_->copies_of(transfer)) {
+                copy.attempt->bytes_up += copy.bytes;
+            }
+        }
+    }
+    for (const std::shared_ptr<Buffer>& buffer : lease_) {
+        buffer->filled = true;
+    }
+
+    std::uint64_t staged = 0;
+    bool staged_in_place = false;
+    for (const Transfer& transfer : layout_->downloads) {
+        downloads_.emplace_back(transfer);
+        const bool in_place = std::ranges::any_of(layout_->copies_of(transfer), &Copy::in_place);
+        if (transfer.direct) {
+            direct_ |= !borrows_;
+            overwrites_ |= in_place;
+        } else if (!lease_[transfer.slot]->backing) {
+            staged += transfer.bytes;
+            staged_in_place |= in_place;
+        }
+    }
+    streams_ = staged > (staged_in_place && batch_->has_fallback ? held_results_in_place : held_results);
+    overwrites_ |= streams_ && staged_in_place;
+}
+
+void Flight::upload(Turn& turn) {
+    doing_ = "upload";
+    while (turn.may_stage && uploads_staged_ < uploads_.size() &&
+           equipment_.upload_staging.bytes_in_use() < upload_window) {
+        Move& move = uploads_[uploads_staged_++];
+        find_host_side(move, equipment_.upload_staging);
+        start_copy(move, Direction::up);
+    }
+    if (!turn.may_send) {
+        return;
+    }
+    const std::size_t sent = writes_.size();
+    while (writes_.size() < uploads_staged_ && uploads_[writes_.size()].copied) {
+        const Move& move = uploads_[writes_.size()];
+        writes_.add(enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr, equipment_.write_queue.get(),
+                            lease_[move.transfer.slot]->memory.get(), cl_bool{CL_FALSE},
+                            move.transfer.offset, move.transfer.bytes, move.host));
+    }
+    if (writes_.size() > sent) {
+        check(clFlush(equipment_.write_queue.get()), "clFlush");
+        check(clRetainEvent(writes_.last()), "clRetainEvent");
+        equipment_.last_upload.reset(writes_.last());
+        // Later pieces may be waiting for this one's staging.
+        if (equipment_.settings.callbacks && uploads_.size() > 1) {
+            equipment_.doorbell->ring_after(writes_.last());
+        }
+    }
+    constexpr unsigned both_variants = 3;
+    if (writes_.size() == uploads_.size() &&
+        (turn.variants == 0 || (turn.variants | variants()) != both_variants)) {
+        launch();
+    }
+}
+
+unsigned Flight::variants() const {
+    if (equipment_.exec_queues.size() == 1 ||
+        !quirks::miscounts_kernel_variants(equipment_.context->facts())) {
+        return 0;
+    }
+    unsigned variants = 0;
+    for (const Attempt& attempt : batch_->attempts) {
+        for (const work::Step& step : attempt.work().steps) {
+            work::Interval indices = attempt.indices;
+            const Launch launch = next_launch(attempt.work(), step, indices);
+            variants |= std::ranges::max(launch.size) < quirks::narrowest_wide_launch ? 1U : 2U;
+        }
+    }
+    return variants;
+}
+
+void Flight::launch() {
+    doing_ = "kernel";
+    exec_queue_ = &*std::ranges::min_element(equipment_.exec_queues, {}, &Equipment::ExecQueue::load);
+    ++exec_queue_->load;
+    cl_command_queue queue = exec_queue_->queue.get();
+    const bool uses_replicas = std::ranges::any_of(
+        layout_->slots, [](const Slot& slot) { return slot.kind == Slot::Kind::replica; });
+    cl_event after = uses_replicas ? equipment_.last_upload.get() : writes_.last();
+    for (position_ = 0; position_ < batch_->attempts.size(); ++position_) {
+        // A stale attempt's inputs may not have been copied, and a kernel fed noise can fault.
+        if (batch_->attempts[position_].stale()) {
+            skipped_some_ = true;
+        } else {
+            launch_attempt(position_, queue, after);
+        }
+    }
+    position_ = 0;
+    check(clFlush(queue), "clFlush");
+    if (kernels_.size() == 0) {
+        downloads_.clear();
+    }
+    stage_ = Stage::computing;
+    if (equipment_.settings.callbacks && !chains_reads()) {
+        if (cl_event last = kernels_.size() > 0 ? kernels_.last() : writes_.last()) {
+            equipment_.doorbell->ring_after(last);
+        }
+    }
+}
+
+void Flight::launch_attempt(std::size_t position, cl_command_queue queue, cl_event& after) {
+    const Attempt& attempt = batch_->attempts[position];
+    for (const work::Step& step : attempt.work().steps) {
+        const BuiltKernel& kernel = kernel_for(step);
+        set_arguments(attempt.work(), step, kernel, layout_->placements_of(position), lease_);
+        for (work::Interval indices = attempt.indices; indices.size() > 0;) {
+            const Launch launch = next_launch(attempt.work(), step, indices);
+            // The queue is in order, so only the first command need wait.
+            kernels_.add(enqueue(CLSCHED_CALL(clEnqueueNDRangeKernel), std::exchange(after, nullptr),
+                                 queue, kernel.kernel.get(), 3U, launch.offset.data(),
+                                 launch.size.data(),
+                                 launch.group[0] == 0 ? nullptr : launch.group.data()));
+            kernel_owners_.push_back(position);
+        }
+    }
+}
+
+} // namespace clsched::device

@@ -1,0 +1,160 @@
+// Sorts a flight's errors into the job's, the memory's and the device's.
+
+#include "device/flight.hpp"
+#include "device/launch.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+namespace clsched::device {
+namespace {
+
+/// A shortage may pass, so a job's smallest piece is tried this often before it moves on.
+constexpr unsigned shortages_to_refuse = 3;
+
+} // namespace
+
+void Flight::handle(const DriverError& error) {
+    const bool in_kernel = std::string_view(doing_) == "kernel";
+    if (polling_ && in_kernel) {
+        position_ = kernel_owners_.at(kernels_.completed());
+    }
+    // Drivers allocate at a buffer's first use, and some then only say "out of resources".
+    const bool untried = lease_.empty() || !std::ranges::all_of(lease_, &Buffer::proven);
+    const bool shortage = error.out_of_memory() ||
+                          (error.code == CL_OUT_OF_RESOURCES && untried && !polling_ && still_works());
+    // After a refused call the context is sound. After a failed command it is not.
+    const bool recoverable = !polling_ && (!claimed_ || (borrows_ && kernels_.size() == 0));
+
+    if (recoverable && shortage) {
+        run_out_of_memory(error);
+        return;
+    }
+    if (!polling_ && in_kernel) {
+        if (std::optional<Refusal> refusal = as_refusal(error, batch_->attempts[position_].work())) {
+            refuse(position_, std::move(*refusal));
+            return;
+        }
+    }
+    Failure failure{fmt::format("the {} failed: {}", doing_, error.what()),
+                    plan::AttemptId{batch_->id, position_}, polling_ && in_kernel, {}, {}};
+    if (shortage) {
+        failure.out_of_memory = equipment_.memory.allocated();
+        failure.too_large = refusal_for_shortage(error);
+    }
+    throw DeviceFailure(std::move(failure));
+}
+
+/// A dead context also answers CL_OUT_OF_RESOURCES, but to the smallest request too.
+bool Flight::still_works() const {
+    try {
+        cl_uint word = 0;
+        const auto buffer = create(CLSCHED_CALL(clCreateBuffer), equipment_.context->get(),
+                                   cl_mem_flags{CL_MEM_READ_WRITE}, sizeof(word), nullptr);
+        enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr, equipment_.context->side_queue(),
+                buffer.get(), cl_bool{CL_TRUE}, std::size_t{0}, sizeof(word), &word);
+        return true;
+    } catch (const DriverError&) {
+        return false;
+    }
+}
+
+bool Flight::is_smallest() const {
+    const plan::Piece& piece = batch_->attempts.front().piece;
+    return batch_->attempts.size() == 1 && piece.end - piece.begin == 1;
+}
+
+std::optional<Refusal> Flight::refusal_for_shortage(const DriverError& error) const {
+    if (!is_smallest() || batch_->budget > needed_bytes() ||
+        ++batch_->attempts.front().loan->shortages < shortages_to_refuse) {
+        return std::nullopt;
+    }
+    return Refusal{errc::out_of_memory,
+                   fmt::format("it needs {} of device memory at once, and {} although the limit is {}",
+                               describe_bytes(needed_bytes()), error.what(),
+                               describe_bytes(equipment_.memory.limit()))};
+}
+
+std::uint64_t Flight::needed_bytes() const {
+    std::uint64_t bytes = 0;
+    if (layout_) {
+        for (const Slot& slot : layout_->slots) {
+            bytes += slot.bytes;
+        }
+    }
+    return std::max<std::uint64_t>(bytes, 1);
+}
+
+void Flight::run_out_of_memory(const DriverError& error) {
+    equipment_.listener->ran_out(equipment_.memory.allocated() + (lease_.empty() ? needed_bytes() : 0));
+    refusal_ = refusal_for_shortage(error);
+    position_ = 0;
+    short_of_memory_ = true;
+    stage_ = Stage::dropping;
+}
+
+void Flight::refuse(std::size_t position, Refusal refusal) {
+    position_ = position;
+    refusal_ = std::move(refusal);
+    stage_ = Stage::dropping;
+}
+
+void Flight::finish_dropping() {
+    if (!lease_.empty()) {
+        // Commands that were enqueued just before the error have not been flushed yet.
+        clFlush(equipment_.write_queue.get());
+        if (exec_queue_ != nullptr) {
+            clFlush(exec_queue_->queue.get());
+        }
+        clFlush(equipment_.read_queue.get());
+        const std::size_t position = position_;
+        try {
+            Turn ignored;
+            poll(ignored);
+        } catch (const DriverError& error) {
+            handle(error);
+        }
+        position_ = position;
+    }
+    if (copies_running_ > 0 || !writes_.done() || !kernels_.done() || !reads_.done()) {
+        return;
+    }
+    if (exec_queue_ != nullptr) {
+        --exec_queue_->load;
+    }
+    for (const Attempt& attempt : batch_->attempts) {
+        // Its replicas may be half uploaded.
+        equipment_.memory.forget(attempt.piece.job);
+    }
+    lease_.clear();
+    if (short_of_memory_) {
+        equipment_.memory.trim();
+    }
+    if (refusal_) {
+        equipment_.listener->refused(*batch_, position_, *refusal_);
+    } else {
+        equipment_.listener->gave_back(*batch_);
+    }
+    stage_ = Stage::over;
+}
+
+Activity Flight::activity() const {
+    return copies_running_ > 0 ? Activity::running
+                               : std::min({writes_.activity(), kernels_.activity(), reads_.activity()});
+}
+
+Activity Flight::exposure() const {
+    if (borrows_) {
+        return std::min(kernels_.activity(), reads_.activity());
+    }
+    return direct_ ? reads_.activity() : Activity::ended;
+}
+
+void Flight::stand_down() {
+    if (claimed_ && stage_ == Stage::computing && !borrows_ && !overwrites_) {
+        claim(plan::Hold::retryable);
+    }
+}
+
+} // namespace clsched::device

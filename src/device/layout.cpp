@@ -1,0 +1,179 @@
+#include "device/layout.hpp"
+
+#include "device/pinned.hpp"
+#include "device/quirks.hpp"
+
+#include <algorithm>
+
+namespace clsched::device {
+namespace {
+
+/// A kernel may assume this much of a buffer's address, so a moved pointer keeps it.
+constexpr std::uint64_t alignment = 128;
+
+/// One array of one attempt.
+struct Part {
+    Attempt* attempt = nullptr;
+    const work::Array* array = nullptr;
+    work::Interval slice;
+    std::size_t placement = 0;
+    std::byte* source = nullptr;
+    std::byte* target = nullptr;
+
+    /// Uploads, then both, then downloads: this order makes each direction one run of bytes.
+    [[nodiscard]] int rank() const {
+        if (array->upload) {
+            return array->download ? 1 : 0;
+        }
+        return array->download ? 2 : 3;
+    }
+};
+
+class Arranger {
+public:
+    Arranger(Layout& layout, const Facts& device) : layout_(layout), device_(device) {}
+
+    void add(Attempt& attempt, bool rebases) {
+        const work::Work& work = attempt.work();
+        layout_.first_placement.push_back(layout_.placements.size());
+        for (std::size_t i = 0; i < work.arrays.size(); ++i) {
+            const work::Array& array = work.arrays[i];
+            Part part{&attempt, &array, array.slice(attempt.indices), layout_.placements.size()};
+            layout_.placements.emplace_back();
+            if (array.reduction) {
+                // The driver only reads an upload's source.
+                part.source = const_cast<std::byte*>(array.identity.data());
+                part.target = attempt.partials.emplace_back(array.bytes).data();
+            } else if (array.host != nullptr) {
+                part.source = part.target = array.host + part.slice.begin;
+            }
+            attempt.bytes_down += array.download ? part.slice.size() : 0;
+
+            const bool replica = array.replicated() && attempt.indices != work.indices;
+            const std::uint64_t room = part.slice.size() + (2 * alignment);
+            if (array.borrowed) {
+                borrow(part, i);
+            } else if (rebases && !replica && !array.constant &&
+                       part.slice.size() <= work::small_array && packed_bytes_ + room <= largest_piece) {
+                packed_bytes_ += room;
+                packed_.push_back(part);
+            } else {
+                place_alone(part, i, replica, rebases);
+            }
+        }
+    }
+
+    /// Small arrays share one buffer, one upload and one download.
+    void pack() {
+        if (packed_.empty()) {
+            return;
+        }
+        const std::size_t slot = layout_.slots.size();
+        std::uint64_t end = 0;
+        for (int rank = 0; rank <= 3; ++rank) {
+            for (const Part& part : packed_) {
+                if (part.rank() == rank) {
+                    const std::uint64_t at = round_up(end, alignment) + (part.slice.begin % alignment);
+                    place(part, slot, at);
+                    end = at + part.slice.size();
+                }
+            }
+        }
+        layout_.slots.push_back({.bytes = std::max<std::uint64_t>(end, 1)});
+        gather(slot, true);
+        gather(slot, false);
+    }
+
+private:
+    void place(const Part& part, std::size_t slot, std::uint64_t at) {
+        layout_.placements[part.placement] = {slot, static_cast<std::int64_t>(at - part.slice.begin)};
+    }
+
+    [[nodiscard]] std::uint64_t position(const Part& part) const {
+        return static_cast<std::uint64_t>(layout_.placements[part.placement].origin) + part.slice.begin;
+    }
+
+    void gather(std::size_t slot, bool up) {
+        const auto moves = [&](const Part& part) {
+            return part.slice.size() > 0 && (up ? part.array->upload : part.array->download);
+        };
+        Transfer transfer{slot, largest_piece, 0, false, layout_.copies.size(), 0};
+        for (const Part& part : packed_) {
+            transfer.offset = moves(part) ? std::min(transfer.offset, position(part)) : transfer.offset;
+        }
+        for (const Part& part : packed_) {
+            if (moves(part)) {
+                const std::uint64_t at = position(part) - transfer.offset;
+                layout_.copies.push_back({part.attempt, up ? part.source : part.target, at,
+                                          part.slice.size(), false, part.array->in_place()});
+                transfer.bytes = std::max(transfer.bytes, at + part.slice.size());
+                ++transfer.copy_count;
+            }
+        }
+        if (transfer.copy_count > 0) {
+            (up ? layout_.uploads : layout_.downloads).push_back(transfer);
+        }
+    }
+
+    void borrow(const Part& part, std::size_t index) {
+        const work::Array& array = *part.array;
+        const std::size_t slot = layout_.slots.size();
+        layout_.slots.push_back({Slot::Kind::borrowed, array.bytes, false, part.attempt->piece.job,
+                                 index, array.host, array.download});
+        place(part, slot, part.slice.begin);
+        if (array.upload && (!array.replicated() || part.attempt->piece.begin == 0)) {
+            part.attempt->bytes_up += part.slice.size();
+        }
+        // A driver may compute on a copy, and only a read obliges it to write that back.
+        if (array.download && part.slice.size() > 0) {
+            cut(part, part.target, true, false, layout_.downloads);
+        }
+    }
+
+    void place_alone(const Part& part, std::size_t index, bool replica, bool rebases) {
+        const work::Array& array = *part.array;
+        const std::uint64_t at = rebases ? part.slice.begin % alignment : part.slice.begin;
+        place(part, layout_.slots.size(), at);
+        layout_.slots.push_back({replica ? Slot::Kind::replica : Slot::Kind::pooled,
+                                 std::max<std::uint64_t>(at + part.slice.size(), 1), array.constant,
+                                 part.attempt->piece.job, index});
+        const bool direct = array.pinned && array.pinned->is_pinned_for(device_) &&
+                            !quirks::shares_host_memory(device_);
+        if (array.upload) {
+            cut(part, part.source, direct, replica, layout_.uploads);
+        }
+        if (array.download) {
+            cut(part, part.target, direct, false, layout_.downloads);
+        }
+    }
+
+    void cut(const Part& part, std::byte* host, bool direct, bool replica,
+             std::vector<Transfer>& transfers) {
+        const std::uint64_t total = part.slice.size();
+        const std::uint64_t step = direct ? total : largest_piece;
+        for (std::uint64_t done = 0; done < total; done += step) {
+            const std::uint64_t bytes = std::min(step, total - done);
+            transfers.push_back({layout_.placements[part.placement].slot, position(part) + done,
+                                 bytes, direct, layout_.copies.size(), 1});
+            layout_.copies.push_back(
+                {part.attempt, host + done, 0, bytes, replica, part.array->in_place()});
+        }
+    }
+
+    Layout& layout_;
+    const Facts& device_;
+    std::vector<Part> packed_;
+    std::uint64_t packed_bytes_ = 0;
+};
+
+} // namespace
+
+Layout::Layout(Batch& batch, const Facts& device, const std::vector<bool>& rebases) {
+    Arranger arranger(*this, device);
+    for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
+        arranger.add(batch.attempts[i], rebases[i]);
+    }
+    arranger.pack();
+}
+
+} // namespace clsched::device

@@ -1,0 +1,89 @@
+#pragma once
+
+// Where a batch's arrays go on a device, and the transfers that take them there and back.
+
+#include "device/batch.hpp"
+#include "device/facts.hpp"
+#include "support/bytes.hpp"
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace clsched::device {
+
+/// Staged data moves in pieces of this size, so that host copies overlap the link however large
+/// an array is, and staging does not grow with it.
+inline constexpr std::uint64_t largest_piece = 4 * mib;
+
+/// One device buffer that a batch needs.
+struct Slot {
+    enum class Kind : std::uint8_t {
+        /// For this batch alone.
+        pooled,
+        /// Kept on the device for the job's later chunks.
+        replica,
+        /// The job's own memory, which the device computes on.
+        borrowed,
+    };
+
+    Kind kind = Kind::pooled;
+    std::uint64_t bytes = 0;
+    bool constant = false;
+    /// These say which array it is, unless it is pooled.
+    plan::JobId job{};
+    std::size_t array = 0;
+    std::byte* host = nullptr;
+    bool writable = true;
+};
+
+struct Placement {
+    std::size_t slot = 0;
+    /// Where the array's first byte would be in the buffer. Negative for most slices.
+    std::int64_t origin = 0;
+};
+
+/// Between the job's memory and a transfer's staging.
+struct Copy {
+    Attempt* attempt = nullptr;
+    std::byte* host = nullptr;
+    std::uint64_t at = 0;
+    std::uint64_t bytes = 0;
+    /// Later chunks need it too, so it goes ahead even if this attempt has lost.
+    bool replica = false;
+    /// It overwrites an input.
+    bool in_place = false;
+};
+
+/// One read or write command.
+struct Transfer {
+    std::size_t slot = 0;
+    std::uint64_t offset = 0;
+    std::uint64_t bytes = 0;
+    /// The driver is given the one copy's host memory, with no staging between.
+    bool direct = false;
+    /// Into `Layout::copies`.
+    std::size_t first_copy = 0;
+    std::size_t copy_count = 0;
+};
+
+struct Layout {
+    /// `rebases` says for each attempt whether all of its kernels take offsets.
+    Layout(Batch& batch, const Facts& device, const std::vector<bool>& rebases);
+
+    [[nodiscard]] std::span<const Placement> placements_of(std::size_t attempt) const {
+        return std::span(placements).subspan(first_placement[attempt]);
+    }
+    [[nodiscard]] std::span<const Copy> copies_of(const Transfer& transfer) const {
+        return std::span(copies).subspan(transfer.first_copy, transfer.copy_count);
+    }
+
+    std::vector<Slot> slots;
+    std::vector<Placement> placements;
+    std::vector<std::size_t> first_placement;
+    std::vector<Copy> copies;
+    std::vector<Transfer> uploads;
+    std::vector<Transfer> downloads;
+};
+
+} // namespace clsched::device

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "device/context.hpp"
+#include "device/layout.hpp"
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace clsched::device {
+
+struct Buffer {
+    /// On a device that shares the host's memory the buffer lives here, and is its own staging.
+    /// It is declared first so that it outlives the buffer.
+    Pages backing;
+    Owned<cl_mem> memory;
+    std::uint64_t bytes = 0;
+    /// A batch has finished with it. Until then, a driver may not really have allocated it.
+    bool proven = false;
+    /// As a replica, its upload has been started.
+    bool filled = false;
+};
+
+using Lease = std::vector<std::shared_ptr<Buffer>>;
+
+/// A device's buffers, under one budget. A buffer is free again when its last lease is dropped.
+/// Only for the device's worker.
+class Memory {
+public:
+    /// `limit` is never passed.
+    Memory(std::shared_ptr<const Context> context, std::uint64_t limit);
+
+    /// Why these slots could never be leased, or nothing.
+    [[nodiscard]] std::optional<std::string> too_large(std::span<const Slot> slots) const;
+
+    /// One buffer for each slot, all at once, so that two batches never each hold half of what
+    /// they need. Nothing if others' leases must end first. Throws `DriverError`.
+    std::optional<Lease> lease(std::span<const Slot> slots, std::uint64_t budget);
+
+    /// The job has ended, or its replicas cannot be trusted.
+    void forget(plan::JobId job);
+    /// Gives every unused buffer back to the driver.
+    void trim();
+
+    [[nodiscard]] std::uint64_t allocated() const;
+    [[nodiscard]] std::uint64_t limit() const { return limit_; }
+
+private:
+    using Key = std::pair<plan::JobId, std::size_t>;
+
+    [[nodiscard]] std::shared_ptr<Buffer> find_free(const Slot& slot, std::uint64_t budget) const;
+    [[nodiscard]] std::uint64_t rounded(const Slot& slot) const;
+    std::shared_ptr<Buffer> allocate(const Slot& slot, std::uint64_t bytes);
+    void drop_idle_replicas();
+    void free_down_to(std::uint64_t bytes);
+    [[nodiscard]] std::uint64_t bytes_in_use() const;
+
+    std::shared_ptr<const Context> context_;
+    std::uint64_t limit_;
+    /// Oldest first. Borrowed buffers are not here, as they take no memory.
+    std::vector<std::shared_ptr<Buffer>> pool_;
+    std::map<Key, std::shared_ptr<Buffer>> kept_;
+};
+
+} // namespace clsched::device

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "device/context.hpp"
+#include "support/bytes.hpp"
+
+#include <cstddef>
+#include <memory>
+
+namespace clsched::device {
+
+/// Host memory that a driver has pinned, so that transfers of it overlap other work.
+class PinnedBlock {
+public:
+    /// Ordinary memory if `context` is null or its driver has no more to pin, which is slower but
+    /// as correct. Throws `std::bad_alloc` if the host has none either.
+    PinnedBlock(std::shared_ptr<const Context> context, std::size_t bytes);
+    PinnedBlock(const PinnedBlock&) = delete;
+    PinnedBlock& operator=(const PinnedBlock&) = delete;
+    ~PinnedBlock();
+
+    [[nodiscard]] std::byte* data() const { return data_; }
+    [[nodiscard]] std::size_t size() const { return size_; }
+    /// To another vendor's driver it is ordinary memory.
+    [[nodiscard]] bool is_pinned_for(const Facts& device) const;
+
+private:
+    std::shared_ptr<const Context> context_;
+    Owned<cl_mem> buffer_;
+    Pages ordinary_;
+    std::byte* data_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+/// A block for the application, which `find_pinned` knows for as long as the result lives.
+std::shared_ptr<void> allocate_pinned(std::shared_ptr<const Context> context, std::size_t bytes);
+
+/// The application's block that holds all of these bytes, if any. Thread-safe.
+std::shared_ptr<const PinnedBlock> find_pinned(const std::byte* data, std::size_t bytes);
+
+} // namespace clsched::device

@@ -1,0 +1,113 @@
+#include "device/pipeline.hpp"
+
+#include "device/polling.hpp"
+#include "support/clock.hpp"
+
+#include <algorithm>
+
+namespace clsched::device {
+namespace {
+
+/// After a failure, a command that has not started within this time is taken never to.
+constexpr plan::Seconds grace = 0.5;
+
+} // namespace
+
+Pipeline::Pipeline(const std::shared_ptr<const Context>& context, Settings settings,
+                   std::shared_ptr<Listener> listener, std::shared_ptr<Doorbell> doorbell,
+                   std::atomic<double>& last_progress)
+    : equipment_(context, std::move(settings)), last_progress_(last_progress) {
+    equipment_.listener = std::move(listener);
+    equipment_.doorbell = std::move(doorbell);
+}
+
+void Pipeline::add(std::shared_ptr<Batch> batch) {
+    if (!failed()) {
+        flights_.emplace_back(std::move(batch), equipment_);
+    }
+}
+
+plan::Seconds Pipeline::pump() {
+    try {
+        if (!failed()) {
+            return advance_flights();
+        }
+    } catch (const DeviceFailure& error) {
+        fail(*error.failure);
+    }
+    return clear_wreck();
+}
+
+plan::Seconds Pipeline::advance_flights() {
+    Turn turn;
+    for (auto flight = flights_.begin(); flight != flights_.end();) {
+        const bool was_progress = std::exchange(turn.progressed, false);
+        const double start = support::now();
+        flight->advance(turn);
+        const double end = support::now();
+        if (turn.progressed) {
+            last_progress_ = end;
+        }
+        turn.progressed |= was_progress;
+        flight = flight->over() ? flights_.erase(flight) : std::next(flight);
+        // Some drivers run a command inside its enqueue. Its end is reported before the next one
+        // is started, which may take as long again.
+        constexpr plan::Seconds blocking_call = 2e-3;
+        if (end - start > blocking_call && !turn.must_drop) {
+            return end;
+        }
+    }
+    const auto waiting = std::ranges::find_if(flights_, &Flight::waits_for_device);
+    if (waiting == flights_.end()) {
+        // A flight that was held back by one now dropped gets no other chance.
+        return turn.must_drop && !flights_.empty() ? support::now() : plan::never;
+    }
+    const double now = support::now();
+    return now + poll_delay({now - last_progress_, waiting->expected(),
+                             std::next(waiting) != flights_.end(), equipment_.settings.callbacks});
+}
+
+void Pipeline::fail(Failure failure) {
+    if (failed()) {
+        return;
+    }
+    failed_at_ = support::now();
+    unreported_ = std::move(failure);
+    // Commands that were enqueued just before the failure could otherwise never end.
+    clFlush(equipment_.write_queue.get());
+    for (const Equipment::ExecQueue& exec : equipment_.exec_queues) {
+        clFlush(exec.queue.get());
+    }
+    clFlush(equipment_.read_queue.get());
+}
+
+plan::Seconds Pipeline::clear_wreck() {
+    const double now = support::now();
+    const plan::Seconds age = now - failed_at_.value_or(now);
+    const Activity harmless = age > grace ? Activity::unknown : Activity::ended;
+    if (unreported_) {
+        bool wait = false;
+        for (Flight& flight : flights_) {
+            const Activity exposure = flight.exposure();
+            if (exposure >= harmless) {
+                flight.stand_down();
+            } else {
+                // Pinned memory can be kept for a driver. Borrowed memory has to be waited for.
+                wait |= age <= grace || (flight.borrows() && exposure == Activity::running);
+            }
+        }
+        if (!wait) {
+            equipment_.listener->failed(*unreported_);
+            unreported_.reset();
+        }
+    }
+    // All or none: PoCL aborts if a failure spreads to an event that has been released.
+    if (!unreported_ && std::ranges::all_of(flights_, [&](const Flight& flight) {
+            return flight.activity() >= harmless;
+        })) {
+        flights_.clear();
+    }
+    return empty() ? plan::never : now + std::max(100e-6, age / 4);
+}
+
+} // namespace clsched::device

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "device/equipment.hpp"
+#include "device/flight.hpp"
+
+#include <list>
+#include <memory>
+#include <optional>
+
+namespace clsched::device {
+
+/// One context's flights, from its opening to the end of its last command. Only for the worker.
+class Pipeline {
+public:
+    Pipeline(const std::shared_ptr<const Context>& context, Settings settings,
+             std::shared_ptr<Listener> listener, std::shared_ptr<Doorbell> doorbell,
+             std::atomic<double>& last_progress);
+
+    [[nodiscard]] Equipment& equipment() { return equipment_; }
+    void add(std::shared_ptr<Batch> batch);
+
+    /// Does what can be done now, and says when to look again; `never` to wait for the doorbell.
+    plan::Seconds pump();
+
+    /// Stops all flights. The listener hears of it once they can do a job's memory no more harm.
+    void fail(Failure failure);
+
+    [[nodiscard]] bool failed() const { return failed_at_.has_value(); }
+    /// Nothing uses its memory any more, so it can be destroyed.
+    [[nodiscard]] bool empty() const { return flights_.empty() && !unreported_; }
+
+private:
+    plan::Seconds advance_flights();
+    plan::Seconds clear_wreck();
+
+    Equipment equipment_;
+    std::list<Flight> flights_;
+    std::atomic<double>& last_progress_;
+    std::optional<plan::Seconds> failed_at_;
+    std::optional<Failure> unreported_;
+};
+
+} // namespace clsched::device

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "plan/ids.hpp"
+
+#include <algorithm>
+
+namespace clsched::device {
+
+struct Waiting {
+    /// Since any of the device's commands last ended.
+    plan::Seconds elapsed = 0;
+    /// What the oldest batch should take; zero if unknown.
+    plan::Seconds expected = 0;
+    /// More work is queued behind it, so noticing its end late leaves the device busy.
+    bool covered = false;
+    bool callbacks = false;
+};
+
+/// How long to sleep before asking the events again: to near the predicted end, then for longer
+/// and longer. Waking late costs time and waking often costs a core, each in proportion.
+inline plan::Seconds poll_delay(const Waiting& waiting) {
+    // With callbacks the poll only catches those that are late or lost.
+    const plan::Seconds least = waiting.callbacks ? 500e-6 : 15e-6;
+    const plan::Seconds left = waiting.expected - waiting.elapsed;
+    // The prediction may come from costlier arguments, so it is not slept on all at once.
+    const plan::Seconds delay =
+        left > 0 ? std::min(0.75 * left, std::max(waiting.elapsed, waiting.expected / 16))
+                 : std::min(-left / 8, std::max(2e-3, waiting.elapsed / 200));
+    return std::max({delay, least, waiting.covered ? waiting.expected / 4 : 0});
+}
+
+} // namespace clsched::device

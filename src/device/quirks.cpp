@@ -1,0 +1,78 @@
+#include "device/quirks.hpp"
+
+#include <charconv>
+#include <string_view>
+
+namespace clsched::device::quirks {
+namespace {
+
+constexpr std::string_view rename_prefix = "_cl_";
+
+bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+bool is_nvidia(const Facts& facts) {
+    return contains(facts.info.platform, "NVIDIA");
+}
+
+bool is_pocl(const Facts& facts) {
+    return contains(facts.platform_version, "PoCL") || contains(facts.platform_version, "pocl");
+}
+
+bool is_remote(const Facts& facts) {
+    return is_pocl(facts) && (contains(facts.device_version, "remote") ||
+                              contains(facts.driver_version, "remote"));
+}
+
+} // namespace
+
+bool has_slow_callbacks(const Facts& facts) {
+    return is_nvidia(facts) || contains(facts.info.vendor, "NVIDIA");
+}
+
+bool shares_host_memory(const Facts& facts) {
+    return (facts.unified_memory || facts.info.type == DeviceType::cpu) && !is_remote(facts);
+}
+
+bool runs_on_host_cores(const Facts& facts) {
+    return facts.info.type == DeviceType::cpu && !is_remote(facts);
+}
+
+bool can_call_kernels_with_locals(const Facts& facts) {
+    return is_nvidia(facts) && !is_pocl(facts);
+}
+
+bool reports_local_variables(const Facts& facts) {
+    return !is_remote(facts);
+}
+
+bool miscounts_kernel_variants(const Facts& facts) {
+    if (!is_pocl(facts)) {
+        return false;
+    }
+    // "OpenCL 3.0 PoCL 3.1+debian ..."
+    const std::string_view version = facts.platform_version;
+    const std::string_view number =
+        version.substr(std::min(version.find("PoCL"), version.find("pocl")) + 4);
+    int major = 0;
+    const std::size_t digit = std::min(number.find_first_not_of(' '), number.size());
+    std::from_chars(number.data() + digit, number.data() + number.size(), major);
+    return major < 6;
+}
+
+bool is_generic_platform(const Facts& facts) {
+    return is_pocl(facts) || contains(facts.info.platform, "rusticl") ||
+           contains(facts.info.platform, "Clover") || contains(facts.info.platform, "clvk") ||
+           contains(facts.info.platform, "OpenCLOn12");
+}
+
+std::string name_as_written(const std::string& reported) {
+    return reported.substr(reported.starts_with(rename_prefix) ? rename_prefix.size() : 0);
+}
+
+std::string renamed(const std::string& written) {
+    return std::string(rename_prefix) + written;
+}
+
+} // namespace clsched::device::quirks

@@ -1,0 +1,40 @@
+#pragma once
+
+// Every place where the library treats one driver differently from another.
+
+#include "device/facts.hpp"
+
+namespace clsched::device::quirks {
+
+/// NVIDIA delivers a callback up to 20 ms late, and spins a thread while any is registered.
+bool has_slow_callbacks(const Facts& facts);
+
+/// Buffers can live in the host's memory at no cost. PoCL-Remote repeats its server's answer,
+/// which is about another host.
+bool shares_host_memory(const Facts& facts);
+
+/// It competes with the library's own threads.
+bool runs_on_host_cores(const Facts& facts);
+
+/// A kernel that declares `local` variables may be called from another. The standard leaves this
+/// open: PoCL 3.1 then shares the variables among all work-groups, and Oclgrind fails.
+bool can_call_kernels_with_locals(const Facts& facts);
+
+/// CL_KERNEL_LOCAL_MEM_SIZE is zero only for a kernel that declares no `local` variables.
+/// PoCL-Remote's answers about work-groups are documented as unreliable.
+bool reports_local_variables(const Facts& facts);
+
+/// PoCL before 6.0 keeps one machine-code variant of a kernel for narrow launches and one for wide
+/// ones, process-wide, and aborts when it miscounts their users. So each context builds a program
+/// that differs from every other's, and the two variants never run at the same time.
+bool miscounts_kernel_variants(const Facts& facts);
+inline constexpr std::uint64_t narrowest_wide_launch = 65535;
+
+/// A driver for many vendors' cards, which yields to a vendor's own for the same card.
+bool is_generic_platform(const Facts& facts);
+
+/// PoCL renames the built-in functions with macros, which also rename a kernel called `dot`.
+std::string name_as_written(const std::string& reported);
+std::string renamed(const std::string& written);
+
+} // namespace clsched::device::quirks

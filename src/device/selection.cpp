@@ -1,0 +1,139 @@
+#include "device/selection.hpp"
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <locale>
+
+namespace clsched {
+namespace device {
+namespace {
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view blanks = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+bool matches(const DeviceInfo& device, std::string_view entry) {
+    const std::locale& plain = std::locale::classic();
+    for (const DeviceType type : {DeviceType::gpu, DeviceType::cpu, DeviceType::accelerator}) {
+        if (boost::iequals(entry, to_string(type), plain)) {
+            return device.type == type;
+        }
+    }
+    long long index = 0;
+    const auto [end, error] = std::from_chars(entry.data(), entry.data() + entry.size(), index);
+    const bool is_number = error == std::errc{} && end == entry.data() + entry.size();
+    // A longer number may also be a model's, as in "4090".
+    if (is_number && (entry.size() <= 2 || std::cmp_equal(index, device.index))) {
+        return std::cmp_equal(index, device.index);
+    }
+    return boost::iequals(entry, "all", plain) || boost::icontains(device.name, entry, plain) ||
+           boost::icontains(device.vendor, entry, plain) ||
+           boost::icontains(device.platform, entry, plain);
+}
+
+enum class Verdict : std::uint8_t { chosen, unmentioned, excluded };
+
+Verdict judge(const DeviceInfo& device, std::string_view filter) {
+    bool any_inclusion = false;
+    bool included = false;
+    while (!filter.empty()) {
+        const std::size_t comma = std::min(filter.find(','), filter.size());
+        const std::string_view entry = trim(filter.substr(0, comma));
+        filter.remove_prefix(std::min(comma + 1, filter.size()));
+        if (entry.starts_with('!')) {
+            const std::string_view unwanted = trim(entry.substr(1));
+            if (!unwanted.empty() && matches(device, unwanted)) {
+                return Verdict::excluded;
+            }
+        } else if (!entry.empty()) {
+            any_inclusion = true;
+            included |= matches(device, entry);
+        }
+    }
+    return included || !any_inclusion ? Verdict::chosen : Verdict::unmentioned;
+}
+
+/// Whether the filter excludes this index, and so means the card under any platform.
+bool excludes_card(std::size_t index, std::string_view filter) {
+    DeviceInfo anonymous;
+    anonymous.index = index;
+    anonymous.type = DeviceType::accelerator;
+    return judge(anonymous, filter) == Verdict::excluded;
+}
+
+} // namespace
+
+std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view filter) {
+    std::vector<std::size_t> chosen;
+    std::vector<std::size_t> cards;
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+        const Facts& facts = devices[i];
+        const std::size_t card = facts.same_as.value_or(facts.info.index);
+        const bool repeat = facts.same_as && (std::ranges::find(cards, card) != cards.end() ||
+                                              excludes_card(card, filter));
+        if (!repeat && judge(facts.info, filter) == Verdict::chosen) {
+            chosen.push_back(i);
+            cards.push_back(card);
+        }
+    }
+    return chosen;
+}
+
+std::string filter_or_environment(const std::string& filter) {
+    const char* variable = std::getenv("CLSCHED_DEVICES"); // NOLINT(concurrency-mt-unsafe)
+    return filter.empty() && variable != nullptr ? variable : filter;
+}
+
+std::string explain_no_match(std::span<const Facts> devices, std::span<const Skipped> skipped,
+                             std::string_view filter) {
+    std::string text;
+    if (devices.empty()) {
+        text = "no OpenCL device was found. Install your GPU vendor's OpenCL driver "
+               "(nvidia-opencl-icd, rocm-opencl-icd or intel-opencl-icd), or PoCL to use the CPU "
+               "(apt install pocl-opencl-icd)";
+    } else {
+        text = fmt::format("the device filter \"{}\" matches nothing. Use all, gpu, cpu, "
+                           "accelerator, or an index or part of a name from:",
+                           filter);
+    }
+    for (const Facts& facts : devices) {
+        text += fmt::format("\n  {}: {} ({}, {})", facts.info.index, facts.info.name,
+                            to_string(facts.info.type), facts.info.platform);
+    }
+    for (const Skipped& entry : skipped) {
+        text += fmt::format("\n  skipped {}: {}", entry.name, entry.reason);
+    }
+    return text;
+}
+
+std::string describe(const DeviceInfo& device) {
+    return fmt::format("device {} ({})", device.index, device.name);
+}
+
+} // namespace device
+
+std::string_view to_string(DeviceType type) noexcept {
+    switch (type) {
+    case DeviceType::gpu: return "gpu";
+    case DeviceType::cpu: return "cpu";
+    case DeviceType::accelerator: break;
+    }
+    return "accelerator";
+}
+
+std::vector<DeviceInfo> devices(const Filter& filter) {
+    const device::Inventory inventory = device::discover();
+    std::vector<DeviceInfo> chosen;
+    for (const std::size_t position : device::select(inventory.devices, filter.text())) {
+        chosen.push_back(inventory.devices[position].info);
+    }
+    return chosen;
+}
+
+} // namespace clsched

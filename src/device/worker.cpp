@@ -1,0 +1,186 @@
+#include "device/worker.hpp"
+
+#include "device/pipeline.hpp"
+#include "device/trial.hpp"
+#include "support/clock.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+namespace clsched::device {
+namespace {
+
+/// A driver that may wake up at any time must find its memory still there.
+void keep_for_ever(std::unique_ptr<Pipeline> pipeline) {
+    static std::mutex mutex;
+    static auto* const kept = new std::vector<std::unique_ptr<Pipeline>>;
+    const std::scoped_lock lock(mutex);
+    kept->push_back(std::move(pipeline));
+}
+
+Failure failure_of(const char* stage, const std::exception& error) {
+    return {fmt::format("the {} failed: {}", stage, error.what()), {}, false, {}, {}};
+}
+
+} // namespace
+
+Worker::Worker(Facts facts, Settings settings, std::shared_ptr<Listener> listener)
+    : facts_(std::move(facts)), settings_(std::move(settings)), listener_(std::move(listener)),
+      ticket_(std::make_shared<Ticket>()), context_(opening_.get_future()),
+      opening_since_(support::now()) {}
+
+Worker::~Worker() = default;
+
+/// Runs `function` on the worker's thread, if the device is still open by then.
+template <class Function>
+void Worker::post(Function function) {
+    thread_.post([self = shared_from_this(), function = std::move(function)]() mutable {
+        if (self->pipeline_) {
+            function(*self->pipeline_);
+        }
+    });
+}
+
+void Worker::start() {
+    // A ring must not keep the worker alive, or a driver's thread might be the one to destroy it.
+    doorbell_ = Doorbell::make([this] {
+        thread_.post([weak = weak_from_this()] {
+            if (const std::shared_ptr<Worker> self = weak.lock()) {
+                self->doorbell_->answer();
+                self->pump();
+            }
+        });
+    });
+    thread_.post([self = shared_from_this()] { self->open(); });
+}
+
+void Worker::open() {
+    try {
+        const auto context = std::make_shared<const Context>(facts_, std::move(ticket_));
+        if (settings_.trial) {
+            run_trial(*context);
+        }
+        pipeline_ = std::make_unique<Pipeline>(context, settings_, listener_, doorbell_, last_progress_);
+        opening_.set_value(context);
+        opening_since_ = plan::never;
+        listener_->opened();
+    } catch (const std::exception& error) {
+        opening_.set_value({});
+        opening_since_ = plan::never;
+        listener_->failed(failure_of(settings_.trial ? "trial" : "opening", error));
+    }
+}
+
+std::shared_ptr<const Context> Worker::context() const {
+    constexpr std::chrono::seconds patience{30};
+    return context_.wait_for(patience) == std::future_status::ready ? context_.get().lock() : nullptr;
+}
+
+void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> source,
+                   std::uint64_t compiled_extent) {
+    if (builds_pending_++ == 0) {
+        building_since_ = support::now();
+    }
+    builder_.post([self = shared_from_this(), program, source = std::move(source), compiled_extent] {
+        const std::shared_ptr<const Context> context = self->context_.get().lock();
+        if (context && !self->stop_requested_) {
+            self->building_since_ = support::now();
+            self->build_now(context, program, *source, compiled_extent);
+        }
+        --self->builds_pending_;
+    });
+}
+
+void Worker::build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
+                       const work::Source& source, std::uint64_t compiled_extent) {
+    try {
+        auto built = std::make_shared<BuiltProgram>(device::build(*context, source, compiled_extent));
+        work::Signatures signatures;
+        for (const auto& [name, kernel] : built->kernels) {
+            signatures.emplace(name, kernel.signature);
+        }
+        // Posted first, so that it reaches the worker before any batch that needs it.
+        post([program, built = std::move(built)](Pipeline& pipeline) {
+            pipeline.equipment().programs[program] = built;
+        });
+        listener_->built(program, std::move(signatures));
+    } catch (const BuildError& error) {
+        listener_->build_failed(program, error.what());
+    } catch (const std::exception& error) {
+        post([this, failure = failure_of("build", error)](Pipeline& pipeline) {
+            pipeline.fail(failure);
+            pump();
+        });
+    }
+}
+
+void Worker::run(std::shared_ptr<Batch> batch) {
+    post([this, batch = std::move(batch)](Pipeline& pipeline) {
+        if (pipeline.empty()) {
+            last_progress_ = support::now();
+        }
+        pipeline.add(batch);
+        pump();
+    });
+}
+
+void Worker::forget(plan::JobId job) {
+    post([job](Pipeline& pipeline) { pipeline.equipment().memory.forget(job); });
+}
+
+void Worker::forget(work::ProgramId program) {
+    // By way of the builder, in case the program is still being built.
+    builder_.post([self = shared_from_this(), program] {
+        self->post([program](Pipeline& pipeline) { pipeline.equipment().programs.erase(program); });
+    });
+}
+
+void Worker::pump() {
+    if (!pipeline_) {
+        return;
+    }
+    const plan::Seconds next = std::min(pipeline_->pump(), stop_by_);
+    if (stop_heard_ && (pipeline_->empty() || support::now() >= stop_by_)) {
+        close();
+    } else if (next == plan::never) {
+        thread_.cancel_alarm();
+    } else {
+        thread_.set_alarm(next, [self = shared_from_this()] { self->pump(); });
+    }
+}
+
+void Worker::stop(plan::Seconds deadline) {
+    stop_requested_ = true;
+    thread_.post([self = shared_from_this(), deadline] {
+        self->stop_heard_ = true;
+        self->stop_by_ = std::min(self->stop_by_, deadline);
+        self->pump();
+        if (!self->pipeline_) {
+            self->close();
+        }
+    });
+}
+
+void Worker::close() {
+    thread_.cancel_alarm();
+    doorbell_->disconnect();
+    if (pipeline_ && !pipeline_->empty()) {
+        keep_for_ever(std::move(pipeline_));
+    }
+    pipeline_ = nullptr;
+    finished_ = true;
+}
+
+void Worker::join(plan::Seconds deadline) {
+    // The builder first, because it posts to the other.
+    builder_.join(deadline);
+    thread_.join(deadline);
+}
+
+plan::Seconds Worker::preparing_since() const {
+    return std::min(opening_since_.load(), builds_pending_ > 0 ? building_since_.load() : plan::never);
+}
+
+} // namespace clsched::device

@@ -1,0 +1,201 @@
+#include "plan/dependencies.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace clsched::plan {
+
+void Dependencies::add(JobId job, std::span<const MemoryUse> uses, std::vector<Release>& released) {
+    const auto node = std::make_shared<Node>();
+    node->job = job;
+    node->uses.assign(uses.begin(), uses.end());
+    std::erase_if(node->uses, [](const MemoryUse& use) { return use.begin == use.end; });
+    // Reads go first: a write replaces the record of who wrote before.
+    for (const MemoryUse& use : node->uses) {
+        if (use.reads) {
+            add_read(node, use);
+        }
+    }
+    for (const MemoryUse& use : node->uses) {
+        if (use.writes) {
+            add_write(node, use);
+        }
+    }
+    // Joining after the writes keeps a job from waiting for a group that holds itself.
+    for (const MemoryUse& use : node->uses) {
+        if (use.writes) {
+            continue;
+        }
+        for (auto it = segments_.lower_bound(use.begin);
+             it != segments_.end() && it->first < use.end; ++it) {
+            if (it->second.writer != node) {
+                join_readers(node, *it);
+            }
+        }
+    }
+    jobs_.emplace(job, node);
+    if (node->waiting_for == 0 || node->spoilt_by) {
+        node->released = true;
+        released.push_back({job, node->spoilt_by});
+    }
+}
+
+/// The first segment at or after `address`, none of which straddles it afterwards.
+Dependencies::Segments::iterator Dependencies::split_at(std::uint64_t address) {
+    const auto after = segments_.lower_bound(address);
+    if (after == segments_.begin() || std::prev(after)->second.end <= address) {
+        return after;
+    }
+    Segment& straddling = std::prev(after)->second;
+    if (straddling.readers) {
+        straddling.readers->sealed = true;
+    }
+    const auto upper = segments_.emplace_hint(after, address, straddling);
+    straddling.end = address;
+    return upper;
+}
+
+void Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
+    split_at(use.end);
+    auto it = split_at(use.begin);
+    for (std::uint64_t at = use.begin; at < use.end; at = it->second.end, ++it) {
+        if (it == segments_.end() || it->first > at) {
+            const std::uint64_t end = it == segments_.end() ? use.end : std::min(use.end, it->first);
+            it = segments_.emplace_hint(it, at, Segment{end, nullptr, nullptr});
+        }
+        const NodePtr& writer = it->second.writer;
+        if (writer && writer->spoilt_by && !node->spoilt_by) {
+            node->spoilt_by = writer->spoilt_by;
+        }
+        follow(node, writer, true);
+    }
+}
+
+void Dependencies::add_write(const NodePtr& node, const MemoryUse& use) {
+    const auto last = split_at(use.end);
+    const auto first = split_at(use.begin);
+    for (auto it = first; it != last; ++it) {
+        follow(node, it->second.writer, false);
+        follow(node, it->second.readers, false);
+    }
+    segments_.emplace_hint(segments_.erase(first, last), use.begin, Segment{use.end, node, nullptr});
+}
+
+void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carries_data) {
+    if (!earlier || earlier == node || earlier->retired) {
+        return;
+    }
+    earlier->sealed = true;
+    if (!earlier->successors.empty() && earlier->successors.back().to == node) {
+        earlier->successors.back().carries_data |= carries_data;
+        return;
+    }
+    earlier->successors.push_back({node, carries_data});
+    ++node->waiting_for;
+}
+
+void Dependencies::join_readers(const NodePtr& node, Segments::value_type& entry) {
+    Segment& segment = entry.second;
+    if (!segment.readers || segment.readers->sealed || segment.readers->retired) {
+        const auto group = std::make_shared<Node>();
+        group->ended = true;
+        group->uses.push_back({entry.first, segment.end, true, false});
+        follow(group, segment.readers, false);
+        segment.readers = group;
+    }
+    follow(segment.readers, node, false);
+}
+
+void Dependencies::end(JobId job, bool succeeded, std::vector<Release>& released) {
+    const NodePtr node = std::move(jobs_.extract(job).mapped());
+    node->ended = true;
+    node->released = true;
+    if (!succeeded) {
+        const JobId origin = node->spoilt_by.value_or(job);
+        node->spoilt_by = origin;
+        chains_[origin].push_back(node);
+        chain_of_.emplace(job, origin);
+        for (const Node::Edge& edge : node->successors) {
+            if (edge.carries_data) {
+                pass_on_loss(*node, *edge.to, released);
+            }
+        }
+    }
+    if (node->waiting_for == 0) {
+        retire(node, released);
+    }
+}
+
+void Dependencies::pass_on_loss(const Node& from, Node& to, std::vector<Release>& released) {
+    if (to.job && !to.released) {
+        to.released = true;
+        to.spoilt_by = from.spoilt_by;
+        released.push_back({*to.job, to.spoilt_by});
+    }
+}
+
+void Dependencies::retire(NodePtr node, std::vector<Release>& released) {
+    // A loop, because a chain of cancelled jobs can be deeper than the stack.
+    std::vector<NodePtr> pending;
+    while (node) {
+        node->retired = true;
+        for (Node::Edge& edge : std::exchange(node->successors, {})) {
+            Node& next = *edge.to;
+            if (--next.waiting_for > 0) {
+                continue;
+            }
+            if (next.ended) {
+                pending.push_back(std::move(edge.to));
+            } else if (next.job && !next.released) {
+                next.released = true;
+                released.push_back({*next.job, std::nullopt});
+            }
+        }
+        prune(*node);
+        node = nullptr;
+        if (!pending.empty()) {
+            node = std::move(pending.back());
+            pending.pop_back();
+        }
+    }
+}
+
+void Dependencies::prune(const Node& node) {
+    const auto idle = [](const NodePtr& other) {
+        return !other || (other->retired && !other->spoilt_by);
+    };
+    for (const MemoryUse& use : node.uses) {
+        if (node.job && !use.writes) {
+            continue; // A reader's segments are pruned by its group.
+        }
+        auto it = segments_.lower_bound(use.begin);
+        while (it != segments_.end() && it->first < use.end) {
+            it = idle(it->second.writer) && idle(it->second.readers) ? segments_.erase(it)
+                                                                     : std::next(it);
+        }
+    }
+}
+
+std::optional<JobId> Dependencies::forgive(JobId job) {
+    const auto found = chain_of_.find(job);
+    if (found == chain_of_.end()) {
+        return std::nullopt;
+    }
+    const JobId origin = found->second;
+    const std::vector<NodePtr> chain = std::move(chains_.extract(origin).mapped());
+    for (const NodePtr& node : chain) {
+        node->spoilt_by.reset();
+        chain_of_.erase(node->job.value_or(job));
+        prune(*node);
+    }
+    return origin;
+}
+
+void Dependencies::forgive_all() {
+    while (!chains_.empty()) {
+        forgive(chains_.begin()->second.front()->job.value_or(JobId{}));
+    }
+}
+
+} // namespace clsched::plan

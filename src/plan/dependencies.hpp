@@ -1,0 +1,97 @@
+#pragma once
+
+#include "plan/ids.hpp"
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace clsched::plan {
+
+struct MemoryUse {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+    bool reads = false;
+    bool writes = false;
+};
+
+/// A job that no longer waits: it may start, or it never can because `lost_by` left its input
+/// unwritten.
+struct Release {
+    JobId job{};
+    std::optional<JobId> lost_by;
+};
+
+/// Orders jobs by the memory they share. Its size follows the jobs that have not ended.
+class Dependencies {
+public:
+    /// Appends the job to `released` if it has nothing to wait for.
+    void add(JobId job, std::span<const MemoryUse> uses, std::vector<Release>& released);
+
+    /// A job may end while it still waits. Its successors then keep waiting for its predecessors.
+    ///
+    /// What an unsuccessful job was to write stays spoilt until `forgive`, so that whether a reader
+    /// fails does not depend on its being submitted just before or just after the failure.
+    void end(JobId job, bool succeeded, std::vector<Release>& released);
+
+    /// The application knows that the job failed, so its memory, and that of the jobs that failed
+    /// because of it, may have been refilled or freed.
+    /// Returns the job whose failure started that chain.
+    std::optional<JobId> forgive(JobId job);
+    void forgive_all();
+
+    [[nodiscard]] bool empty() const { return segments_.empty() && jobs_.empty(); }
+
+private:
+    struct Node;
+    using NodePtr = std::shared_ptr<Node>;
+
+    /// A job, or a group of readers that a later writer waits for as one. Without groups, a
+    /// million readers of one table would be copied each time its segment is split.
+    struct Node {
+        struct Edge {
+            NodePtr to;
+            bool carries_data = false;
+        };
+
+        std::optional<JobId> job;
+        std::vector<Edge> successors;
+        std::vector<MemoryUse> uses;
+        std::size_t waiting_for = 0;
+        /// The job whose failure spoilt what this one was to write.
+        std::optional<JobId> spoilt_by;
+        bool released = false;
+        bool ended = false;
+        bool retired = false;
+        /// A group that is shared by two segments, or waited for, takes no more readers.
+        bool sealed = false;
+    };
+
+    struct Segment {
+        std::uint64_t end = 0;
+        NodePtr writer;
+        NodePtr readers;
+    };
+    using Segments = std::map<std::uint64_t, Segment>;
+
+    Segments::iterator split_at(std::uint64_t address);
+    void add_read(const NodePtr& node, const MemoryUse& use);
+    void add_write(const NodePtr& node, const MemoryUse& use);
+    static void follow(const NodePtr& node, const NodePtr& earlier, bool carries_data);
+    static void join_readers(const NodePtr& node, Segments::value_type& entry);
+    static void pass_on_loss(const Node& from, Node& to, std::vector<Release>& released);
+    void retire(NodePtr node, std::vector<Release>& released);
+    void prune(const Node& node);
+
+    Segments segments_;
+    std::unordered_map<JobId, NodePtr> jobs_;
+    /// Unforgiven jobs by the failure that started their chain, and the reverse.
+    std::unordered_map<JobId, std::vector<NodePtr>> chains_;
+    std::unordered_map<JobId, JobId> chain_of_;
+};
+
+} // namespace clsched::plan

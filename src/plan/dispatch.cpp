@@ -1,0 +1,148 @@
+// Turns the policy's choices into batches.
+
+#include "plan/duplicates.hpp"
+#include "plan/planner.hpp"
+#include "plan/sizing.hpp"
+
+#include <algorithm>
+
+namespace clsched::plan {
+namespace {
+
+bool can_share_a_batch(const Job& job) {
+    const Span& next = job.waiting.back();
+    return job.spec.shape.small && !next.alone && next.units() == job.spec.shape.units;
+}
+
+} // namespace
+
+Decisions Planner::dispatch(Seconds now) {
+    if (std::exchange(hope_changed_, false)) {
+        end_hopeless_jobs();
+    }
+    serve_lanes(now);
+    start_races(now);
+    return std::exchange(decisions_, {});
+}
+
+void Planner::serve_lanes(Seconds now) {
+    if (hungry_.empty()) {
+        return;
+    }
+    // Results that wait for a slow reduction must not pile up without bound.
+    const std::size_t most_held = 8 * (devices_.size() + 1);
+    PerDevice<Seconds> reserved;
+    const Situation situation{devices_, hungry_, reserved, now};
+    std::vector<Lane*> lanes = queue_.lanes();
+    while (!lanes.empty() && !hungry_.empty()) {
+        const auto first = std::ranges::min_element(lanes, WorkQueue::precedes);
+        Lane& lane = **first;
+        const bool paused = lane.head()->held > most_held;
+        const std::optional<Offer> offer = paused ? std::nullopt : best_offer(lane, situation);
+        if (offer) {
+            assign(lane, *offer, now);
+        } else if (!paused && lanes.size() > 1) {
+            // Later lanes must not count on a device that will be busy with this one.
+            const Seconds horizon = outlook_of(lane, devices_, reserved, now).horizon;
+            reserved.resize(devices_.size());
+            for (const DeviceId id : *lane.devices) {
+                reserved[id] = std::max(reserved[id], can_run(lane, id, devices_) ? horizon : 0);
+            }
+        }
+        if (!offer || lane.levels.empty()) {
+            lanes.erase(first);
+        }
+    }
+}
+
+void Planner::assign(Lane& lane, const Offer& offer, Seconds now) {
+    Batch& batch = open_batch(offer.device, lane.profile, now);
+    const int priority = lane.head()->spec.priority;
+    const std::size_t length = batch_length(lane.profile->devices[offer.device]);
+    double room = static_cast<double>(devices_[offer.device].budget) / 8;
+
+    for (std::uint64_t units = offer.units;;) {
+        const std::shared_ptr<Job> job = lane.head();
+        const Shape& shape = job->spec.shape;
+        const bool shares = can_share_a_batch(*job) && units == shape.units;
+        Span& waiting = job->waiting.back();
+        const auto chunk = std::make_shared<Chunk>();
+        chunk->job = job;
+        chunk->span = waiting;
+        chunk->span.end = waiting.begin += units;
+        if (waiting.units() == 0) {
+            job->waiting.pop_back();
+        }
+        ++job->chunks_out;
+        queue_.update(job);
+        add_attempt(batch, chunk);
+        room -= shape.fixed_bytes + (shape.bytes_per_unit * static_cast<double>(units));
+
+        if (!shares || lane.levels.empty() || batch.attempts.size() == length || room < 0) {
+            break;
+        }
+        const Job& next = *lane.head();
+        units = next.spec.shape.units;
+        if (!can_share_a_batch(next) || next.spec.priority != priority ||
+            batch.items + next.items(units) > offer.batch_items) {
+            break;
+        }
+    }
+    send(batch);
+}
+
+void Planner::start_races(Seconds now) {
+    const PerDevice<Seconds> reserved;
+    while (!batches_.empty()) {
+        const RaceOutlook outlook = find_race({devices_, hungry_, reserved, now});
+        if (!outlook.race) {
+            decisions_.review_at = outlook.review_at;
+            return;
+        }
+        const Batch& original = *outlook.race->batch;
+        Batch& batch = open_batch(outlook.race->challenger, original.profile, now);
+        for (const Batch::Attempt& attempt : original.attempts) {
+            if (attempt.chunk && may_duplicate(*attempt.chunk)) {
+                attempt.chunk->duplicated = true;
+                add_attempt(batch, attempt.chunk);
+            }
+        }
+        send(batch);
+    }
+}
+
+Batch& Planner::open_batch(DeviceId device, const std::shared_ptr<Profile>& profile, Seconds now) {
+    const BatchId id{++batch_count_};
+    Batch& batch = batches_[id];
+    batch.id = id;
+    batch.device = device;
+    batch.profile = profile;
+    batch.assigned_at = now;
+    return batch;
+}
+
+void Planner::add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk) {
+    chunk->attempts.push_back({batch.id, batch.attempts.size()});
+    batch.attempts.push_back({chunk});
+    batch.items += chunk->job->items(chunk->span.units());
+}
+
+void Planner::send(Batch& batch) {
+    Device& device = devices_[batch.device];
+    batch.expected = batch.profile->devices[batch.device].speed.time_for(batch.items);
+    if (device.idle()) {
+        device.since = batch.assigned_at;
+    }
+    device.batches.push_back(&batch);
+    update_hunger(batch.device);
+
+    Assignment assignment{batch.id, batch.device, {}, batch.expected, device.budget};
+    assignment.pieces.reserve(batch.attempts.size());
+    for (const Batch::Attempt& attempt : batch.attempts) {
+        const Chunk& chunk = *attempt.chunk;
+        assignment.pieces.push_back({chunk.job->id, chunk.span.begin, chunk.span.end});
+    }
+    decisions_.assignments.push_back(std::move(assignment));
+}
+
+} // namespace clsched::plan

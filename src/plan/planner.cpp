@@ -1,0 +1,204 @@
+// The life of jobs and batches when all goes well.
+
+#include "plan/planner.hpp"
+
+#include "plan/sizing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace clsched::plan {
+namespace {
+
+/// Sizes within a factor of eight share a profile; whole tasks and split jobs do not.
+int size_class(const Shape& shape) {
+    const double items = static_cast<double>(shape.units) * shape.items_per_unit;
+    return (std::ilogb(std::max(items, 1.0)) / 3 * 2) + (shape.units > 1 ? 1 : 0);
+}
+
+} // namespace
+
+Planner::Planner(const std::vector<DeviceSpec>& devices) {
+    for (const DeviceSpec& spec : devices) {
+        hungry_.insert(DeviceId{devices_.size()});
+        Device& device = devices_.emplace_back();
+        device.spec = spec;
+        device.budget = spec.memory;
+    }
+}
+
+const DeviceSet* Planner::intern(DeviceSet devices) {
+    return &*sets_.insert(std::move(devices)).first;
+}
+
+Kind& Planner::kind_of(KindId id) {
+    Kind& kind = kinds_[id];
+    kind.builds.resize(devices_.size(), Build::pending);
+    return kind;
+}
+
+Lane& Planner::lane_for(const JobSpec& spec) {
+    Kind& kind = kind_of(spec.kind);
+    const int size = size_class(spec.shape);
+    Lane& lane = kind.lanes[{size, spec.devices}];
+    if (lane.kind == nullptr) {
+        std::shared_ptr<Profile>& profile = kind.profiles[size];
+        if (!profile) {
+            profile = std::make_shared<Profile>();
+            profile->devices.resize(devices_.size());
+        }
+        lane.kind = &kind;
+        lane.profile = profile;
+        lane.devices = spec.devices;
+    }
+    return lane;
+}
+
+void Planner::set_build(KindId kind, DeviceId device, Build build) {
+    kind_of(kind).builds[device] = build;
+    hope_changed_ |= build == Build::failed;
+}
+
+void Planner::forget(KindId kind) {
+    kinds_.erase(kind);
+}
+
+void Planner::enqueue(JobId job, const JobSpec& spec) {
+    const auto record = std::make_shared<Job>();
+    record->id = job;
+    record->spec = spec;
+    record->lane = &lane_for(spec);
+    jobs_.emplace(job, record);
+    if (spec.shape.units == 0) {
+        settle(*record);
+    } else if (hopeless(*record->lane->kind, *spec.devices)) {
+        conclude(*record, Outcome::no_device);
+    } else {
+        record->waiting.push_back({0, spec.shape.units});
+        queue_.update(record);
+    }
+}
+
+void Planner::stop(JobId job) {
+    if (const auto found = jobs_.find(job); found != jobs_.end()) {
+        conclude(*std::shared_ptr(found->second), Outcome::stopped);
+    }
+}
+
+void Planner::conclude(Job& job, Outcome outcome) {
+    if (!job.outcome) {
+        job.outcome = outcome;
+        queue_.remove(job);
+    }
+    settle(job);
+}
+
+/// Ends the job if nothing more can happen to it. The caller keeps `job` alive.
+void Planner::settle(Job& job) {
+    if (job.done == job.spec.shape.units) {
+        job.outcome = Outcome::done;
+    }
+    if (job.outcome && job.held == 0 && jobs_.erase(job.id) == 1) {
+        decisions_.endings.push_back({job.id, *job.outcome});
+    }
+}
+
+Claim Planner::claim(BatchId batch, Hold hold) {
+    const auto found = batches_.find(batch);
+    if (found == batches_.end()) {
+        return {};
+    }
+    Claim claim;
+    found->second.hold = hold;
+    for (Batch::Attempt& attempt : found->second.attempts) {
+        if (attempt.chunk && attempt.chunk->open()) {
+            attempt.winner = true;
+            attempt.chunk->claimed = true;
+            ++attempt.chunk->job->held;
+            for (const AttemptId& other : attempt.chunk->attempts) {
+                if (other.batch != batch) {
+                    claim.losers.push_back(other);
+                }
+            }
+        }
+        claim.won.push_back(attempt.winner);
+    }
+    return claim;
+}
+
+void Planner::finish(BatchId batch, bool representative, Seconds now) {
+    const auto found = batches_.find(batch);
+    if (found == batches_.end()) {
+        return;
+    }
+    Batch& record = found->second;
+    if (representative && !record.orphan) {
+        record_speed(record, now);
+    }
+    for (Batch::Attempt& attempt : record.attempts) {
+        if (attempt.winner) {
+            attempt.chunk = nullptr;
+        }
+    }
+    close(record, now);
+}
+
+void Planner::record_speed(const Batch& batch, Seconds now) {
+    Device& device = devices_[batch.device];
+    const Sample sample{batch.items, now - std::max(device.since, batch.assigned_at),
+                        now - batch.assigned_at};
+    Profile& profile = *batch.profile;
+    Profile::Entry& entry = profile.devices[batch.device];
+    profile.total_rate -= entry.speed.rate();
+    entry.speed.record(sample);
+    profile.total_rate = std::max(profile.total_rate, 0.0) + entry.speed.rate();
+    profile.busy += std::min(sample.service, now - std::exchange(profile.last_end, now));
+    entry.measured_at = profile.busy;
+    entry.largest_batch = std::max(entry.largest_batch, batch.attempts.size());
+
+    if (const std::shared_ptr<Chunk>& chunk = batch.attempts.front().chunk) {
+        Job& job = *chunk->job;
+        entry.fingerprint = job.spec.shape.fingerprint;
+        if (chunk->span.units() < job.spec.shape.units) {
+            job.paces.resize(devices_.size());
+            note_sample(job.paces[batch.device], sample);
+        }
+    }
+    if (device.budget < device.spec.memory && now - device.budget_changed_at > device.budget_pause) {
+        device.budget += std::min(device.budget, device.spec.memory - device.budget);
+        device.budget_changed_at = now;
+        device.budget_raised = true;
+    }
+}
+
+/// Withdraws the attempts that are left, and forgets the batch.
+void Planner::close(Batch& batch, Seconds now) {
+    for (std::size_t position = 0; position < batch.attempts.size(); ++position) {
+        withdraw(batch, position);
+    }
+    if (!batch.orphan) {
+        Device& device = devices_[batch.device];
+        std::erase(device.batches, &batch);
+        device.since = now;
+        update_hunger(batch.device);
+    }
+    batches_.erase(BatchId{batch.id});
+}
+
+void Planner::commit(const Piece& piece) {
+    const std::shared_ptr<Job> job = jobs_.at(piece.job);
+    job->done += piece.end - piece.begin;
+    --job->held;
+    --job->chunks_out;
+    settle(*job);
+}
+
+void Planner::update_hunger(DeviceId device) {
+    if (has_room(devices_[device])) {
+        hungry_.insert(device);
+    } else {
+        hungry_.erase(device);
+    }
+}
+
+} // namespace clsched::plan

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "plan/policy.hpp"
+#include "plan/specs.hpp"
+#include "plan/state.hpp"
+#include "plan/work_queue.hpp"
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+namespace clsched::plan {
+
+/// Why a device was lost, as far as it concerns the work that it held.
+struct Blame {
+    /// The attempt it failed on. Its other attempts run again at no cost to their retries.
+    std::optional<AttemptId> attempt;
+    bool in_kernel = false;
+};
+
+struct Claim {
+    /// For each attempt of the batch, whether it has won its chunk.
+    std::vector<bool> won;
+    /// The attempts that have just lost to these. They must stop reading the job's memory.
+    std::vector<AttemptId> losers;
+};
+
+/// Decides who runs what. It is a state machine with no threads, clock or OpenCL in it: tell it
+/// what has happened, then call `dispatch`. Not thread-safe.
+///
+/// Events about a batch or a job that it no longer knows are ignored, since they can always be
+/// overtaken by a lost device or a cancel.
+class Planner {
+public:
+    explicit Planner(const std::vector<DeviceSpec>& devices);
+
+    /// The one copy of this set, which lives as long as the planner.
+    const DeviceSet* intern(DeviceSet devices);
+
+    void set_build(KindId kind, DeviceId device, Build build);
+    /// The kind must have no jobs.
+    void forget(KindId kind);
+    /// Whether no device of the set runs the kind now, or is about to.
+    [[nodiscard]] bool hopeless(KindId kind, const DeviceSet& devices) const;
+
+    /// The job's inputs are ready.
+    void enqueue(JobId job, const JobSpec& spec);
+    /// Starts no more of the job. It ends once its claimed chunks are committed.
+    void stop(JobId job);
+
+    /// Asks to write a batch's results. Asking again only changes the hold.
+    Claim claim(BatchId batch, Hold hold);
+    /// The device is done with the batch. Each chunk that it won still needs its `commit`.
+    /// `representative` is false if part of it was skipped, so that its time says nothing.
+    void finish(BatchId batch, bool representative, Seconds now);
+    void commit(const Piece& piece);
+
+    /// The device cannot run this attempt's job, through no fault of its own, and gets no more of it.
+    void reject(AttemptId attempt);
+    /// The batch did not run, and its chunks wait again.
+    void give_back(BatchId batch, Seconds now);
+    /// The device ran out of memory while it held `in_use` bytes.
+    void shrink(DeviceId device, std::uint64_t in_use, Seconds now);
+
+    /// Takes back all that the device held. Its builds and speeds are forgotten.
+    void lose(DeviceId device, Health health, const Blame& blame);
+    void set_health(DeviceId device, Health health);
+
+    Decisions dispatch(Seconds now);
+
+private:
+    Kind& kind_of(KindId id);
+    Lane& lane_for(const JobSpec& spec);
+    [[nodiscard]] bool hopeless(const Kind& kind, const DeviceSet& devices) const;
+    void update_hunger(DeviceId device);
+    void settle(Job& job);
+    void conclude(Job& job, Outcome outcome);
+    void record_speed(const Batch& batch, Seconds now);
+    void close(Batch& batch, Seconds now);
+
+    // In recovery.cpp.
+    void withdraw(Batch& batch, std::size_t position);
+    void charge(Chunk& chunk, bool in_kernel);
+    void end_hopeless_jobs();
+
+    // In dispatch.cpp.
+    void serve_lanes(Seconds now);
+    void assign(Lane& lane, const Offer& offer, Seconds now);
+    void start_races(Seconds now);
+    Batch& open_batch(DeviceId device, const std::shared_ptr<Profile>& profile, Seconds now);
+    static void add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk);
+    void send(Batch& batch);
+
+    Devices devices_;
+    std::set<DeviceId> hungry_;
+    std::set<DeviceSet> sets_;
+    std::unordered_map<KindId, Kind> kinds_;
+    std::unordered_map<JobId, std::shared_ptr<Job>> jobs_;
+    std::unordered_map<BatchId, Batch> batches_;
+    WorkQueue queue_;
+    std::uint64_t batch_count_ = 0;
+    bool hope_changed_ = false;
+    Decisions decisions_;
+};
+
+} // namespace clsched::plan

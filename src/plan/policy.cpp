@@ -1,0 +1,165 @@
+#include "plan/policy.hpp"
+
+#include "plan/sizing.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace clsched::plan {
+namespace {
+
+/// A device that has been passed over for this many of its own pieces' time, and at least
+/// `least_neglect`, gets one piece to show whether it has changed.
+constexpr double neglect = 30;
+constexpr Seconds least_neglect = 0.25;
+
+struct Bid {
+    Offer offer;
+    /// It is taken to measure the device rather than for its predicted end.
+    bool explores = false;
+    Seconds finish = 0;
+};
+
+class Auction {
+public:
+    Auction(const Lane& lane, const Situation& situation)
+        : lane_(lane), job_(*lane.head()), next_(job_.waiting.back()), situation_(situation) {}
+
+    std::optional<Bid> bid(DeviceId id) {
+        const Device& device = situation_.devices[id];
+        const Speed& speed = lane_.profile->devices[id].speed;
+        // After a failure, a device that has yet to finish anything could be broken too, and
+        // would use up the chunk's retries.
+        if (next_.failures > 0 && !speed.measured() && (!device.idle() || outlook().has_witness)) {
+            return std::nullopt;
+        }
+        if (!speed.trusted()) {
+            return probe(id, device);
+        }
+        std::optional<Bid> bid = balanced(id, device, speed);
+        if (!bid && device.idle() && neglected(id)) {
+            const ChunkSize size = chunk_size(job_, id, device, 0);
+            return Bid{{id, std::min(size.least, next_.units()), 0}, true, 0};
+        }
+        return bid;
+    }
+
+private:
+    /// Nothing queues behind a batch whose length is anyone's guess, unless it has nowhere else
+    /// to go and cannot be sized better later.
+    [[nodiscard]] std::optional<Bid> probe(DeviceId id, const Device& device) const {
+        const bool bound_to_it = lane_.devices->size() == 1 && job_.spec.shape.units == 1;
+        if (device.batches.size() >= device.spec.exec_queues && !bound_to_it) {
+            return std::nullopt;
+        }
+        return Bid{{id, trimmed(chunk_size(job_, id, device, 0)), 0},
+                   device.idle(),
+                   device.idle() ? 0 : never};
+    }
+
+    std::optional<Bid> balanced(DeviceId id, const Device& device, const Speed& speed) {
+        const Load load = load_of(device, situation_.now);
+        const Seconds unit_finish = finish_time(speed, load, job_.items(1));
+
+        // While the end is far off nothing need be compared, which keeps a decision's cost
+        // independent of the number of devices. No horizon can be nearer than this bound.
+        Seconds horizon = lane_.top().items / lane_.profile->total_rate;
+        const bool alone = lane_.devices->size() == 1;
+        const bool far = horizon > unit_finish + (chunks_to_the_end * longest_chunk) &&
+                         !device.spec.on_host_cores;
+        if (!alone && !far) {
+            if (device.spec.on_host_cores && outlook().spare_the_host) {
+                return std::nullopt;
+            }
+            horizon = outlook().horizon;
+        }
+
+        ChunkSize size = chunk_size(job_, id, device, horizon);
+        if (size.ramping && device.batches.size() > device.spec.exec_queues) {
+            return std::nullopt;
+        }
+        double share = never;
+        if (!alone) {
+            share = (horizon - load.backlog) * speed.rate() / load.slowdown;
+            const double least = job_.items(std::min(size.least, next_.units()));
+            if (share < least && !may_overshoot(finish_time(speed, load, least), least)) {
+                return std::nullopt;
+            }
+            if (share < job_.items(size.wanted)) {
+                const double units = std::max(share, 0.0) / job_.items(1);
+                size.wanted = std::max(size.least, static_cast<std::uint64_t>(units));
+            }
+        }
+        return Bid{{id, trimmed(size), std::min(share, batch_items(speed))}, false, unit_finish};
+    }
+
+    /// Whether to take an indivisible piece that would end after the horizon. The others' pieces
+    /// are indivisible too, so they will overshoot it by about half of one.
+    bool may_overshoot(Seconds finish, double items) {
+        const Outlook& all = outlook();
+        if (!all.first) {
+            return true;
+        }
+        const Speed& rival = *all.first->speed;
+        return finish <= std::max(all.horizon + (rival.time_for(items) / 2),
+                                  finish_time(rival, all.first->load, items));
+    }
+
+    /// Takes a sliver along rather than leave it for a launch of its own.
+    [[nodiscard]] std::uint64_t trimmed(const ChunkSize& size) const {
+        const std::uint64_t left = next_.units();
+        const bool all = left <= size.wanted ||
+                         (left - size.wanted < size.least / 2 && left <= size.most);
+        return all ? left : size.wanted;
+    }
+
+    [[nodiscard]] bool neglected(DeviceId id) const {
+        const Profile::Entry& entry = lane_.profile->devices[id];
+        const Seconds piece = finish_time(entry.speed, {}, job_.items(1));
+        return next_.failures == 0 &&
+               lane_.profile->busy - entry.measured_at > std::max(least_neglect, neglect * piece);
+    }
+
+    const Outlook& outlook() {
+        if (!outlook_) {
+            outlook_ = outlook_of(lane_, situation_.devices, situation_.reserved, situation_.now);
+        }
+        return *outlook_;
+    }
+
+    const Lane& lane_;
+    const Job& job_;
+    const Span& next_;
+    const Situation& situation_;
+    std::optional<Outlook> outlook_;
+};
+
+} // namespace
+
+std::optional<Offer> best_offer(const Lane& lane, const Situation& situation) {
+    // Unmeasured devices first, or they would never be measured. Then the earliest end, so that no
+    // device takes a second piece while an idle one would finish it sooner.
+    const auto rank = [&](const Bid& bid) {
+        return std::tuple(!bid.explores, bid.finish,
+                          situation.devices[bid.offer.device].spec.on_host_cores);
+    };
+    Auction auction(lane, situation);
+    std::optional<Bid> best;
+    for (const DeviceId id : situation.hungry) {
+        if (!can_run(lane, id, situation.devices) ||
+            !std::ranges::binary_search(*lane.devices, id)) {
+            continue;
+        }
+        const std::optional<Bid> bid = auction.bid(id);
+        if (bid && (!best || rank(*bid) < rank(*best))) {
+            best = bid;
+        }
+        if (best && best->explores && !situation.devices[id].spec.on_host_cores &&
+            best->offer.device == id) {
+            break;
+        }
+    }
+    return best ? std::optional(best->offer) : std::nullopt;
+}
+
+} // namespace clsched::plan

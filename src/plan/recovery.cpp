@@ -1,0 +1,161 @@
+// What becomes of work that a device does not finish.
+
+#include "plan/planner.hpp"
+
+#include <algorithm>
+
+namespace clsched::plan {
+namespace {
+
+/// One fault may be the device's. The same chunk faulting on a second device is the kernel's.
+constexpr unsigned faults_that_convict = 2;
+constexpr Seconds longest_budget_pause = 60;
+
+} // namespace
+
+/// Takes an attempt off its device. Its chunk waits again unless another attempt covers it.
+void Planner::withdraw(Batch& batch, std::size_t position) {
+    Batch::Attempt& attempt = batch.attempts[position];
+    const std::shared_ptr<Chunk> chunk = std::exchange(attempt.chunk, nullptr);
+    if (!chunk) {
+        return;
+    }
+    Job& job = *chunk->job;
+    std::erase_if(chunk->attempts, [&](const AttemptId& id) { return id.batch == batch.id; });
+    if (std::exchange(attempt.winner, false)) {
+        // The token is not handed on: its rival was told to stop reading the inputs when it lost.
+        --job.held;
+    } else if (chunk->claimed || !chunk->attempts.empty()) {
+        return;
+    }
+    --job.chunks_out;
+    if (!job.outcome) {
+        job.waiting.push_back(chunk->span);
+        queue_.update(chunk->job);
+        hope_changed_ = true;
+    }
+    settle(job);
+}
+
+void Planner::give_back(BatchId batch, Seconds now) {
+    if (const auto found = batches_.find(batch); found != batches_.end()) {
+        for (const Batch::Attempt& attempt : found->second.attempts) {
+            if (attempt.chunk) {
+                attempt.chunk->span.alone = true;
+            }
+        }
+        close(found->second, now);
+    }
+}
+
+void Planner::reject(AttemptId attempt) {
+    const auto found = batches_.find(attempt.batch);
+    if (found == batches_.end()) {
+        return;
+    }
+    const std::shared_ptr<Chunk> chunk = found->second.attempts.at(attempt.position).chunk;
+    if (chunk && !chunk->job->outcome) {
+        Job& job = *chunk->job;
+        DeviceSet rest = *job.spec.devices;
+        std::erase(rest, found->second.device);
+        queue_.remove(job);
+        job.spec.devices = intern(std::move(rest));
+        job.lane = &lane_for(job.spec);
+        queue_.update(chunk->job);
+        hope_changed_ = true;
+    }
+}
+
+void Planner::shrink(DeviceId device, std::uint64_t in_use, Seconds now) {
+    Device& record = devices_[device];
+    record.budget = std::max<std::uint64_t>(1, std::min(record.budget, in_use) / 2);
+    record.budget_changed_at = now;
+    if (std::exchange(record.budget_raised, false)) {
+        record.budget_pause = std::min(2 * record.budget_pause, longest_budget_pause);
+    }
+}
+
+void Planner::charge(Chunk& chunk, bool in_kernel) {
+    Job& job = *chunk.job;
+    ++chunk.span.failures;
+    chunk.span.faults += in_kernel ? 1 : 0;
+    job.faults += in_kernel ? 1 : 0;
+    // A kernel that faults on every chunk never meets the same one twice.
+    const bool nothing_works =
+        job.faults >= faults_that_convict && job.done == 0 && job.chunks_out == 1;
+    if (chunk.span.faults >= faults_that_convict || nothing_works) {
+        conclude(job, Outcome::faulty_kernel);
+    } else if (chunk.span.failures > job.spec.retries) {
+        conclude(job, Outcome::out_of_retries);
+    }
+}
+
+void Planner::lose(DeviceId device, Health health, const Blame& blame) {
+    Device& record = devices_[device];
+    // The blamed batch goes last, so that `charge` sees what else of the job is still running.
+    std::vector<Batch*> batches = std::exchange(record.batches, {});
+    std::ranges::stable_partition(batches, [&](const Batch* batch) {
+        return !blame.attempt || batch->id != blame.attempt->batch;
+    });
+    for (Batch* batch : batches) {
+        batch->orphan = true;
+        if (batch->hold == Hold::secured) {
+            continue;
+        }
+        for (std::size_t position = 0; position < batch->attempts.size(); ++position) {
+            const Batch::Attempt& attempt = batch->attempts[position];
+            if (!attempt.chunk || (!attempt.winner && !attempt.chunk->open())) {
+                continue;
+            }
+            attempt.chunk->span.alone = true;
+            if (attempt.winner && batch->hold == Hold::fragile) {
+                // This outranks a cancel, after which the memory would be taken to be safe.
+                attempt.chunk->job->outcome.reset();
+                conclude(*attempt.chunk->job, Outcome::data_lost);
+            } else if (blame.attempt && blame.attempt->batch == batch->id &&
+                       blame.attempt->position == position) {
+                charge(*attempt.chunk, blame.in_kernel);
+            }
+        }
+        close(*batch, 0);
+    }
+    for (auto& [id, kind] : kinds_) {
+        kind.builds[device] = Build::pending;
+        for (auto& [size, profile] : kind.profiles) {
+            profile->total_rate -= profile->devices[device].speed.rate();
+            profile->devices[device] = {};
+        }
+    }
+    set_health(device, health);
+}
+
+void Planner::set_health(DeviceId device, Health health) {
+    devices_[device].health = health;
+    hope_changed_ = true;
+    update_hunger(device);
+}
+
+bool Planner::hopeless(KindId kind, const DeviceSet& devices) const {
+    const auto found = kinds_.find(kind);
+    return hopeless(found == kinds_.end() ? Kind{} : found->second, devices);
+}
+
+bool Planner::hopeless(const Kind& kind, const DeviceSet& devices) const {
+    return std::ranges::all_of(devices, [&](DeviceId id) {
+        return devices_[id].health == Health::down ||
+               (!kind.builds.empty() && kind.builds[id] == Build::failed);
+    });
+}
+
+void Planner::end_hopeless_jobs() {
+    // A copy, because a lane leaves the list with its last job.
+    for (const Lane* lane : std::vector(queue_.lanes())) {
+        if (hopeless(*lane->kind, *lane->devices)) {
+            while (!lane->levels.empty()) {
+                conclude(*std::shared_ptr(lane->head()), Outcome::no_device);
+            }
+        }
+    }
+}
+
+} // namespace clsched::plan

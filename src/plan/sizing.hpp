@@ -1,0 +1,39 @@
+#pragma once
+
+// How much a device should take at once, before anything is known about the other devices' loads.
+
+#include "plan/state.hpp"
+
+#include <cstdint>
+
+namespace clsched::plan {
+
+/// No chunk is meant to last longer, so that a change of speed or a cancel is noticed soon.
+inline constexpr Seconds longest_chunk = 10e-3;
+/// A chunk takes at most this part of the remaining time, so that devices finish together.
+inline constexpr double chunks_to_the_end = 6;
+
+/// In units of the job.
+struct ChunkSize {
+    /// A smaller chunk would waste the device, so this much is an indivisible piece.
+    std::uint64_t least = 1;
+    std::uint64_t wanted = 1;
+    /// What memory and the cap on a transfer allow.
+    std::uint64_t most = 1;
+    /// It is held back until a smaller one has shown what this job's items cost.
+    bool ramping = false;
+};
+
+ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds horizon);
+
+/// How many work-items of small jobs may share one batch.
+double batch_items(const Speed& speed);
+/// And how many jobs.
+std::size_t batch_length(const Profile::Entry& entry);
+
+/// Whether the device's pipeline has room for another batch.
+bool has_room(const Device& device);
+
+void note_sample(Pace& pace, const Sample& sample);
+
+} // namespace clsched::plan

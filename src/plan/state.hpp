@@ -1,0 +1,173 @@
+#pragma once
+
+// The planner's records. A job has chunks, a chunk has attempts, and attempts travel in batches.
+
+#include "plan/specs.hpp"
+#include "plan/speed.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace clsched::plan {
+
+struct Job;
+struct Kind;
+
+/// Units [begin, end) of a job, with what has gone wrong on them.
+struct Span {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+    unsigned failures = 0;
+    /// Those of the failures that struck while its kernel was running.
+    unsigned faults = 0;
+    /// It runs in a batch of its own, so that the next trouble can be pinned on it.
+    bool alone = false;
+
+    [[nodiscard]] std::uint64_t units() const { return end - begin; }
+};
+
+/// Every device's speed on jobs of one kind and of roughly one size. Size matters because latency
+/// decides who is fastest on small jobs, and throughput on large ones.
+struct Profile {
+    struct Entry {
+        Speed speed;
+        /// `busy` when it was last measured.
+        Seconds measured_at = 0;
+        std::uint64_t fingerprint = 0;
+        std::size_t largest_batch = 1;
+    };
+
+    PerDevice<Entry> devices;
+    double total_rate = 0;
+    /// The longest that any device has worked on this profile: a clock that stops between jobs.
+    Seconds busy = 0;
+    Seconds last_end = 0;
+};
+
+/// Waiting jobs that the same devices can run at the same speeds.
+struct Lane {
+    struct Level {
+        std::list<std::shared_ptr<Job>> jobs;
+        double items = 0;
+    };
+
+    Kind* kind = nullptr;
+    std::shared_ptr<Profile> profile;
+    const DeviceSet* devices = nullptr;
+    std::map<int, Level, std::greater<>> levels;
+
+    [[nodiscard]] const Level& top() const { return levels.begin()->second; }
+    [[nodiscard]] const std::shared_ptr<Job>& head() const { return top().jobs.front(); }
+};
+
+enum class Build : std::uint8_t { pending, ready, failed };
+
+struct Kind {
+    PerDevice<Build> builds;
+    std::map<int, std::shared_ptr<Profile>> profiles;
+    std::map<std::pair<int, const DeviceSet*>, Lane> lanes;
+};
+
+/// How one job's chunks have gone on one device.
+struct Pace {
+    double largest = 0;
+    Sample last;
+    /// A time that smaller chunks of this job have failed to get under.
+    Seconds latency = 0;
+};
+
+struct Job {
+    JobId id{};
+    JobSpec spec;
+    Lane* lane = nullptr;
+    /// Units that no attempt holds. The last span goes next.
+    std::vector<Span> waiting;
+    std::uint64_t done = 0;
+    /// Chunks that are claimed and not yet committed. The job cannot end while there are any.
+    std::size_t held = 0;
+    std::size_t chunks_out = 0;
+    /// Kernel faults on any of its chunks.
+    unsigned faults = 0;
+    /// Set once it takes no more devices.
+    std::optional<Outcome> outcome;
+    /// Empty for a job of one unit.
+    PerDevice<Pace> paces;
+
+    std::uint64_t ticket = 0;
+    std::optional<std::list<std::shared_ptr<Job>>::iterator> place;
+    double queued_items = 0;
+
+    [[nodiscard]] double items(std::uint64_t units) const {
+        return static_cast<double>(units) * spec.shape.items_per_unit;
+    }
+};
+
+struct Chunk {
+    std::shared_ptr<Job> job;
+    Span span;
+    /// Its attempts that are still on a device: the first, and at most one duplicate.
+    std::vector<AttemptId> attempts;
+    bool duplicated = false;
+    /// The token that lets exactly one attempt write the results.
+    bool claimed = false;
+
+    [[nodiscard]] bool open() const { return !claimed && !job->outcome; }
+};
+
+struct Batch {
+    struct Attempt {
+        /// Null once it has been given back.
+        std::shared_ptr<Chunk> chunk;
+        bool winner = false;
+    };
+
+    BatchId id{};
+    DeviceId device{};
+    std::shared_ptr<Profile> profile;
+    std::vector<Attempt> attempts;
+    double items = 0;
+    Seconds expected = 0;
+    Seconds assigned_at = 0;
+    std::optional<Hold> hold;
+    /// Its device was lost after its results were secured.
+    bool orphan = false;
+};
+
+enum class Health : std::uint8_t {
+    up,
+    /// Takes no work now, but a verdict is near, so jobs wait for it.
+    recovering,
+    down,
+};
+
+struct Device {
+    DeviceSpec spec;
+    Health health = Health::up;
+    /// Oldest first.
+    std::vector<Batch*> batches;
+    /// When the oldest batch became the oldest.
+    Seconds since = 0;
+    /// The memory to size chunks for: less than the spec's after the device has run out.
+    std::uint64_t budget = 0;
+    /// Memory that ran out may have been another process's, so the budget doubles again after a
+    /// pause, which grows each time that proves wrong.
+    Seconds budget_changed_at = 0;
+    Seconds budget_pause = 0.25;
+    bool budget_raised = false;
+
+    [[nodiscard]] bool idle() const { return batches.empty(); }
+};
+
+using Devices = PerDevice<Device>;
+
+inline bool can_run(const Lane& lane, DeviceId id, const Devices& devices) {
+    return devices[id].health == Health::up && lane.kind->builds[id] == Build::ready;
+}
+
+} // namespace clsched::plan

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "plan/state.hpp"
+
+#include <vector>
+
+namespace clsched::plan {
+
+/// The shared queue. Jobs wait in lanes, so a device that cannot run one job skips its whole lane,
+/// and no operation looks at more than the head of each.
+class WorkQueue {
+public:
+    /// Files the job under its lane, or takes it out, to match what it has waiting.
+    void update(const std::shared_ptr<Job>& job);
+    void remove(Job& job);
+
+    /// The lanes that hold jobs, in no order.
+    [[nodiscard]] const std::vector<Lane*>& lanes() const { return lanes_; }
+
+    /// Whether `a`'s head goes before `b`'s.
+    static bool precedes(const Lane* a, const Lane* b);
+
+private:
+    std::vector<Lane*> lanes_;
+    std::uint64_t tickets_ = 0;
+};
+
+} // namespace clsched::plan

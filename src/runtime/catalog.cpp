@@ -1,0 +1,136 @@
+#include "runtime/catalog.hpp"
+
+#include "work/access.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace clsched::runtime {
+namespace {
+
+/// An application that generates kernels must not fill its devices with old ones.
+constexpr std::size_t idle_kinds_kept = 256;
+
+bool same_program(const work::Source& a, const work::Source& b) {
+    return &a == &b ||
+           (a.self_contained && a.text == b.text && a.options == b.options && a.name == b.name);
+}
+
+std::string no_such_kernel(const ProgramRecord& program, const std::string& name,
+                           const work::Signatures& kernels) {
+    std::string names;
+    for (const auto& [other, signature] : kernels) {
+        names += (names.empty() ? "" : ", ") + other;
+    }
+    return fmt::format("{} has no kernel '{}'; {}", program.source->name, name,
+                       names.empty() ? "it has no kernels at all" : "its kernels are " + names);
+}
+
+} // namespace
+
+Verdict verdict_on(const Kind& kind, plan::DeviceId device) {
+    Verdict verdict{plan::Build::ready, {}, {}};
+    for (const auto& [program, name] : *kind.kernels) {
+        const ProgramRecord::OnDevice& state = program->devices[device];
+        if (state.log) {
+            return {plan::Build::failed, errc::build_failed,
+                    fmt::format("{}, with kernel '{}', does not build:\n{}", program->source->name,
+                                name, *state.log)};
+        }
+        if (!state.kernels) {
+            verdict = {plan::Build::pending, {}, state.requested ? "it is still building" : ""};
+        } else if (!state.kernels->contains(name)) {
+            return {plan::Build::failed, errc::invalid_argument,
+                    no_such_kernel(*program, name, *state.kernels)};
+        }
+    }
+    return verdict;
+}
+
+ProgramRecord& Catalog::record_for(const std::shared_ptr<const work::Source>& source,
+                                   std::uint64_t compiled_extent) {
+    for (auto [it, end] = programs_.equal_range(source->hash); it != end; ++it) {
+        if (it->second.compiled_extent == compiled_extent && same_program(*it->second.source, *source)) {
+            // The next job will probably come from this copy, and then needs no comparison.
+            it->second.source = source;
+            return it->second;
+        }
+    }
+    ProgramRecord& record = programs_.emplace(source->hash, ProgramRecord{})->second;
+    record.id = work::ProgramId{++count_};
+    record.source = source;
+    record.compiled_extent = compiled_extent;
+    record.devices.resize(devices_);
+    return record;
+}
+
+Kind& Catalog::enter(const Task& task, std::uint64_t compiled_extent, bool& is_new) {
+    Kind::Key key;
+    for (const detail::Step& step : detail::Access::steps(task)) {
+        key.emplace_back(&record_for(step.kernel->source, compiled_extent), step.kernel->name);
+    }
+    const auto [entry, inserted] = kinds_.try_emplace(std::move(key));
+    Kind& kind = entry->second;
+    is_new = inserted;
+    if (inserted) {
+        kind.id = plan::KindId{++count_};
+        kind.kernels = &entry->first;
+        kind.notes = std::make_shared<BuildNotes>();
+        kind.notes->notes.resize(devices_);
+        for (const auto& [program, name] : entry->first) {
+            if (program->kinds.empty() || program->kinds.back() != &kind) {
+                program->kinds.push_back(&kind);
+            }
+        }
+    }
+    enter(kind);
+    return kind;
+}
+
+void Catalog::enter(Kind& kind) {
+    ++kind.jobs;
+    if (kind.idle_place) {
+        idle_.erase(*kind.idle_place);
+        kind.idle_place.reset();
+    }
+}
+
+Catalog::Dropped Catalog::leave(Kind& kind) {
+    Dropped dropped;
+    if (--kind.jobs > 0) {
+        return dropped;
+    }
+    kind.unbound = {};
+    kind.idle_place = idle_.insert(idle_.end(), &kind);
+    if (idle_.size() > idle_kinds_kept) {
+        Kind* oldest = idle_.front();
+        idle_.pop_front();
+        dropped.kinds.push_back(oldest->id);
+        for (const auto& [program, name] : *oldest->kernels) {
+            if (std::erase(program->kinds, oldest) > 0 && program->kinds.empty()) {
+                dropped.programs.push_back(program->id);
+            }
+        }
+        kinds_.erase(kinds_.find(*oldest->kernels));
+        std::erase_if(programs_, [](const auto& entry) { return entry.second.kinds.empty(); });
+    }
+    return dropped;
+}
+
+ProgramRecord* Catalog::find(work::ProgramId program) {
+    const auto found = std::ranges::find_if(
+        programs_, [&](const auto& entry) { return entry.second.id == program; });
+    return found == programs_.end() ? nullptr : &found->second;
+}
+
+void Catalog::forget(plan::DeviceId device) {
+    for (auto& [hash, program] : programs_) {
+        program.devices[device] = {};
+    }
+    for (auto& [key, kind] : kinds_) {
+        kind.requested_for = nullptr;
+    }
+}
+
+} // namespace clsched::runtime

@@ -1,0 +1,181 @@
+// The engine's start, its end, and the second half of every transaction.
+
+#include "runtime/engine.hpp"
+
+#include "device/quirks.hpp"
+#include "runtime/settings.hpp"
+#include "support/clock.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace clsched::runtime {
+namespace {
+
+/// More threads than this only fight over the memory bus.
+constexpr unsigned most_copiers = 16;
+/// How long the destructor waits for work that nobody wants, such as the loser of a race, if no
+/// hang_timeout says otherwise. Leaving it running is safe, but less so while a process exits.
+constexpr plan::Seconds patience_at_exit = 10;
+constexpr plan::Seconds time_to_release = 2;
+
+} // namespace
+
+Engine::Engine(Options options)
+    : options_(resolve(std::move(options))), facts_(choose_devices(options_)),
+      limits_(common_limits(facts_, options_)),
+      copiers_(std::make_shared<support::Threads>(
+          "clsched-copy", std::clamp(std::thread::hardware_concurrency(), 2U, most_copiers))),
+      planner_(specs_for(facts_, options_)), catalog_(facts_.size()), seats_(facts_.size()) {
+    home_->host = host_;
+    for (const device::Facts& facts : facts_) {
+        home_->devices.push_back(facts.info);
+    }
+}
+
+void Engine::start() {
+    home_->engine = weak_from_this();
+    transact([&] {
+        for (std::size_t i = 0; i < seats_.size(); ++i) {
+            open(plan::DeviceId{i}, false);
+        }
+    });
+}
+
+void Engine::settle() {
+    const plan::Seconds now = support::now();
+    plan::Seconds review_at = plan::never;
+    // An ending releases other jobs, which may end at once in their turn.
+    for (bool again = true; again;) {
+        while (!releases_.empty()) {
+            for (const plan::Release& release : std::exchange(releases_, {})) {
+                on_release(release);
+            }
+        }
+        const plan::Decisions decisions = planner_.dispatch(now);
+        for (const plan::Assignment& assignment : decisions.assignments) {
+            on_assignment(assignment, now);
+        }
+        for (const plan::Ending& ending : decisions.endings) {
+            on_ending(ending);
+        }
+        review_at = decisions.review_at;
+        again = !releases_.empty();
+    }
+    // An early alarm is harmless, and cheaper than moving it for every batch. Only one that would
+    // disturb an idle scheduler is cancelled.
+    const plan::Seconds next = closing_ ? plan::never : std::min(review_at, next_health_check());
+    constexpr plan::Seconds soon = 20e-3;
+    if (next < alarm_at_ || (next == plan::never && alarm_at_ != next && (closing_ || alarm_at_ > now + soon))) {
+        alarm_at_ = next;
+        effects_->move_alarm = true;
+    }
+}
+
+void Engine::carry_out(Effects& effects) {
+    for (auto& [worker, batch] : effects.runs) {
+        worker->run(std::move(batch));
+    }
+    for (Entry& entry : effects.ended) {
+        entry.loan = nullptr;
+        detail::JobState::announce(std::move(entry.state));
+    }
+    if (effects.move_alarm) {
+        timer_.post([weak = weak_from_this()] {
+            const std::shared_ptr<Engine> self = weak.lock();
+            if (!self) {
+                return;
+            }
+            const std::scoped_lock lock(self->mutex_);
+            if (self->alarm_at_ == plan::never) {
+                self->timer_.cancel_alarm();
+            } else {
+                self->timer_.set_alarm(self->alarm_at_, [self] { self->on_alarm(); });
+            }
+        });
+    }
+}
+
+void Engine::on_alarm() {
+    transact([&] {
+        alarm_at_ = plan::never;
+        if (!closing_) {
+            check_health(support::now());
+        }
+    });
+}
+
+void Engine::wait_all() {
+    if (host_->is_calling()) {
+        throw Error(errc::would_deadlock,
+                    "wait_all was called from a handler or a reduction, and would wait for itself; "
+                    "wait for single jobs, or attach handlers to them");
+    }
+    host_->drain();
+    {
+        const std::scoped_lock lock(mutex_);
+        dependencies_.forgive_all();
+        causes_.clear();
+    }
+    host_->rethrow_unseen();
+}
+
+std::shared_ptr<const device::Context> Engine::pinning_context() {
+    std::vector<std::shared_ptr<device::Worker>> workers;
+    {
+        const std::scoped_lock lock(mutex_);
+        for (std::size_t i = 0; i < seats_.size(); ++i) {
+            const Seat& seat = seats_[plan::DeviceId{i}];
+            if (seat.worker && seat.reason.empty() && !device::quirks::shares_host_memory(facts_[i])) {
+                workers.push_back(seat.worker);
+            }
+        }
+    }
+    for (const std::shared_ptr<device::Worker>& worker : workers) {
+        if (std::shared_ptr<const device::Context> context = worker->context()) {
+            return context;
+        }
+    }
+    return nullptr;
+}
+
+void Engine::shut_down() {
+    host_->close();
+    std::vector<std::shared_ptr<device::Worker>> workers;
+    std::vector<std::shared_ptr<device::Worker>> former;
+    transact([&] {
+        closing_ = true;
+        former = std::exchange(former_workers_, {});
+        for (Seat& seat : seats_) {
+            ++seat.life;
+            if (seat.worker) {
+                workers.push_back(std::move(seat.worker));
+            }
+        }
+        for (auto& [id, flying] : std::exchange(flying_, {})) {
+            effects_->garbage.push_back(std::move(flying.batch));
+        }
+    });
+    const plan::Seconds now = support::now();
+    const plan::Seconds timeout = options_.hang_timeout.count();
+    const plan::Seconds deadline = now + (timeout > 0 ? std::min(timeout, patience_at_exit) : patience_at_exit);
+    constexpr plan::Seconds patience_with_wrecks = 0.75;
+    for (const auto& worker : workers) {
+        worker->stop(deadline);
+    }
+    for (const auto& worker : former) {
+        worker->stop(now + patience_with_wrecks);
+    }
+    for (const auto& worker : workers) {
+        // A build gets longer, as it cannot be interrupted and a process must not exit during one.
+        const bool preparing = worker->preparing_since() != plan::never;
+        worker->join(preparing ? now + patience_at_exit : deadline + time_to_release);
+    }
+    for (const auto& worker : former) {
+        worker->join(now + patience_with_wrecks + 0.25);
+    }
+    timer_.join(plan::never);
+    copiers_->join(plan::never);
+}
+
+} // namespace clsched::runtime

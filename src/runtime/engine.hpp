@@ -1,0 +1,208 @@
+#pragma once
+
+#include "device/batch.hpp"
+#include "device/worker.hpp"
+#include "plan/dependencies.hpp"
+#include "plan/planner.hpp"
+#include "runtime/catalog.hpp"
+#include "runtime/host.hpp"
+#include "runtime/job_state.hpp"
+
+#include <clsched/options.hpp>
+#include <clsched/range.hpp>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+namespace clsched::runtime {
+
+/// Joins the planner to the devices. Every event is a transaction: it takes the one lock, tells the
+/// planner, and carries out the answer after releasing it. No driver and none of the application's
+/// code is ever called under that lock. Thread-safe.
+///
+/// Its parts are in engine.cpp (transactions, start and end), engine_jobs.cpp, engine_check.cpp,
+/// engine_batches.cpp, engine_builds.cpp and engine_health.cpp.
+class Engine : public std::enable_shared_from_this<Engine> {
+public:
+    /// Use `make_shared`, then `start`.
+    explicit Engine(Options options);
+    void start();
+    /// Waits for all jobs and handlers, and releases the devices.
+    void shut_down();
+
+    [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return home_->devices; }
+    Job submit(const Range& range, Task task, const JobOptions& options, bool split);
+    void cancel(plan::JobId job);
+    void forgive(plan::JobId job);
+    void wait_all();
+    /// Null if no device gains from pinned memory.
+    std::shared_ptr<const device::Context> pinning_context();
+
+private:
+    class Link;
+
+    /// A job that has not ended.
+    struct Entry {
+        using Refusals = std::vector<std::pair<plan::DeviceId, device::Refusal>>;
+
+        std::shared_ptr<detail::JobState> state;
+        Range range{0};
+        bool split = false;
+        std::string label;
+        int priority = 0;
+        const plan::DeviceSet* devices = nullptr;
+        Kind* kind = nullptr;
+        /// Set once its kernels are known and its arguments have been checked against them.
+        std::shared_ptr<work::Loan> loan;
+
+        bool unblocked = false;
+        bool needs_check = false;
+        bool planned = false;
+        /// A launch that `Options::check` makes, which the application never sees.
+        bool internal = false;
+        /// What it ends with if the planner says that it was stopped.
+        std::exception_ptr stop_reason;
+        /// A reduction threw, so it has failed even if every chunk is then committed.
+        bool reduction_failed = false;
+        bool cancelled = false;
+        /// It fails because of another job, which stays the cause for those after it.
+        bool lost_input = false;
+        Refusals refusals;
+        std::string last_failure;
+    };
+
+    /// A device, through all of its lives.
+    struct Seat {
+        /// Null while it is retired.
+        std::shared_ptr<device::Worker> worker;
+        /// Tells a worker's news from that of one that was given up.
+        std::uint64_t life = 0;
+        std::size_t batches = 0;
+        plan::Seconds busy_since = 0;
+
+        /// Why it was retired; empty once it is back.
+        std::string reason;
+        /// The application has been told so.
+        bool announced = false;
+        std::weak_ptr<device::Worker> previous;
+        plan::Seconds pause = 0;
+        plan::Seconds trial_at = plan::never;
+        std::size_t delivered = 0;
+    };
+
+    struct Flying {
+        plan::DeviceId device{};
+        std::shared_ptr<device::Batch> batch;
+        std::optional<plan::Hold> hold;
+        /// Its device has been lost.
+        bool orphan = false;
+    };
+
+    /// What a transaction does, or destroys, once the lock is released.
+    struct Effects {
+        std::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Batch>>> runs;
+        std::vector<Entry> ended;
+        std::vector<std::shared_ptr<void>> garbage;
+        bool move_alarm = false;
+    };
+
+    template <class Change>
+    void transact(Change change);
+    void settle();
+    void carry_out(Effects& effects);
+    void on_alarm();
+
+    // Jobs.
+    const plan::DeviceSet* devices_for(const Filter& filter);
+    void bind(Entry& entry);
+    void advance(Entry& entry);
+    void stop(Entry& entry, std::exception_ptr reason);
+    void end(Entry& entry, std::exception_ptr error);
+    void fail(Entry& entry, errc code, const std::string& message);
+    void on_release(const plan::Release& release);
+    void on_ending(const plan::Ending& ending);
+    [[nodiscard]] static std::exception_ptr error_for(const Entry& entry, errc code, const std::string& message);
+    [[nodiscard]] std::exception_ptr no_device_error(const Entry& entry) const;
+
+    // Options::check.
+    void start_check(Entry& entry);
+    plan::DeviceId run_for_check(work::Work work, Kind& kind, const plan::DeviceSet& devices);
+
+    // Batches.
+    void on_assignment(const plan::Assignment& assignment, plan::Seconds now);
+    void claim(device::Batch& batch, plan::Hold hold);
+    void delivered(device::Batch& batch, bool representative);
+    void combine(plan::DeviceId device, device::Attempt& attempt, detail::JobState& job);
+    void commit(plan::DeviceId device, const device::Attempt& attempt);
+    void give_back(const device::Batch& batch, std::size_t position, const device::Refusal* refusal);
+    void note_refusal(plan::AttemptId attempt, const device::Refusal& refusal);
+    void drop(plan::BatchId batch);
+
+    // Builds.
+    void request_builds(Kind& kind, const plan::DeviceSet& devices);
+    void request_builds(Kind& kind, plan::DeviceId device);
+    void on_build(plan::DeviceId device, work::ProgramId program, ProgramRecord::OnDevice result);
+    void update(Kind& kind, plan::DeviceId device);
+    void resume_unbound();
+    void bind_when_known(Entry& entry);
+    void leave(Kind& kind);
+
+    // Health.
+    void open(plan::DeviceId device, bool trial);
+    void on_opened(plan::DeviceId device);
+    void retire(plan::DeviceId device, const device::Failure& failure);
+    void take_back_batches(plan::DeviceId device, bool blameless);
+    void hurry_trials(const plan::DeviceSet& devices);
+    [[nodiscard]] static bool is_stuck(const Seat& seat);
+    [[nodiscard]] plan::Seconds hang_deadline(const Seat& seat) const;
+    [[nodiscard]] device::Failure silence_of(plan::DeviceId device) const;
+    [[nodiscard]] plan::Seconds next_health_check() const;
+    void check_health(plan::Seconds now);
+    void tell(DeviceEvent::Kind kind, plan::DeviceId device, std::string reason);
+
+    const Options options_;
+    const std::vector<device::Facts> facts_;
+    const work::CommonLimits limits_;
+    const std::shared_ptr<Host> host_ = std::make_shared<Host>();
+    const std::shared_ptr<Home> home_ = std::make_shared<Home>();
+    std::shared_ptr<support::Threads> copiers_;
+    /// Reviews, trials and the watchdog. It is apart from the workers, which are what it watches.
+    support::Threads timer_{"clsched-timer", 1};
+    std::atomic<std::uint64_t> job_count_ = 0;
+
+    std::mutex mutex_;
+    plan::Planner planner_;
+    plan::Dependencies dependencies_;
+    Catalog catalog_;
+    plan::PerDevice<Seat> seats_;
+    /// Workers that were given up and may still be cleaning up.
+    std::vector<std::shared_ptr<device::Worker>> former_workers_;
+    std::unordered_map<plan::JobId, Entry> entries_;
+    std::unordered_map<plan::BatchId, Flying> flying_;
+    std::unordered_map<std::string, const plan::DeviceSet*> filters_;
+    std::vector<plan::Release> releases_;
+    /// Each failure that has left memory spoilt.
+    std::unordered_map<plan::JobId, std::exception_ptr> causes_;
+    plan::Seconds alarm_at_ = plan::never;
+    bool closing_ = false;
+    /// Of the transaction under way.
+    Effects* effects_ = nullptr;
+};
+
+template <class Change>
+void Engine::transact(Change change) {
+    Effects effects;
+    {
+        const std::scoped_lock lock(mutex_);
+        effects_ = &effects;
+        change();
+        settle();
+        effects_ = nullptr;
+    }
+    carry_out(effects);
+}
+
+} // namespace clsched::runtime

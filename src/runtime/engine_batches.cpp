@@ -1,0 +1,150 @@
+// Batches, from the planner's assignment to their commit.
+
+#include "runtime/engine.hpp"
+#include "support/clock.hpp"
+#include "work/access.hpp"
+
+#include <algorithm>
+
+namespace clsched::runtime {
+
+void Engine::on_assignment(const plan::Assignment& assignment, plan::Seconds now) {
+    const auto batch = std::make_shared<device::Batch>(assignment.pieces.size());
+    batch->id = assignment.batch;
+    batch->expected = assignment.expected;
+    batch->budget = assignment.budget;
+    for (std::size_t i = 0; i < assignment.pieces.size(); ++i) {
+        device::Attempt& attempt = batch->attempts[i];
+        attempt.piece = assignment.pieces[i];
+        const Entry& entry = entries_.at(attempt.piece.job);
+        attempt.loan = entry.loan;
+        attempt.indices = attempt.work().indices_of(attempt.piece);
+        batch->has_fallback |= entry.devices->size() > 1;
+    }
+    Seat& seat = seats_[assignment.device];
+    if (seat.batches++ == 0) {
+        seat.busy_since = now;
+    }
+    flying_.emplace(batch->id, Flying{assignment.device, batch, std::nullopt});
+    effects_->runs.emplace_back(seat.worker, batch);
+}
+
+void Engine::claim(device::Batch& batch, plan::Hold hold) {
+    const std::scoped_lock lock(mutex_);
+    const auto flying = flying_.find(batch.id);
+    const plan::Claim claim = flying == flying_.end() ? plan::Claim{} : planner_.claim(batch.id, hold);
+    for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
+        const bool won = i < claim.won.size() && claim.won[i];
+        // Copy threads may be reading it, if this is the batch's second claim.
+        if (batch.attempts[i].won != won) {
+            batch.attempts[i].won = won;
+        }
+    }
+    if (flying != flying_.end()) {
+        flying->second.hold = hold;
+    }
+    for (const plan::AttemptId& loser : claim.losers) {
+        flying_.at(loser.batch).batch->attempts[loser.position].gate.close();
+    }
+}
+
+void Engine::delivered(device::Batch& batch, bool representative) {
+    transact([&] {
+        const auto flying = flying_.find(batch.id);
+        if (flying == flying_.end()) {
+            return;
+        }
+        const plan::DeviceId device = flying->second.device;
+        planner_.finish(batch.id, representative, support::now());
+        ++seats_[device].delivered;
+        for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
+            const device::Attempt& attempt = batch.attempts[i];
+            if (attempt.won && attempt.partials.empty()) {
+                commit(device, attempt);
+            } else if (attempt.won) {
+                host_->post(Host::Role::reduction,
+                            [self = shared_from_this(), shared = flying->second.batch, i, device,
+                             job = entries_.at(attempt.piece.job).state] {
+                                self->combine(device, shared->attempts[i], *job);
+                            });
+            }
+        }
+        drop(batch.id);
+    });
+}
+
+void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::JobState& job) {
+    std::exception_ptr error;
+    try {
+        const std::scoped_lock lock(job.reduction_mutex());
+        const std::vector<std::vector<std::byte>> partials = std::move(attempt.partials);
+        auto partial = partials.begin();
+        for (const work::Array& array : attempt.work().arrays) {
+            if (array.reduction) {
+                const auto& step = detail::Access::steps(job.task())[array.first_use.step];
+                const auto& argument = std::get<detail::ArrayArgument>(step.arguments[array.first_use.argument]);
+                argument.reducer->combine(array.host, (partial++)->data(), argument.count);
+            }
+        }
+    } catch (...) {
+        error = std::current_exception();
+    }
+    transact([&] {
+        Entry& entry = entries_.at(job.id());
+        if (error && !std::exchange(entry.reduction_failed, true)) {
+            entry.cancelled = false;
+            stop(entry, error);
+        }
+        commit(device, attempt);
+    });
+}
+
+void Engine::commit(plan::DeviceId device, const device::Attempt& attempt) {
+    const work::Work& work = attempt.work();
+    DeviceReport part;
+    part.items = work.items_in(attempt.indices);
+    part.chunks = 1;
+    part.bytes_up = attempt.bytes_up;
+    part.bytes_down = attempt.bytes_down;
+    entries_.at(attempt.piece.job)
+        .state->tally(device, part, static_cast<double>(attempt.indices.size()) / static_cast<double>(work.indices.size()));
+    planner_.commit(attempt.piece);
+}
+
+void Engine::give_back(const device::Batch& batch, std::size_t position, const device::Refusal* refusal) {
+    transact([&] {
+        const auto flying = flying_.find(batch.id);
+        if (flying == flying_.end()) {
+            return;
+        }
+        if (refusal != nullptr) {
+            note_refusal({batch.id, position}, *refusal);
+        }
+        planner_.give_back(batch.id, support::now());
+        drop(batch.id);
+    });
+}
+
+void Engine::note_refusal(plan::AttemptId attempt, const device::Refusal& refusal) {
+    const Flying& flying = flying_.at(attempt.batch);
+    const auto entry = entries_.find(flying.batch->attempts[attempt.position].piece.job);
+    if (entry != entries_.end()) {
+        entry->second.refusals.emplace_back(flying.device, refusal);
+        DeviceReport part;
+        part.note = refusal.reason;
+        entry->second.state->tally(flying.device, part);
+        planner_.reject(attempt);
+    }
+}
+
+void Engine::drop(plan::BatchId batch) {
+    auto node = flying_.extract(batch);
+    Flying& flying = node.mapped();
+    if (!flying.orphan) {
+        --seats_[flying.device].batches;
+    }
+    // It may hold the last reference to pinned memory, whose release calls a driver.
+    effects_->garbage.push_back(std::move(flying.batch));
+}
+
+} // namespace clsched::runtime

@@ -1,0 +1,99 @@
+// Which programs are built where, and the jobs that wait for that.
+
+#include "runtime/engine.hpp"
+
+#include <algorithm>
+
+namespace clsched::runtime {
+
+void Engine::request_builds(Kind& kind, const plan::DeviceSet& devices) {
+    if (std::exchange(kind.requested_for, &devices) == &devices) {
+        return;
+    }
+    for (const plan::DeviceId device : devices) {
+        request_builds(kind, device);
+    }
+}
+
+void Engine::request_builds(Kind& kind, plan::DeviceId device) {
+    // A device that is not up asks for its builds when it comes back.
+    const Seat& seat = seats_[device];
+    if (!seat.worker || !seat.reason.empty()) {
+        return;
+    }
+    for (const auto& [program, name] : *kind.kernels) {
+        if (!std::exchange(program->devices[device].requested, true)) {
+            seat.worker->build(program->id, program->source, program->compiled_extent);
+        }
+    }
+    update(kind, device);
+}
+
+void Engine::on_build(plan::DeviceId device, work::ProgramId program, ProgramRecord::OnDevice result) {
+    ProgramRecord* record = catalog_.find(program);
+    if (record == nullptr) {
+        return;
+    }
+    record->devices[device] = std::move(result);
+    for (Kind* kind : record->kinds) {
+        update(*kind, device);
+    }
+    resume_unbound();
+}
+
+/// Passes on what has become of the kind's builds on one device.
+void Engine::update(Kind& kind, plan::DeviceId device) {
+    Verdict verdict = verdict_on(kind, device);
+    planner_.set_build(kind.id, device, verdict.build);
+    if (verdict.build == plan::Build::ready && kind.targets.empty()) {
+        for (const auto& [program, name] : *kind.kernels) {
+            // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the verdict has checked it.
+            kind.targets.push_back({program->id, program->devices[device].kernels->at(name)});
+        }
+    }
+    const std::string& retired = seats_[device].reason;
+    const std::scoped_lock lock(kind.notes->mutex);
+    kind.notes->notes[device] = retired.empty() ? std::move(verdict.reason) : "it is retired: " + retired;
+}
+
+/// Binds the jobs whose kernels are now known, and ends those whose kernels never will be.
+void Engine::resume_unbound() {
+    // Collected first, because a job's end may drop a kind from the catalog.
+    std::vector<plan::JobId> jobs;
+    for (auto& [key, kind] : catalog_.kinds()) {
+        jobs.insert(jobs.end(), kind.unbound.begin(), kind.unbound.end());
+        kind.unbound.clear();
+    }
+    std::ranges::sort(jobs);
+    for (const plan::JobId job : jobs) {
+        if (const auto found = entries_.find(job); found != entries_.end()) {
+            bind_when_known(found->second);
+        }
+    }
+}
+
+void Engine::bind_when_known(Entry& entry) {
+    if (!entry.kind->targets.empty()) {
+        bind(entry);
+    } else if (planner_.hopeless(entry.kind->id, *entry.devices)) {
+        end(entry, no_device_error(entry));
+    } else {
+        entry.kind->unbound.push_back(entry.state->id());
+    }
+}
+
+void Engine::leave(Kind& kind) {
+    const Catalog::Dropped dropped = catalog_.leave(kind);
+    for (const plan::KindId id : dropped.kinds) {
+        planner_.forget(id);
+    }
+    for (const work::ProgramId program : dropped.programs) {
+        for (const Seat& seat : seats_) {
+            if (seat.worker) {
+                seat.worker->forget(program);
+            }
+        }
+    }
+}
+
+} // namespace clsched::runtime

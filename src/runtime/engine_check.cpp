@@ -1,0 +1,60 @@
+// Runs a job's check, as internal jobs, before the job itself.
+
+#include "runtime/engine.hpp"
+#include "work/access.hpp"
+#include "work/check.hpp"
+
+#include <algorithm>
+
+namespace clsched::runtime {
+
+void Engine::start_check(Entry& entry) {
+    // The check needs the kind even if the job is cancelled meanwhile.
+    catalog_.enter(*entry.kind);
+    host_->post(Host::Role::check, [self = shared_from_this(), id = entry.state->id(), loan = entry.loan,
+                                    kind = entry.kind, devices = *entry.devices]() mutable {
+        std::optional<std::pair<errc, std::string>> problem;
+        try {
+            // All on the device that ran the first, since devices may round differently.
+            work::check(*loan, [&](work::Work work) {
+                devices = {self->run_for_check(std::move(work), *kind, devices)};
+            });
+        } catch (const Error& error) {
+            problem = {static_cast<errc>(error.code().value()), error.what()};
+        } catch (const std::bad_alloc&) {
+            problem = {errc::out_of_memory, "the host has no memory for copies of the job's data"};
+        }
+        self->transact([&] {
+            const auto found = self->entries_.find(id);
+            if (found != self->entries_.end() && problem) {
+                self->fail(found->second, problem->first, "Options::check: " + problem->second);
+            } else if (found != self->entries_.end()) {
+                self->advance(found->second);
+            }
+            self->leave(*kind);
+        });
+    });
+}
+
+plan::DeviceId Engine::run_for_check(work::Work work, Kind& kind, const plan::DeviceSet& devices) {
+    const plan::JobId id{++job_count_};
+    const auto state = std::make_shared<detail::JobState>(id, home_, detail::Access::empty_task());
+    transact([&] {
+        Entry& entry = entries_[id];
+        entry.state = state;
+        entry.devices = planner_.intern(devices);
+        entry.kind = &kind;
+        entry.loan = std::make_shared<work::Loan>(std::move(work));
+        entry.internal = true;
+        catalog_.enter(kind);
+        state->set_notes(kind.notes);
+        host_->begin();
+        dependencies_.add(id, {}, releases_);
+    });
+    state->wait();
+    const Report report = state->report();
+    const auto ran = std::ranges::max_element(report.devices, {}, &DeviceReport::chunks);
+    return plan::DeviceId{static_cast<std::size_t>(ran - report.devices.begin())};
+}
+
+} // namespace clsched::runtime

@@ -1,0 +1,206 @@
+// Devices that fail, hang, and come back.
+
+#include "device/selection.hpp"
+#include "runtime/engine.hpp"
+#include "runtime/link.hpp"
+#include "runtime/settings.hpp"
+#include "support/clock.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace clsched::runtime {
+namespace {
+
+constexpr plan::Seconds first_pause = 0.1;
+constexpr plan::Seconds longest_pause = 60;
+/// After this many batches, a device's next failure counts as its first.
+constexpr std::size_t batches_that_redeem = 16;
+/// How long a lost device's commands may take to end, before its memory is written off.
+constexpr plan::Seconds patience_with_wrecks = 60;
+/// A compiler may be silent for far longer than any kernel.
+constexpr plan::Seconds least_build_timeout = 10;
+
+} // namespace
+
+void Engine::open(plan::DeviceId device, bool trial) {
+    Seat& seat = seats_[device];
+    const device::Facts& facts = facts_[plan::index(device)];
+    device::Settings settings = settings_for(facts, options_);
+    settings.trial = trial;
+    settings.copiers = copiers_;
+    seat.trial_at = plan::never;
+    seat.worker = std::make_shared<device::Worker>(
+        facts, std::move(settings), std::make_shared<Link>(shared_from_this(), device, seat.life));
+    seat.worker->start();
+}
+
+void Engine::on_opened(plan::DeviceId device) {
+    Seat& seat = seats_[device];
+    if (seat.life == 0) {
+        return;
+    }
+    if (std::exchange(seat.announced, false)) {
+        tell(DeviceEvent::Kind::rejoined, device, seat.reason);
+    }
+    seat.reason.clear();
+    seat.delivered = 0;
+    planner_.set_health(device, plan::Health::up);
+    for (auto& [key, kind] : catalog_.kinds()) {
+        kind.requested_for = nullptr;
+        if (kind.jobs > 0) {
+            request_builds(kind, device);
+        } else {
+            update(kind, device);
+        }
+    }
+}
+
+void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
+    Seat& seat = seats_[device];
+    const plan::Seconds now = support::now();
+    const bool sound = failure.out_of_memory.has_value();
+    seat.reason = failure.reason;
+    if (failure.too_large && failure.attempt && flying_.contains(failure.attempt->batch)) {
+        note_refusal(*failure.attempt, *failure.too_large);
+    }
+    take_back_batches(device, sound);
+    planner_.lose(device, sound ? plan::Health::recovering : plan::Health::down,
+                  sound ? plan::Blame{} : plan::Blame{failure.attempt, failure.in_kernel});
+
+    ++seat.life;
+    seat.worker->stop(now + patience_with_wrecks);
+    seat.previous = seat.worker;
+    std::erase_if(former_workers_, [](const auto& worker) { return worker->finished(); });
+    former_workers_.push_back(std::move(seat.worker));
+    catalog_.forget(device);
+    for (auto& [key, kind] : catalog_.kinds()) {
+        update(kind, device);
+    }
+
+    if (failure.out_of_memory) {
+        planner_.shrink(device, *failure.out_of_memory, now);
+        open(device, false);
+    } else {
+        const bool redeemed = std::exchange(seat.delivered, 0) >= batches_that_redeem;
+        seat.pause = redeemed ? first_pause : std::clamp(2 * seat.pause, first_pause, longest_pause);
+        seat.trial_at = now + seat.pause;
+        if (!std::exchange(seat.announced, true)) {
+            tell(DeviceEvent::Kind::retired, device, seat.reason);
+        }
+    }
+    resume_unbound();
+}
+
+/// Shuts the device's attempts out of their jobs' memory, and tells those jobs why.
+void Engine::take_back_batches(plan::DeviceId device, bool blameless) {
+    std::vector<plan::BatchId> lost;
+    std::set<plan::JobId> jobs;
+    for (auto& [id, flying] : flying_) {
+        if (flying.device != device || std::exchange(flying.orphan, true) ||
+            flying.hold == plan::Hold::secured) {
+            continue;
+        }
+        lost.push_back(id);
+        for (device::Attempt& attempt : flying.batch->attempts) {
+            attempt.gate.close();
+            jobs.insert(attempt.piece.job);
+        }
+    }
+    seats_[device].batches = 0;
+    for (const plan::BatchId id : lost) {
+        drop(id);
+    }
+    DeviceReport part;
+    part.failures = blameless ? 0 : 1;
+    part.note = seats_[device].reason;
+    for (const plan::JobId job : jobs) {
+        if (const auto entry = entries_.find(job); entry != entries_.end()) {
+            entry->second.last_failure = fmt::format(
+                "on {}, {}", device::describe(facts_[plan::index(device)].info), part.note);
+            entry->second.state->tally(device, part);
+        }
+    }
+}
+
+/// A new job that has no device left gets their next trials now, rather than fail unheard.
+void Engine::hurry_trials(const plan::DeviceSet& devices) {
+    for (const plan::DeviceId device : devices) {
+        const Seat& seat = seats_[device];
+        if (seat.reason.empty() || (!seat.worker && is_stuck(seat))) {
+            continue;
+        }
+        if (!seat.worker) {
+            open(device, true);
+        }
+        planner_.set_health(device, plan::Health::recovering);
+    }
+}
+
+/// Another life would only add another thread to the one that the driver holds.
+bool Engine::is_stuck(const Seat& seat) {
+    const std::shared_ptr<device::Worker> previous = seat.previous.lock();
+    return previous && previous->stuck();
+}
+
+plan::Seconds Engine::hang_deadline(const Seat& seat) const {
+    const plan::Seconds timeout = options_.hang_timeout.count();
+    if (timeout == 0 || !seat.worker) {
+        return plan::never;
+    }
+    const plan::Seconds working =
+        seat.batches > 0 ? std::max(seat.busy_since, seat.worker->last_progress()) + timeout : plan::never;
+    return std::min(working, seat.worker->preparing_since() + std::max(timeout, least_build_timeout));
+}
+
+plan::Seconds Engine::next_health_check() const {
+    plan::Seconds next = plan::never;
+    for (const Seat& seat : seats_) {
+        next = std::min({next, seat.trial_at, hang_deadline(seat)});
+    }
+    return next;
+}
+
+void Engine::check_health(plan::Seconds now) {
+    for (std::size_t i = 0; i < seats_.size(); ++i) {
+        const plan::DeviceId device{i};
+        Seat& seat = seats_[device];
+        if (hang_deadline(seat) <= now) {
+            retire(device, silence_of(device));
+        } else if (seat.trial_at <= now && is_stuck(seat)) {
+            seat.pause = std::min(2 * seat.pause, longest_pause);
+            seat.trial_at = now + seat.pause;
+        } else if (seat.trial_at <= now) {
+            open(device, true);
+        }
+    }
+}
+
+/// Blames the oldest batch, as the others were only waiting behind it.
+device::Failure Engine::silence_of(plan::DeviceId device) const {
+    device::Failure failure;
+    failure.reason = fmt::format("it hung: it was silent for longer than the hang_timeout of {} s",
+                                 options_.hang_timeout.count());
+    failure.in_kernel = true;
+    for (const auto& [id, flying] : flying_) {
+        if (flying.device == device && flying.hold != plan::Hold::secured &&
+            (!failure.attempt || id < failure.attempt->batch)) {
+            failure.attempt = {id, 0};
+        }
+    }
+    return failure;
+}
+
+void Engine::tell(DeviceEvent::Kind kind, plan::DeviceId device, std::string reason) {
+    if (options_.on_device_event) {
+        host_->post(Host::Role::device_event,
+                    [self = shared_from_this(),
+                     event = DeviceEvent{kind, facts_[plan::index(device)].info, std::move(reason)}] {
+                        self->options_.on_device_event(event);
+                    });
+    }
+}
+
+} // namespace clsched::runtime

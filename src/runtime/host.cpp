@@ -1,0 +1,118 @@
+#include "runtime/host.hpp"
+
+#include "plan/ids.hpp"
+#include "runtime/job_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace clsched::runtime {
+namespace {
+
+/// Appends, first dropping what is no longer wanted if the vector would otherwise grow.
+template <class T, class Unwanted>
+void append(std::vector<T>& items, T item, Unwanted unwanted) {
+    if (items.size() == items.capacity()) {
+        std::erase_if(items, unwanted);
+        items.reserve(2 * items.size());
+    }
+    items.push_back(std::move(item));
+}
+
+} // namespace
+
+void Host::end() {
+    // One may be left: a handler that is destroying the scheduler waits for all but itself.
+    if (--outstanding_ <= 1) {
+        const std::scoped_lock lock(mutex_);
+        drained_.notify_all();
+    }
+}
+
+support::Threads& Host::threads_for(Role role) {
+    switch (role) {
+    case Role::handler: return handlers_;
+    case Role::reduction: return reductions_;
+    case Role::device_event: return device_events_;
+    case Role::check: break;
+    }
+    return checks_;
+}
+
+bool Host::post(Role role, std::function<void()> function) {
+    {
+        const std::scoped_lock lock(mutex_);
+        if (closed_) {
+            return false;
+        }
+        begin();
+    }
+    threads_for(role).post([self = shared_from_this(), run = std::move(function)]() mutable {
+        try {
+            // Destroyed before it is counted off, since that too may run the application's code.
+            std::exchange(run, nullptr)();
+        } catch (...) {
+            self->record(std::make_shared<Mishap>(std::current_exception()));
+        }
+        self->end();
+    });
+    return true;
+}
+
+bool Host::is_reducing() const {
+    return reductions_.is_current();
+}
+
+bool Host::is_calling() const {
+    return handlers_.is_current() || reductions_.is_current() || device_events_.is_current();
+}
+
+void Host::record(std::shared_ptr<Mishap> mishap) {
+    const std::scoped_lock lock(mutex_);
+    append(mishaps_, std::move(mishap), [](const auto& other) { return other->seen.load(); });
+}
+
+void Host::remember(std::weak_ptr<detail::JobState> job) {
+    const std::scoped_lock lock(mutex_);
+    append(keepers_, std::move(job), [](const auto& other) { return other.expired(); });
+}
+
+void Host::drain() {
+    const std::size_t own = is_calling() ? 1 : 0;
+    std::unique_lock lock(mutex_);
+    drained_.wait(lock, [&] { return outstanding_ <= own; });
+    const auto keepers = std::exchange(keepers_, {});
+    lock.unlock();
+    for (const std::weak_ptr<detail::JobState>& keeper : keepers) {
+        if (const auto job = keeper.lock()) {
+            job->observe();
+        }
+    }
+}
+
+void Host::rethrow_unseen() {
+    std::unique_lock lock(mutex_);
+    const auto unseen =
+        std::ranges::find_if(mishaps_, [](const auto& mishap) { return !mishap->seen.exchange(true); });
+    const std::exception_ptr error = unseen == mishaps_.end() ? nullptr : (*unseen)->error;
+    mishaps_.erase(mishaps_.begin(), unseen);
+    lock.unlock();
+    if (error) {
+        std::rethrow_exception(error);
+    }
+}
+
+void Host::close() {
+    drain();
+    {
+        const std::scoped_lock lock(mutex_);
+        closed_ = true;
+    }
+    // Something may have been posted between the two.
+    drain();
+    for (const Role role : {Role::handler, Role::reduction, Role::device_event, Role::check}) {
+        threads_for(role).join(plan::never);
+    }
+}
+
+} // namespace clsched::runtime

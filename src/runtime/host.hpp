@@ -1,0 +1,72 @@
+#pragma once
+
+#include "support/threads.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace clsched::detail {
+class JobState;
+} // namespace clsched::detail
+
+namespace clsched::runtime {
+
+/// A failure that `wait_all` throws unless someone has seen it first.
+struct Mishap {
+    explicit Mishap(std::exception_ptr what) : error(std::move(what)) {}
+
+    const std::exception_ptr error;
+    std::atomic<bool> seen = false;
+};
+
+/// Where the application's code runs, and the count of all that `wait_all` waits for. Each kind of
+/// code has its own threads, so that a handler which waits for a job cannot hold up that job's
+/// reductions. Thread-safe.
+class Host : public std::enable_shared_from_this<Host> {
+public:
+    enum class Role : std::uint8_t { handler, reduction, device_event, check };
+
+    /// Counts a job until its `end`.
+    void begin() { ++outstanding_; }
+    void end();
+
+    /// Runs and counts `function`, whose exception becomes a mishap. False after `close`.
+    bool post(Role role, std::function<void()> function);
+    /// Whether this thread is running the application's code, or its reductions in particular.
+    [[nodiscard]] bool is_calling() const;
+    [[nodiscard]] bool is_reducing() const;
+
+    void record(std::shared_ptr<Mishap> mishap);
+    /// An ended job that still keeps some of the application's objects.
+    void remember(std::weak_ptr<detail::JobState> job);
+
+    /// Waits until nothing is counted but the caller itself.
+    void drain();
+    /// Throws the first mishap that nobody has seen.
+    void rethrow_unseen();
+    /// Drains, and ends the threads.
+    void close();
+
+private:
+    support::Threads& threads_for(Role role);
+
+    std::atomic<std::size_t> outstanding_ = 0;
+    std::mutex mutex_;
+    std::condition_variable drained_;
+    bool closed_ = false;
+    std::vector<std::shared_ptr<Mishap>> mishaps_;
+    std::vector<std::weak_ptr<detail::JobState>> keepers_;
+
+    support::Threads handlers_{"clsched-handler", 4};
+    support::Threads reductions_{"clsched-reduce", 2};
+    support::Threads device_events_{"clsched-events", 1};
+    support::Threads checks_{"clsched-check", 1};
+};
+
+} // namespace clsched::runtime

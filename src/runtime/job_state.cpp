@@ -1,0 +1,241 @@
+#include "runtime/job_state.hpp"
+
+#include "runtime/engine.hpp"
+#include "work/access.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace clsched {
+namespace detail {
+namespace {
+
+template <class Predicate>
+bool any_array(const Task& task, Predicate predicate) {
+    return std::ranges::any_of(Access::steps(task), [&](const Step& step) {
+        return std::ranges::any_of(step.arguments, [&](const Argument& argument) {
+            const auto* array = std::get_if<ArrayArgument>(&argument);
+            return array != nullptr && array->mode != Mode::scratch && predicate(*array);
+        });
+    });
+}
+
+} // namespace
+
+JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Task task)
+    : id_(id), home_(std::move(home)), task_(std::move(task)),
+      keeps_objects_(any_array(task_, [](const auto& array) { return array.owner || array.reducer; })) {}
+
+JobState::~JobState() {
+    // Memory that dies with the job may be allocated again, and must not be born spoilt.
+    if (mishap_ && keeps_objects_) {
+        std::vector<std::weak_ptr<const void>> owners;
+        any_array(task_, [&](const ArrayArgument& array) {
+            if (array.owner) {
+                owners.emplace_back(array.owner);
+            }
+            return false;
+        });
+        const auto only_here = [&](const std::weak_ptr<const void>& owner) {
+            return owner.use_count() == std::ranges::count_if(owners, [&](const auto& other) {
+                       return !owner.owner_before(other) && !other.owner_before(owner);
+                   });
+        };
+        if (std::ranges::any_of(owners, only_here)) {
+            forgive();
+        }
+    }
+}
+
+void JobState::tally(plan::DeviceId device, const DeviceReport& part, double progress) {
+    const std::scoped_lock lock(mutex_);
+    auto entry = std::ranges::find_if(tallies_, [&](const auto& other) { return other.first == device; });
+    if (entry == tallies_.end()) {
+        entry = tallies_.emplace(entry, device, DeviceReport{});
+    }
+    DeviceReport& total = entry->second;
+    total.items += part.items;
+    total.chunks += part.chunks;
+    total.failures += part.failures;
+    total.bytes_up += part.bytes_up;
+    total.bytes_down += part.bytes_down;
+    if (!part.note.empty()) {
+        total.note = part.note;
+    }
+    // Rounding must not reach 1 before the job is done.
+    progress_ = std::min(progress_ + progress, std::nextafter(1.0, 0.0));
+}
+
+void JobState::end(std::shared_ptr<runtime::Mishap> mishap) {
+    const std::scoped_lock lock(mutex_);
+    if (!mishap) {
+        progress_ = 1;
+    }
+    mishap_ = std::move(mishap);
+    ended_ = true;
+}
+
+void JobState::announce(std::shared_ptr<JobState> job) {
+    std::unique_lock lock(job->mutex_);
+    std::vector<Handler> handlers = std::exchange(job->handlers_, {});
+    const bool keeps_objects = job->keeps_objects_;
+    lock.unlock();
+    job->has_ended_.notify_all();
+
+    const std::shared_ptr<runtime::Host> host = job->home_->host;
+    if (keeps_objects || !handlers.empty()) {
+        // The last reference may be this one, and destructors are the application's code too.
+        host->post(runtime::Host::Role::handler,
+                   [job = std::move(job), handlers = std::move(handlers), keeps_objects] {
+                       for (const Handler& handler : handlers) {
+                           job->run_handler(handler);
+                       }
+                       if (keeps_objects && job.use_count() > 1) {
+                           job->home_->host->remember(job);
+                       }
+                   });
+    }
+    job = nullptr;
+    host->end();
+}
+
+void JobState::run_handler(const Handler& handler) {
+    forgive();
+    try {
+        handler(Access::job(shared_from_this()));
+    } catch (...) {
+        home_->host->record(std::make_shared<runtime::Mishap>(std::current_exception()));
+    }
+    std::unique_lock lock(mutex_);
+    --handlers_unfinished_;
+    release_if_unwanted(std::move(lock));
+}
+
+void JobState::on_done(Handler handler) {
+    std::unique_lock lock(mutex_);
+    ++handlers_unfinished_;
+    if (!ended_) {
+        handlers_.push_back(std::move(handler));
+        return;
+    }
+    lock.unlock();
+    const auto shared = std::make_shared<Handler>(std::move(handler));
+    const auto self = shared_from_this();
+    if (!home_->host->post(runtime::Host::Role::handler, [self, shared] {
+            self->run_handler(std::exchange(*shared, nullptr));
+        })) {
+        (*shared)(Access::job(self));
+    }
+}
+
+void JobState::observe() {
+    forgive();
+    std::unique_lock lock(mutex_);
+    observed_ = true;
+    release_if_unwanted(std::move(lock));
+}
+
+void JobState::release_if_unwanted(std::unique_lock<std::mutex> lock) {
+    if (observed_ && handlers_unfinished_ == 0) {
+        const std::vector<Step> steps = std::exchange(Access::steps(task_), {});
+        keeps_objects_ = false;
+        lock.unlock();
+    }
+}
+
+void JobState::forgive() const {
+    if (mishap_) {
+        if (const std::shared_ptr<runtime::Engine> engine = home_->engine.lock()) {
+            engine->forgive(id_);
+        }
+    }
+}
+
+bool JobState::wait_for(double seconds) {
+    {
+        std::unique_lock lock(mutex_);
+        // Longer would overflow the clock.
+        constexpr double decade = 3e8;
+        const std::chrono::duration<double> timeout(std::min(seconds, decade));
+        if (!ended_ &&
+            (seconds <= 0 || !has_ended_.wait_for(lock, timeout, [&] { return ended_; }))) {
+            return false;
+        }
+    }
+    observe();
+    return true;
+}
+
+void JobState::wait() {
+    {
+        std::unique_lock lock(mutex_);
+        if (!ended_ && home_->host->is_reducing()) {
+            throw Error(errc::would_deadlock,
+                        "a reduction cannot wait for a job, which may need the thread it runs on");
+        }
+        has_ended_.wait(lock, [&] { return ended_; });
+    }
+    observe();
+    if (mishap_) {
+        mishap_->seen = true;
+        std::rethrow_exception(mishap_->error);
+    }
+}
+
+void JobState::cancel() const {
+    if (const std::shared_ptr<runtime::Engine> engine = home_->engine.lock()) {
+        engine->cancel(id_);
+    }
+}
+
+Report JobState::report() const {
+    Report report;
+    report.devices.resize(home_->devices.size());
+    const std::scoped_lock lock(mutex_, notes_->mutex);
+    for (const auto& [device, total] : tallies_) {
+        report.devices[plan::index(device)] = total;
+    }
+    for (std::size_t i = 0; i < report.devices.size(); ++i) {
+        DeviceReport& entry = report.devices[i];
+        entry.name = home_->devices[i].name;
+        if (entry.note.empty() && entry.chunks == 0) {
+            entry.note = notes_->notes[plan::DeviceId{i}];
+        }
+    }
+    return report;
+}
+
+} // namespace detail
+
+detail::JobState& Job::state() const {
+    if (!state_) {
+        throw Error(errc::invalid_argument, "this Job is empty; get one from submit or parallel_for");
+    }
+    return *state_;
+}
+
+void Job::wait() const {
+    state().wait();
+}
+
+bool Job::wait_for(std::chrono::duration<double> timeout) const {
+    return state().wait_for(timeout.count());
+}
+
+void Job::cancel() const {
+    state().cancel();
+}
+
+double Job::progress() const {
+    return state().progress();
+}
+
+Report Job::report() const {
+    return state().report();
+}
+
+void Job::attach(std::function<void(const Job&)> handler) const {
+    state().on_done(std::move(handler));
+}
+
+} // namespace clsched

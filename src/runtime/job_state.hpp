@@ -1,0 +1,104 @@
+#pragma once
+
+#include "plan/ids.hpp"
+#include "runtime/host.hpp"
+
+#include <clsched/devices.hpp>
+#include <clsched/job.hpp>
+#include <clsched/task.hpp>
+
+#include <boost/container/small_vector.hpp>
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace clsched::runtime {
+
+class Engine;
+
+/// Why each device cannot run a kind of job. Jobs share it, so that a report also explains a build
+/// that failed after its job had ended on other devices.
+struct BuildNotes {
+    mutable std::mutex mutex;
+    plan::PerDevice<std::string> notes;
+};
+
+/// What a job needs of its scheduler, which it may outlive.
+struct Home {
+    std::weak_ptr<Engine> engine;
+    std::shared_ptr<Host> host;
+    std::vector<DeviceInfo> devices;
+};
+
+} // namespace clsched::runtime
+
+namespace clsched::detail {
+
+/// What a `Job` refers to. Thread-safe; its lock is only ever taken after the engine's.
+class JobState : public std::enable_shared_from_this<JobState> {
+public:
+    using Handler = std::function<void(const Job&)>;
+
+    JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Task task);
+    JobState(const JobState&) = delete;
+    JobState& operator=(const JobState&) = delete;
+    ~JobState();
+
+    // The engine's side.
+
+    [[nodiscard]] plan::JobId id() const { return id_; }
+    /// Until the job ends.
+    [[nodiscard]] const Task& task() const { return task_; }
+    /// Reductions are combined one at a time.
+    [[nodiscard]] std::mutex& reduction_mutex() { return reduction_mutex_; }
+
+    void set_notes(std::shared_ptr<const runtime::BuildNotes> notes) { notes_ = std::move(notes); }
+    /// Adds the counts of `part`, and takes its note if it has one.
+    void tally(plan::DeviceId device, const DeviceReport& part, double progress = 0);
+
+    /// Marks the end; `mishap` is null for success. Then `announce`, with no lock held.
+    void end(std::shared_ptr<runtime::Mishap> mishap);
+    static void announce(std::shared_ptr<JobState> job);
+
+    // The application's side.
+
+    void wait();
+    bool wait_for(double seconds);
+    void cancel() const;
+    [[nodiscard]] double progress() const { return progress_; }
+    [[nodiscard]] Report report() const;
+    void on_done(Handler handler);
+    /// The application knows that the job has ended.
+    void observe();
+
+private:
+    void run_handler(const Handler& handler);
+    void forgive() const;
+    void release_if_unwanted(std::unique_lock<std::mutex> lock);
+
+    const plan::JobId id_;
+    const std::shared_ptr<const runtime::Home> home_;
+    std::shared_ptr<const runtime::BuildNotes> notes_;
+    std::atomic<double> progress_ = 0;
+    std::mutex reduction_mutex_;
+
+    mutable std::mutex mutex_;
+    std::condition_variable has_ended_;
+    /// Holds the application's shared_ptrs. They are kept until the application has waited, or has
+    /// dropped the job, since until then a handler that needs them may still be attached.
+    Task task_;
+    bool keeps_objects_ = false;
+    bool ended_ = false;
+    bool observed_ = false;
+    std::shared_ptr<runtime::Mishap> mishap_;
+    std::vector<Handler> handlers_;
+    std::size_t handlers_unfinished_ = 0;
+    boost::container::small_vector<std::pair<plan::DeviceId, DeviceReport>, 1> tallies_;
+};
+
+} // namespace clsched::detail

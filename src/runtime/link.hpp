@@ -1,0 +1,56 @@
+#pragma once
+
+#include "runtime/engine.hpp"
+#include "support/clock.hpp"
+
+namespace clsched::runtime {
+
+/// Carries one worker's news to the engine. News of the device is dropped once that worker has been
+/// given up; news of a batch is dropped once that batch has.
+class Engine::Link final : public device::Listener {
+public:
+    Link(std::shared_ptr<Engine> engine, plan::DeviceId device, std::uint64_t life)
+        : engine_(std::move(engine)), device_(device), life_(life) {}
+
+    void opened() override {
+        if_alive([&] { engine_->on_opened(device_); });
+    }
+    void built(work::ProgramId program, work::Signatures kernels) override {
+        if_alive([&] { engine_->on_build(device_, program, {true, std::move(kernels), {}}); });
+    }
+    void build_failed(work::ProgramId program, std::string log) override {
+        if_alive([&] { engine_->on_build(device_, program, {true, {}, std::move(log)}); });
+    }
+    void ran_out(std::uint64_t bytes_held) override {
+        if_alive([&] { engine_->planner_.shrink(device_, bytes_held, support::now()); });
+    }
+    void failed(const device::Failure& failure) override {
+        if_alive([&] { engine_->retire(device_, failure); });
+    }
+
+    void claim(device::Batch& batch, plan::Hold hold) override { engine_->claim(batch, hold); }
+    void delivered(device::Batch& batch, bool representative) override {
+        engine_->delivered(batch, representative);
+    }
+    void gave_back(const device::Batch& batch) override { engine_->give_back(batch, 0, nullptr); }
+    void refused(const device::Batch& batch, std::size_t position,
+                 const device::Refusal& refusal) override {
+        engine_->give_back(batch, position, &refusal);
+    }
+
+private:
+    template <class Change>
+    void if_alive(Change change) {
+        engine_->transact([&] {
+            if (engine_->seats_[device_].life == life_) {
+                change();
+            }
+        });
+    }
+
+    std::shared_ptr<Engine> engine_;
+    plan::DeviceId device_;
+    std::uint64_t life_;
+};
+
+} // namespace clsched::runtime

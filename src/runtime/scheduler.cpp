@@ -1,0 +1,50 @@
+#include <clsched/scheduler.hpp>
+
+#include "device/pinned.hpp"
+#include "runtime/engine.hpp"
+
+#include <fmt/core.h>
+
+namespace clsched {
+
+Scheduler::Scheduler(Options options) : engine_(std::make_shared<runtime::Engine>(std::move(options))) {
+    engine_->start();
+}
+
+Scheduler::~Scheduler() {
+    engine_->shut_down();
+}
+
+const std::vector<DeviceInfo>& Scheduler::devices() const {
+    return engine_->devices();
+}
+
+Job Scheduler::submit(const Range& range, Task task, const JobOptions& options) {
+    return engine_->submit(range, std::move(task), options, false);
+}
+
+Job Scheduler::parallel_for(const Range& range, Task task, const JobOptions& options) {
+    return engine_->submit(range, std::move(task), options, true);
+}
+
+void Scheduler::wait_all() {
+    engine_->wait_all();
+}
+
+std::shared_ptr<void> Scheduler::allocate_pinned(std::uint64_t count, std::size_t element_bytes) {
+    // No machine has this much, and asking for it makes some allocators abort.
+    constexpr std::uint64_t impossible = std::uint64_t{1} << 46U;
+    const std::uint64_t bytes = product_up_to(count, element_bytes, impossible);
+    try {
+        if (bytes == impossible) {
+            throw std::bad_alloc();
+        }
+        return device::allocate_pinned(bytes == 0 ? nullptr : engine_->pinning_context(), bytes);
+    } catch (const std::bad_alloc&) {
+        throw Error(errc::out_of_memory,
+                    fmt::format("the host has no room for a pinned_vector of {} elements of {} bytes",
+                                count, element_bytes));
+    }
+}
+
+} // namespace clsched

@@ -1,0 +1,31 @@
+#pragma once
+
+// What the options and a device's facts come to.
+
+#include "device/equipment.hpp"
+#include "device/facts.hpp"
+#include "plan/specs.hpp"
+#include "work/binding.hpp"
+
+#include <clsched/options.hpp>
+
+#include <span>
+#include <vector>
+
+namespace clsched::runtime {
+
+/// Applies the environment. Throws `Error` for a value out of range.
+Options resolve(Options options);
+
+/// Throws `Error` if there are none.
+std::vector<device::Facts> choose_devices(const Options& options);
+
+device::Settings settings_for(const device::Facts& device, const Options& options);
+std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices, const Options& options);
+work::CommonLimits common_limits(std::span<const device::Facts> devices, const Options& options);
+
+/// Marks the arrays that `device`, the job's only one, may compute on where they are.
+void borrow_where_safe(work::Work& work, const device::Facts& device, const Options& options,
+                       std::size_t alignment);
+
+} // namespace clsched::runtime

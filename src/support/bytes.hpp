@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+
+namespace clsched {
+
+inline constexpr std::uint64_t kib = 1024;
+inline constexpr std::uint64_t mib = kib * kib;
+
+constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t step) {
+    return (value / step) + (value % step == 0 ? 0 : 1);
+}
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t step) {
+    return divide_up(value, step) * step;
+}
+
+/// `value * factor`, or `limit` if that is less, without overflowing on the way.
+constexpr std::uint64_t product_up_to(std::uint64_t value, std::uint64_t factor,
+                                      std::uint64_t limit) {
+    return factor != 0 && value > limit / factor ? limit : value * factor;
+}
+
+/// Integrated GPUs use host memory in place only when it starts on a page.
+inline constexpr std::align_val_t page_alignment{4096};
+
+struct FreePages {
+    void operator()(std::byte* pages) const { ::operator delete(pages, page_alignment); }
+};
+using Pages = std::unique_ptr<std::byte, FreePages>;
+
+/// Null when the host is out of memory.
+inline Pages allocate_pages(std::size_t bytes) {
+    return Pages(static_cast<std::byte*>(::operator new(bytes, page_alignment, std::nothrow)));
+}
+
+} // namespace clsched

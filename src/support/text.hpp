@@ -1,0 +1,20 @@
+#pragma once
+
+#include "support/bytes.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+
+namespace clsched {
+
+/// A size for an error message: exact, so that it can be compared with a limit, and readable.
+inline std::string describe_bytes(std::uint64_t bytes) {
+    if (bytes < mib) {
+        return fmt::format("{} bytes", bytes);
+    }
+    return fmt::format("{} bytes ({:.1f} MiB)", bytes, static_cast<double>(bytes) / mib);
+}
+
+} // namespace clsched

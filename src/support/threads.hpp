@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace clsched::support {
+
+/// Threads that run posted functions, on an Asio context. They start as they are needed and never
+/// wake while there is nothing to do. Asio is behind this interface because its headers would
+/// otherwise dominate the library's build time.
+class Threads {
+public:
+    /// With one thread, functions run in the order they were posted.
+    Threads(const char* name, unsigned most);
+    Threads(const Threads&) = delete;
+    Threads& operator=(const Threads&) = delete;
+    /// Never blocks: threads that were not joined finish what is posted and end by themselves.
+    ~Threads();
+
+    /// Thread-safe. `function` must not throw.
+    void post(std::function<void()> function);
+
+    /// Runs `function` at `when`, on `support::now()`'s scale, in place of any earlier alarm.
+    /// Only for a single thread, and only from that thread.
+    void set_alarm(double when, std::function<void()> function);
+    void cancel_alarm();
+
+    /// Lets the threads end once nothing is posted and no alarm is set, and waits for that until
+    /// `deadline`. It does not wait for the calling thread, nor for one stuck past the deadline.
+    void join(double deadline);
+
+    [[nodiscard]] bool is_current() const;
+
+private:
+    struct State;
+
+    std::shared_ptr<State> state_;
+};
+
+} // namespace clsched::support

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <clsched/job.hpp>
+#include <clsched/range.hpp>
+#include <clsched/task.hpp>
+
+#include <memory>
+#include <utility>
+
+/// Reaches the members that the public types keep from applications.
+struct clsched::detail::Access {
+    static const auto& steps(const Task& task) { return task.steps_; }
+    static auto& steps(Task& task) { return task.steps_; }
+
+    static Task empty_task() { return {}; }
+
+    static const auto& size(const Range& range) { return range.size_; }
+    static const auto& local(const Range& range) { return range.local_; }
+    static unsigned dimensions(const Range& range) { return range.dimensions_; }
+    static bool padded(const Range& range) { return range.padded_; }
+
+    static Job job(std::shared_ptr<JobState> state) { return Job(std::move(state)); }
+};

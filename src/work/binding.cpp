@@ -1,0 +1,313 @@
+#include "work/binding.hpp"
+
+#include "work/access.hpp"
+#include "work/conversion.hpp"
+#include "work/geometry.hpp"
+#include "work/source.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace clsched::work {
+namespace {
+
+using detail::Access;
+using detail::ArrayArgument;
+using detail::Mode;
+
+constexpr std::uint64_t far = std::uint64_t{1} << 60U;
+
+bool writes(Mode mode) {
+    return mode != Mode::in && mode != Mode::whole;
+}
+
+bool is_sliced(Mode mode) {
+    return mode != Mode::whole && mode != Mode::reduction;
+}
+
+std::uint64_t bytes_of(const ArrayArgument& argument) {
+    return product_up_to(argument.count, argument.element.size, far);
+}
+
+std::uint64_t address_of(const ArrayArgument& argument) {
+    return reinterpret_cast<std::uintptr_t>(argument.data);
+}
+
+std::uint64_t extent_of(const Range& range) {
+    return Access::size(range).at(Access::dimensions(range) - 1);
+}
+
+/// Whether part of an `out` array may be meant to keep its old contents.
+bool may_keep_a_tail(const ArrayArgument& argument, const Range& range) {
+    const auto& size = Access::size(range);
+    return std::ranges::find(size, 0) != size.end() ||
+           (argument.stride != 0 &&
+            (argument.per_group ||
+             product_up_to(extent_of(range), argument.stride, far) < argument.count));
+}
+
+template <class Visit>
+void for_each_array(const Task& task, Visit visit) {
+    const auto& steps = Access::steps(task);
+    for (std::size_t step = 0; step < steps.size(); ++step) {
+        for (std::size_t i = 0; i < steps[step].arguments.size(); ++i) {
+            if (const auto* array = std::get_if<ArrayArgument>(&steps[step].arguments[i])) {
+                visit(*array, ArgumentIndex{step, i});
+            }
+        }
+    }
+}
+
+/// Keeps a unit of a job with long strides small beside a transfer and beside device memory.
+std::uint64_t longest_grain(const Range& range, const Task& task, const CommonLimits& limits) {
+    std::uint64_t per_index = 1;
+    for_each_array(task, [&](const ArrayArgument& array, ArgumentIndex /*where*/) {
+        if (is_sliced(array.mode)) {
+            per_index += array.stride != 0
+                             ? product_up_to(array.stride, array.element.size, bytes_of(array))
+                             : bytes_of(array) / std::max<std::uint64_t>(extent_of(range), 1);
+        }
+    });
+    return std::min(mib, limits.memory / 16) / per_index;
+}
+
+class Binder {
+public:
+    Binder(const Range& range, const Task& task, bool split, Work& work)
+        : range_(range), task_(task), split_(split), work_(work) {}
+
+    void bind_arguments() {
+        const auto& steps = Access::steps(task_);
+        try {
+            for (where_.step = 0; where_.step < steps.size(); ++where_.step) {
+                const auto& arguments = steps[where_.step].arguments;
+                Step& step = work_.steps[where_.step];
+                step.bindings.reserve(arguments.size());
+                for (where_.argument = 0; where_.argument < arguments.size(); ++where_.argument) {
+                    step.bindings.push_back(bind(arguments[where_.argument],
+                                                 step.signature->parameters[where_.argument]));
+                }
+            }
+            check_outputs();
+        } catch (const Mismatch& mismatch) {
+            throw Error(errc::invalid_argument, work_.describe(where_) + ": " + mismatch.what());
+        }
+    }
+
+private:
+    /// What is known about an array beyond what devices need.
+    struct Origin {
+        const ArrayArgument* argument = nullptr;
+        bool written = false;
+        /// It reaches some pointer through which a kernel can write.
+        bool writable = false;
+    };
+
+    Binding bind(const detail::Argument& argument, const Parameter& parameter) {
+        if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
+            check_array(*array, parameter);
+            return {Binding::Kind::array, place(*array, parameter), 0};
+        }
+        if (const auto* local = std::get_if<detail::LocalArgument>(&argument)) {
+            check_local(*local, parameter);
+            return {Binding::Kind::local, 0, product_up_to(local->count, local->element.size, far)};
+        }
+        const std::size_t offset = work_.values.size();
+        append_value(argument, parameter, work_.values);
+        return {Binding::Kind::value, offset, work_.values.size() - offset};
+    }
+
+    [[nodiscard]] Slicing slicing_of(const ArrayArgument& argument) const {
+        if (!split_ || !is_sliced(argument.mode) || work_.indices.size() == 0) {
+            return {};
+        }
+        const std::uint64_t extent = extent_of(range_);
+        if (argument.stride == 0 && argument.count % extent != 0) {
+            throw Mismatch(fmt::format("its {} elements cannot be shared evenly among the {} "
+                                       "indices of the range's last dimension; give .stride(k) or "
+                                       ".per_group(k), or use whole(x) or reduction(x, ...)",
+                                       argument.count, extent));
+        }
+        if (argument.count == 0 && argument.stride == 0) {
+            throw Mismatch("it is empty but the range is not; resize it before the call");
+        }
+        const auto requires_group = [](const Step& step) {
+            return step.signature->required_group[0] != 0;
+        };
+        if (argument.per_group && Access::local(range_)[0] == 0 &&
+            std::ranges::none_of(work_.steps, requires_group)) {
+            throw Mismatch("per_group needs a work-group size; add .local(...) to the range");
+        }
+        const std::uint64_t stride = argument.stride != 0 ? argument.stride : argument.count / extent;
+        const std::uint64_t block_bytes = product_up_to(stride, argument.element.size, far);
+        Slicing slicing{argument.per_group ? work_.steps[where_.step].group.at(work_.last()) : 1,
+                        block_bytes, product_up_to(argument.halo, block_bytes, far)};
+        // One spelling for each map, so that stride(1) and per_group(group size) compare equal.
+        if (slicing.block_bytes % slicing.block == 0) {
+            slicing.block_bytes /= std::exchange(slicing.block, 1);
+        }
+        return slicing;
+    }
+
+    /// The earlier array that `argument` names again, if any.
+    [[nodiscard]] std::optional<std::size_t> find_same(const ArrayArgument& argument, const Slicing& slicing) const {
+        std::optional<std::size_t> found;
+        for (std::size_t i = 0; i < origins_.size(); ++i) {
+            const ArrayArgument& other = *origins_[i].argument;
+            const bool scratch = argument.mode == Mode::scratch || other.mode == Mode::scratch;
+            const bool overlap = scratch ? argument.owner == other.owner
+                                         : address_of(argument) < address_of(other) + bytes_of(other) &&
+                                               address_of(other) < address_of(argument) + bytes_of(argument);
+            if (!overlap || bytes_of(argument) == 0 || bytes_of(other) == 0) {
+                continue;
+            }
+            const bool same = argument.data == other.data && bytes_of(argument) == bytes_of(other);
+            const bool alike = slicing == work_.arrays[i].slicing;
+            if (writes(argument.mode) || origins_[i].written) {
+                check_sharing(argument, i, same, alike);
+            }
+            if (same && alike) {
+                found = i;
+            }
+        }
+        return found;
+    }
+
+    void check_sharing(const ArrayArgument& argument, std::size_t earlier, bool same, bool alike) const {
+        const char* problem = nullptr;
+        if (!same) {
+            problem = "it partly overlaps {}, and one of them is written; pass the same array to "
+                      "both, or separate ones";
+        } else if ((argument.mode == Mode::reduction) != work_.arrays[earlier].reduction) {
+            problem = "it is the same memory as {}, and only one of them is a reduction, whose "
+                      "total is not known until the job ends; use a second job";
+        } else if (!alike) {
+            problem = "it is the same memory as {}, which is sliced differently or has a halo, and "
+                      "one of them is written, so chunks would depend on each other; write to a "
+                      "separate array, use a second job, or use submit";
+        }
+        if (problem != nullptr) {
+            throw Mismatch(fmt::format(fmt::runtime(problem),
+                                       work_.describe(work_.arrays[earlier].first_use)));
+        }
+    }
+
+    std::size_t place(const ArrayArgument& argument, const Parameter& parameter) {
+        Slicing slicing = slicing_of(argument);
+        // Constant memory is small, and a limit that depended on the chunk would strike at random.
+        if (parameter.space == Space::constant && argument.mode == Mode::in) {
+            slicing = {};
+        }
+        const std::size_t index = find_same(argument, slicing).value_or(origins_.size());
+        if (index == origins_.size()) {
+            origins_.push_back({&argument});
+            work_.arrays.push_back(new_array(argument, slicing));
+        }
+        Array& array = work_.arrays[index];
+        Origin& origin = origins_[index];
+        const bool reads = argument.mode != Mode::scratch &&
+                           (argument.mode != Mode::out || (!split_ && may_keep_a_tail(argument, range_)));
+        // After a step that only writes it, the host's copy is of no use to the later ones.
+        array.upload |= reads && array.first_use.step == where_.step;
+        array.download |= writes(argument.mode) && argument.mode != Mode::scratch;
+        array.constant |= parameter.space == Space::constant;
+        origin.written |= writes(argument.mode);
+        origin.writable |= parameter.space == Space::global && !parameter.is_const;
+        return index;
+    }
+
+    [[nodiscard]] Array new_array(const ArrayArgument& argument, const Slicing& slicing) const {
+        Array array;
+        array.host = static_cast<std::byte*>(argument.data);
+        array.bytes = bytes_of(argument);
+        array.element = argument.element;
+        array.slicing = slicing;
+        array.first_use = where_;
+        array.reduction = argument.mode == Mode::reduction;
+        if (array.reduction) {
+            array.identity.resize(array.bytes);
+            for (std::size_t at = 0; at < array.bytes; at += argument.element.size) {
+                std::memcpy(&array.identity[at], argument.reducer->identity(), argument.element.size);
+            }
+        }
+        return array;
+    }
+
+    /// Downloading an array that nothing uploaded or wrote would replace the user's data by noise.
+    void check_outputs() {
+        for (std::size_t i = 0; i < origins_.size(); ++i) {
+            const Array& array = work_.arrays[i];
+            if (array.download && !array.in_place() && !origins_[i].writable) {
+                where_ = array.first_use;
+                throw Mismatch("it is read-only in the kernel but was passed as an output; pass "
+                               "in(x) or whole(x)");
+            }
+        }
+    }
+
+    const Range& range_;
+    const Task& task_;
+    bool split_;
+    Work& work_;
+    std::vector<Origin> origins_;
+    ArgumentIndex where_;
+};
+
+void check_count(const detail::Step& step, const Signature& signature) {
+    if (step.arguments.size() == signature.parameters.size()) {
+        return;
+    }
+    std::string list;
+    for (const Parameter& parameter : signature.parameters) {
+        list += (list.empty() ? "" : ", ") + parameter.declaration();
+    }
+    throw Error(errc::invalid_argument,
+                fmt::format("kernel '{}' takes {} arguments but was given {}; pass one for each of "
+                            "({})",
+                            signature.name, signature.parameters.size(), step.arguments.size(), list));
+}
+
+} // namespace
+
+Work bind(const Range& range, const Task& task, bool split, std::span<const Target> targets,
+          const CommonLimits& limits) {
+    Work work;
+    GeometryLimits geometry{split, limits.largest_group, 1, true};
+    for (const Target& target : targets) {
+        const detail::Step& step = Access::steps(task).at(work.steps.size());
+        check_count(step, *target.signature);
+        geometry.ignores_groups &= step.kernel->source->ignores_groups;
+        work.steps.push_back({target.program, target.signature, {}, {}});
+    }
+    geometry.longest_grain = split ? longest_grain(range, task, limits) : 1;
+    choose_geometry(range, geometry, work);
+    Binder(range, task, split, work).bind_arguments();
+    return work;
+}
+
+std::vector<plan::MemoryUse> memory_uses(const Range& range, const Task& task) {
+    std::vector<plan::MemoryUse> uses;
+    std::vector<std::size_t> first_steps;
+    for_each_array(task, [&](const ArrayArgument& array, ArgumentIndex where) {
+        if (array.mode == Mode::scratch) {
+            return;
+        }
+        const plan::MemoryUse use{address_of(array), address_of(array) + bytes_of(array),
+                                  array.mode != Mode::out || may_keep_a_tail(array, range),
+                                  writes(array.mode)};
+        for (std::size_t i = 0; i < uses.size(); ++i) {
+            if (uses[i].begin == use.begin && uses[i].end == use.end) {
+                uses[i].reads |= use.reads && first_steps[i] == where.step;
+                uses[i].writes |= use.writes;
+                return;
+            }
+        }
+        uses.push_back(use);
+        first_steps.push_back(where.step);
+    });
+    return uses;
+}
+
+} // namespace clsched::work

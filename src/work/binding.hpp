@@ -1,0 +1,34 @@
+#pragma once
+
+#include "plan/dependencies.hpp"
+#include "work/work.hpp"
+
+#include <clsched/range.hpp>
+#include <clsched/task.hpp>
+
+#include <span>
+#include <vector>
+
+namespace clsched::work {
+
+/// The built kernel behind a step.
+struct Target {
+    ProgramId program{};
+    SignaturePtr signature;
+};
+
+/// The least that any of the scheduler's devices offers.
+struct CommonLimits {
+    std::uint64_t largest_group = 1;
+    std::uint64_t memory = 1;
+};
+
+/// Checks a call against its kernels. Throws an `Error` that names the kernel, the argument and
+/// the remedy.
+Work bind(const Range& range, const Task& task, bool split, std::span<const Target> targets,
+          const CommonLimits& limits);
+
+/// The host memory that orders a job among the others. It is known before any kernel is built.
+std::vector<plan::MemoryUse> memory_uses(const Range& range, const Task& task);
+
+} // namespace clsched::work

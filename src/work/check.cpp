@@ -1,0 +1,246 @@
+#include "work/check.hpp"
+
+#include <clsched/error.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <set>
+#include <utility>
+
+namespace clsched::work {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+/// The contents of every array of the work.
+using Contents = std::vector<Bytes>;
+
+/// Added after each array, to catch an access just past its end.
+constexpr std::uint64_t margin = 4 * kib;
+
+/// Elements of 0 and of 1: whatever the real data is, it differs from one of them, and a kernel
+/// that takes either for an index stays in bounds.
+enum class Filler : std::uint8_t { zeros, ones };
+
+void fill(Bytes& bytes, Interval where, const detail::Element& element, Filler filler) {
+    Bytes one(element.size);
+    const auto put = [&](auto value) { std::memcpy(one.data(), &value, sizeof(value)); };
+    if (element.category == Category::real && element.size == sizeof(float)) {
+        put(1.0F);
+    } else if (element.category == Category::real && element.size == sizeof(double)) {
+        put(1.0);
+    } else {
+        const std::size_t step = element.category == Category::record ? 4 : element.size;
+        for (std::size_t at = 0; at < one.size(); at += step) {
+            one[at] = std::byte{1};
+        }
+    }
+    for (std::uint64_t at = where.begin; at < where.end; ++at) {
+        bytes[at] = filler == Filler::ones ? one[at % one.size()] : std::byte{0};
+    }
+}
+
+std::optional<std::uint64_t> first_difference(const Bytes& a, const Bytes& b, Interval where) {
+    const std::byte* end = a.data() + where.end;
+    const std::byte* found = std::mismatch(a.data() + where.begin, end, b.data() + where.begin).first;
+    return found == end ? std::nullopt : std::optional(static_cast<std::uint64_t>(found - a.data()));
+}
+
+class Checker {
+public:
+    Checker(Loan& loan, const Runner& run) : loan_(loan), work_(loan.work), run_(run) {
+        for (const Array& array : work_.arrays) {
+            Bytes& bytes = initial_.emplace_back(array.bytes + (array.constant ? 0 : margin));
+            const std::byte* source = array.reduction ? array.identity.data() : array.host;
+            for (std::uint64_t at = 0; array.upload && at < array.bytes; at += mib) {
+                loan.gate.pass([&] { std::memcpy(&bytes[at], source + at, std::min(mib, array.bytes - at)); });
+            }
+        }
+    }
+
+    void check() {
+        const Contents whole = run(work_.indices, initial_);
+        find_unsteady(work_.indices, initial_, whole);
+        // Chunks first: a kernel that writes one element too far also leaves one unwritten, and
+        // the first is the cause.
+        for (const Interval chunk : chunks()) {
+            check_chunk(chunk, whole);
+        }
+        check_written(whole);
+    }
+
+private:
+    [[nodiscard]] Contents run(Interval indices, Contents contents) const {
+        if (loan_.gate.closed()) {
+            throw Error(errc::cancelled, "the job has ended");
+        }
+        Work launch = work_;
+        launch.indices = indices;
+        launch.grain = indices.size();
+        for (std::size_t i = 0; i < contents.size(); ++i) {
+            Array copy;
+            copy.host = contents[i].data();
+            copy.bytes = contents[i].size();
+            copy.upload = true;
+            copy.constant = launch.arrays[i].constant;
+            copy.download = !copy.constant;
+            launch.arrays[i] = copy;
+        }
+        run_(std::move(launch));
+        return contents;
+    }
+
+    /// Cut unevenly, so that the cuts do not all fall on some period of the kernel's.
+    [[nodiscard]] std::vector<Interval> chunks() const {
+        const std::uint64_t units = divide_up(work_.indices.size(), work_.grain);
+        std::set<std::uint64_t> cuts{1, units / 7, units / 2, (units / 3 * 2) + 1, units - 1, units};
+        std::vector<Interval> chunks;
+        std::uint64_t begin = 0;
+        for (const std::uint64_t cut : cuts) {
+            if (cut > begin && cut <= units) {
+                chunks.push_back(work_.indices_of({{}, std::exchange(begin, cut), cut}));
+            }
+        }
+        return chunks;
+    }
+
+    /// Results that differ between two equal runs, as sums by atomics do, prove nothing.
+    void find_unsteady(Interval indices, const Contents& before, const Contents& after) {
+        const Contents again = run(indices, before);
+        for (std::size_t i = 0; i < again.size(); ++i) {
+            if (again[i] != after[i]) {
+                unsteady_.insert(i);
+            }
+        }
+    }
+
+    [[noreturn]] void blame(std::size_t array, const std::string& problem) const {
+        throw Error(errc::invalid_argument, work_.describe(work_.arrays[array].first_use) + ": " + problem);
+    }
+
+    [[nodiscard]] std::string describe(std::size_t array, Interval chunk) const {
+        const Array& own = work_.arrays[array];
+        const Interval slice = own.slice(chunk);
+        return fmt::format("its slice, which for indices [{}, {}) is elements [{}, {})", chunk.begin,
+                           chunk.end, slice.begin / own.element.size, slice.end / own.element.size);
+    }
+
+    /// `only` limits it to one array.
+    [[nodiscard]] Contents with_outside(Interval chunk, Filler filler, std::optional<std::size_t> only) const {
+        Contents contents = initial_;
+        for (std::size_t i = 0; i < contents.size(); ++i) {
+            const Array& array = work_.arrays[i];
+            if (only.value_or(i) == i) {
+                const Interval slice = array.slice(chunk);
+                fill(contents[i], {0, slice.begin}, array.element, filler);
+                fill(contents[i], {slice.end, contents[i].size()}, array.element, filler);
+            }
+        }
+        return contents;
+    }
+
+    /// The first output whose slice differs.
+    [[nodiscard]] std::optional<std::size_t> differing(const Contents& a, const Contents& b, Interval chunk) const {
+        for (std::size_t i = 0; i < a.size(); ++i) {
+            if (work_.arrays[i].download && !unsteady_.contains(i) &&
+                first_difference(a[i], b[i], work_.arrays[i].slice(chunk))) {
+                return i;
+            }
+        }
+        return std::nullopt;
+    }
+
+    void check_writes(Interval chunk, const Contents& before, const Contents& after) const {
+        for (std::size_t i = 0; i < before.size(); ++i) {
+            const Array& array = work_.arrays[i];
+            const Interval slice = array.slice(chunk);
+            if (array.upload && !array.download && before[i] != after[i]) {
+                blame(i, "the kernel writes to it, but it was passed as read-only; pass inout(x)");
+            }
+            for (const Interval outside : {Interval{0, slice.begin}, Interval{slice.end, before[i].size()}}) {
+                if (const auto at = first_difference(before[i], after[i], outside)) {
+                    blame(i, fmt::format("element {} is written outside {}; correct its .stride(k) "
+                                         "or .per_group(k), or use a reduction or submit",
+                                         *at / array.element.size, describe(i, chunk)));
+                }
+            }
+        }
+    }
+
+    void check_chunk(Interval chunk, const Contents& whole) {
+        const Contents clean = run(chunk, initial_);
+        for (const Filler filler : {Filler::zeros, Filler::ones}) {
+            const Contents before = with_outside(chunk, filler, std::nullopt);
+            const Contents after = run(chunk, before);
+            check_writes(chunk, before, after);
+            if (differing(clean, after, chunk)) {
+                find_unsteady(chunk, initial_, clean);
+            }
+            for (std::size_t i = 0; i < before.size() && differing(clean, after, chunk); ++i) {
+                if (differing(clean, run(chunk, with_outside(chunk, filler, i)), chunk)) {
+                    blame(i, fmt::format("it is read outside {}; add .halo(k), correct its "
+                                         ".stride(k), or pass whole(x)",
+                                         describe(i, chunk)));
+                }
+            }
+        }
+        for (std::size_t i = 0; i < clean.size(); ++i) {
+            const Array& array = work_.arrays[i];
+            if (array.download && !array.reduction && !unsteady_.contains(i) &&
+                first_difference(clean[i], whole[i], array.slice(chunk))) {
+                split_differs_ = split_differs_.value_or(i);
+            }
+        }
+    }
+
+    void check_written(const Contents& from_zeros) {
+        Contents ones = initial_;
+        for (std::size_t i = 0; i < ones.size(); ++i) {
+            if (!work_.arrays[i].upload) {
+                fill(ones[i], {0, work_.arrays[i].bytes}, work_.arrays[i].element, Filler::ones);
+            }
+        }
+        const Contents from_ones = ones == initial_ ? from_zeros : run(work_.indices, ones);
+        for (std::size_t i = 0; i < ones.size(); ++i) {
+            const Array& array = work_.arrays[i];
+            const Interval covered = array.slice(work_.indices);
+            for (std::uint64_t at = covered.begin; array.download && !array.upload && at < covered.end;
+                 at += array.element.size) {
+                const Interval element{at, at + array.element.size};
+                if (!first_difference(from_zeros[i], initial_[i], element) &&
+                    !first_difference(from_ones[i], ones[i], element)) {
+                    blame(i, fmt::format("element {} is left unwritten, so its value would be "
+                                         "unspecified; write it, or pass inout(x)",
+                                         at / array.element.size));
+                }
+            }
+        }
+        // A struct's padding is never written, so only numbers can be compared.
+        const std::optional<std::size_t> changed = differing(from_zeros, from_ones, work_.indices);
+        if (changed && work_.arrays[*changed].element.category != Category::record) {
+            blame(*changed, "its result depends on an out or scratch array that is read before it "
+                            "is written; pass inout(x), or write it first");
+        }
+        if (split_differs_) {
+            blame(*split_differs_, "its result differs between a split run and a whole one, so "
+                                   "work-groups depend on each other; use submit");
+        }
+    }
+
+    Loan& loan_;
+    const Work& work_;
+    const Runner& run_;
+    Contents initial_;
+    std::set<std::size_t> unsteady_;
+    std::optional<std::size_t> split_differs_;
+};
+
+} // namespace
+
+void check(Loan& loan, const Runner& run) {
+    Checker(loan, run).check();
+}
+
+} // namespace clsched::work

@@ -1,0 +1,150 @@
+#include "work/geometry.hpp"
+
+#include "work/access.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+
+namespace clsched::work {
+namespace {
+
+using detail::Access;
+
+/// Large enough for any GPU to run at full speed, and small enough for all of them to accept.
+constexpr std::uint64_t usual_group = 256;
+/// NVIDIA's limit in the third dimension.
+constexpr std::uint64_t tallest_group = 64;
+/// A job with fewer pieces than this could not be balanced finely.
+constexpr std::uint64_t enough_units = 256;
+constexpr std::uint64_t longest_range = std::numeric_limits<std::uint64_t>::max() - longest_launch;
+
+std::string show(const Sizes& sizes, unsigned dimensions) {
+    std::string text = std::to_string(sizes[0]);
+    for (unsigned d = 1; d < 3; ++d) {
+        if (d < dimensions || sizes.at(d) > 1) {
+            text += fmt::format(" x {}", sizes.at(d));
+        }
+    }
+    return text;
+}
+
+[[noreturn]] void refuse(const Step& step, const std::string& why) {
+    throw Error(errc::invalid_argument, fmt::format("kernel '{}': {}", step.signature->name, why));
+}
+
+bool is_set(const Sizes& group) {
+    return group[0] != 0;
+}
+
+std::uint64_t largest_divisor(std::uint64_t value, std::uint64_t most) {
+    while (value % most != 0) {
+        --most;
+    }
+    return most;
+}
+
+Sizes choose_group(const Work& work, const GeometryLimits& limits, bool must_divide) {
+    std::uint64_t room = std::min(usual_group, limits.largest_group);
+    for (const Step& step : work.steps) {
+        room = std::clamp<std::uint64_t>(step.signature->largest_group, 1, room);
+    }
+    Sizes group{1, 1, 1};
+    for (unsigned d = 0; d < work.dimensions; ++d) {
+        const std::uint64_t size = std::max<std::uint64_t>(work.unpadded.at(d), 1);
+        std::uint64_t most = std::min({room, size, d == 0 ? room : tallest_group});
+        if (d == work.last() && limits.split) {
+            most = std::clamp<std::uint64_t>(std::min(size / enough_units, limits.longest_grain), 1,
+                                             most);
+        }
+        // Powers of two where possible: PoCL compiles the kernel again for each new size.
+        const std::uint64_t power = std::bit_floor(most);
+        group.at(d) = must_divide && size % power != 0 ? largest_divisor(size, most) : power;
+        room /= group.at(d);
+    }
+    return group;
+}
+
+void check_group(const Step& step, const Work& work, bool padded) {
+    const Sizes& required = step.signature->required_group;
+    const std::string group = show(step.group, work.dimensions);
+    if (is_set(required) && required != step.group) {
+        refuse(step, fmt::format("its reqd_work_group_size is {}, but the range's local size is {}; "
+                                 "make them equal, or leave .local() out",
+                                 show(required, work.dimensions), group));
+    }
+    for (unsigned d = 0; d < 3; ++d) {
+        if (step.group.at(d) > (d < work.dimensions ? longest_launch / kib : 1)) {
+            refuse(step, d < work.dimensions
+                             ? fmt::format("no device runs work-groups of {}; use a smaller local "
+                                           "size",
+                                           group)
+                             : fmt::format("the local size {} has more dimensions than the range "
+                                           "{}; give both the same number",
+                                           group, show(work.unpadded, work.dimensions)));
+        }
+        if (!padded && work.unpadded.at(d) % step.group.at(d) != 0) {
+            refuse(step, fmt::format("the local size {} does not divide the range {}; choose one "
+                                     "that does, or add .padded() if the kernel checks its bounds",
+                                     group, show(work.unpadded, work.dimensions)));
+        }
+    }
+}
+
+void check_range(const Work& work) {
+    std::uint64_t items = 1;
+    for (unsigned d = 0; d < work.dimensions; ++d) {
+        items = product_up_to(items, work.unpadded.at(d), longest_range + 1);
+        if (items > longest_range || (d < work.last() && work.unpadded.at(d) > longest_launch)) {
+            refuse(work.steps.front(),
+                   fmt::format("the range {} is too large: only its last dimension may pass 2^30, "
+                               "and all together may reach 2^64 - 2^30",
+                               show(work.unpadded, work.dimensions)));
+        }
+    }
+}
+
+} // namespace
+
+void choose_geometry(const Range& range, const GeometryLimits& limits, Work& work) {
+    work.dimensions = Access::dimensions(range);
+    work.size = work.unpadded = Access::size(range);
+    check_range(work);
+    const bool padded = Access::padded(range);
+    const Sizes& given = Access::local(range);
+
+    // Steps that ask for nothing follow the first that does, so that per_group means one thing.
+    Sizes shared = given;
+    for (const Step& step : work.steps) {
+        shared = is_set(shared) ? shared : step.signature->required_group;
+    }
+    const bool chosen_here = !is_set(shared);
+    if (chosen_here && (limits.split || padded || work.size.at(work.last()) > longest_launch)) {
+        const bool may_leave_a_tail = limits.ignores_groups && work.dimensions == 1;
+        shared = choose_group(work, limits, !padded && !may_leave_a_tail);
+    }
+
+    Sizes multiple{1, 1, 1};
+    for (Step& step : work.steps) {
+        const Sizes& required = step.signature->required_group;
+        step.group = is_set(required) && !is_set(given) ? required : shared;
+        if (!chosen_here) {
+            check_group(step, work, padded);
+        }
+        for (unsigned d = 0; d < 3 && is_set(step.group); ++d) {
+            multiple.at(d) = std::lcm(multiple.at(d), step.group.at(d));
+        }
+    }
+    for (unsigned d = 0; d < work.dimensions && padded; ++d) {
+        work.size.at(d) = round_up(work.size.at(d), multiple.at(d));
+    }
+    const bool empty = std::ranges::find(work.size, 0) != work.size.end();
+    work.indices = {0, empty ? 0 : work.size.at(work.last())};
+    work.grain = limits.split ? multiple.at(work.last())
+                              : std::max<std::uint64_t>(work.indices.size(), 1);
+}
+
+} // namespace clsched::work

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "work/work.hpp"
+
+#include <clsched/range.hpp>
+
+#include <cstdint>
+
+namespace clsched::work {
+
+/// No launch is longer in any dimension, since some drivers count work-items in 32 signed bits.
+/// The last dimension may be: it takes several launches.
+inline constexpr std::uint64_t longest_launch = std::uint64_t{1} << 30U;
+
+struct GeometryLimits {
+    bool split = false;
+    /// Every device of the scheduler runs work-groups of this many items.
+    std::uint64_t largest_group = 1;
+    /// The most indices that a work-group should span, for the sake of memory.
+    std::uint64_t longest_grain = 1;
+    /// The kernels cannot tell their work-group size, so it need not divide the range.
+    bool ignores_groups = false;
+};
+
+/// Sets the work's sizes, its steps' work-groups and its grain. The steps have their signatures.
+/// A split job's work-groups are fixed here, because every chunk must have the same.
+void choose_geometry(const Range& range, const GeometryLimits& limits, Work& work);
+
+} // namespace clsched::work

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <clsched/detail/argument.hpp>
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clsched::work {
+
+using detail::Category;
+using Sizes = std::array<std::uint64_t, 3>;
+
+/// A parameter's type, or for a pointer the type it points to, with typedefs resolved.
+struct DeviceType {
+    Category category = Category::record;
+    /// Of one component of a vector. Equal to `size` for anything else.
+    std::size_t scalar_size = 0;
+    /// Zero if unknown, as for `void`.
+    std::size_t size = 0;
+
+    [[nodiscard]] bool is_number() const {
+        return category != Category::record && size == scalar_size;
+    }
+    friend bool operator==(const DeviceType&, const DeviceType&) = default;
+};
+
+/// Nothing if `name` is not one of OpenCL C's scalar or vector types.
+std::optional<DeviceType> builtin_type(std::string_view name);
+
+enum class Space : std::uint8_t { value, global, constant, local, unsupported };
+
+struct Parameter {
+    std::string name;
+    /// As written, with the `*` of a pointer.
+    std::string type_name;
+    Space space = Space::value;
+    DeviceType type;
+    bool is_const = false;
+    bool is_restrict = false;
+
+    [[nodiscard]] bool is_buffer() const {
+        return space == Space::global || space == Space::constant;
+    }
+    [[nodiscard]] std::string declaration() const;
+};
+
+struct Signature {
+    std::string name;
+    std::vector<Parameter> parameters;
+    /// From `reqd_work_group_size`; zeros without it.
+    Sizes required_group{};
+    /// The largest work-group that the device which built it can run.
+    std::uint64_t largest_group = 1;
+
+    /// Whether arguments prepared for one suit the other.
+    [[nodiscard]] bool interchangeable_with(const Signature& other) const;
+};
+
+using SignaturePtr = std::shared_ptr<const Signature>;
+using Signatures = std::map<std::string, SignaturePtr, std::less<>>;
+
+} // namespace clsched::work

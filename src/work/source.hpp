@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace clsched::detail {
+
+/// What a `Program` holds.
+struct Source {
+    /// With `#line` directives that keep the user's file names and line numbers.
+    std::string text;
+    std::string options;
+    /// For messages.
+    std::string name;
+    std::size_t hash = 0;
+
+    // What the text allows. Each is found by reading it, and errs on the side of caution.
+
+    /// The driver will read no other file, so equal texts are equal programs.
+    bool self_contained = false;
+    /// No kernel can tell what size its work-groups are.
+    bool ignores_groups = false;
+    /// No kernel declares `local` memory.
+    bool lacks_local_memory = false;
+    /// The most that a kernel may assume about a buffer's address.
+    std::size_t alignment = 0;
+};
+
+} // namespace clsched::detail
+
+namespace clsched::work {
+
+using detail::Source;
+
+inline constexpr std::size_t largest_source = std::size_t{64} << 20U;
+
+/// `text` already has its `#line` directives.
+Source make_source(std::string text, std::string options, std::string name);
+
+/// Drops a byte order mark and makes every line end in "\n". Throws `Error` if it is not text.
+std::string clean_text(std::string_view text, std::string_view name);
+
+/// Makes the next line count as line `line` of `file`.
+std::string line_directive(std::size_t line, std::string_view file);
+
+} // namespace clsched::work

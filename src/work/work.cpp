@@ -1,0 +1,80 @@
+#include "work/work.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+namespace clsched::work {
+
+Interval Array::slice(Interval indices) const {
+    if (slicing.block == 0) {
+        return {0, bytes};
+    }
+    constexpr std::uint64_t far = std::uint64_t{1} << 62U;
+    const std::uint64_t begin = product_up_to(indices.begin / slicing.block, slicing.block_bytes, far);
+    const std::uint64_t end =
+        product_up_to(divide_up(indices.end, slicing.block), slicing.block_bytes, far);
+    return {std::min(begin - std::min(begin, slicing.halo_bytes), bytes),
+            std::min(end + slicing.halo_bytes, bytes)};
+}
+
+Interval Work::indices_of(const plan::Piece& piece) const {
+    return {indices.begin + product_up_to(piece.begin, grain, indices.size()),
+            indices.begin + product_up_to(piece.end, grain, indices.size())};
+}
+
+std::uint64_t Work::items_in(Interval part) const {
+    const std::uint64_t extent = unpadded.at(last());
+    std::uint64_t items = std::min(part.end, extent) - std::min(part.begin, extent);
+    for (unsigned d = 0; d < last(); ++d) {
+        items *= unpadded.at(d);
+    }
+    return items;
+}
+
+plan::Shape Work::shape() const {
+    plan::Shape shape;
+    shape.units = divide_up(indices.size(), grain);
+    shape.items_per_unit = static_cast<double>(std::min(grain, indices.size()));
+    for (unsigned d = 0; d < last(); ++d) {
+        shape.items_per_unit *= static_cast<double>(size.at(d));
+    }
+    const Sizes& group = steps.front().group;
+    shape.groups_per_unit =
+        shape.items_per_unit / std::max(1.0, static_cast<double>(group[0] * group[1] * group[2]));
+    shape.fingerprint = std::hash<std::string>{}(values);
+
+    double up = 0;
+    double down = 0;
+    std::uint64_t total = 0;
+    for (const Array& array : arrays) {
+        total += array.bytes;
+        if (array.borrowed) {
+            continue;
+        }
+        const auto bytes = static_cast<double>(array.bytes);
+        if (array.slicing.block == 0) {
+            shape.fixed_bytes += bytes;
+            continue;
+        }
+        const double per_unit = std::min(bytes, static_cast<double>(array.slicing.block_bytes) *
+                                                    static_cast<double>(grain) /
+                                                    static_cast<double>(array.slicing.block));
+        shape.fixed_bytes += std::min(bytes, 2 * static_cast<double>(array.slicing.halo_bytes));
+        shape.bytes_per_unit += per_unit;
+        up += array.upload ? per_unit : 0;
+        down += array.download ? per_unit : 0;
+    }
+    shape.traffic_per_unit = std::max(up, down);
+    shape.small = total <= small_array;
+    return shape;
+}
+
+std::string Work::describe(ArgumentIndex where) const {
+    const Signature& signature = *steps.at(where.step).signature;
+    return fmt::format("kernel '{}', argument {} ({})", signature.name, where.argument + 1,
+                       signature.parameters.at(where.argument).declaration());
+}
+
+} // namespace clsched::work
