@@ -24,5 +24,9 @@ configure_file(cmake/clsched.pc.in clsched.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/clsched.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
 if(CLSCHED_BUILD_PROGRAMS)
-  install(TARGETS clsched_cli)
+  install(TARGETS clsched_cli clsched-bench)
+  install(TARGETS clsched_virtual_gpu DESTINATION "${CMAKE_INSTALL_LIBDIR}/clsched")
+  file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  set_target_properties(clsched-bench PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/clsched")
 endif()

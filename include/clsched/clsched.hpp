@@ -6,6 +6,7 @@
 #include <clsched/filter.hpp>
 #include <clsched/job.hpp>
 #include <clsched/options.hpp>
+#include <clsched/pin.hpp>
 #include <clsched/pinned_vector.hpp>
 #include <clsched/program.hpp>
 #include <clsched/range.hpp>

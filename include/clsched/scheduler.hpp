@@ -4,6 +4,7 @@
 #include <clsched/devices.hpp>
 #include <clsched/job.hpp>
 #include <clsched/options.hpp>
+#include <clsched/pin.hpp>
 #include <clsched/pinned_vector.hpp>
 #include <clsched/range.hpp>
 #include <clsched/task.hpp>
@@ -52,7 +53,16 @@ public:
         return {allocate_pinned(size, sizeof(T)), static_cast<std::size_t>(size)};
     }
 
+    /// Pins `x` where it is for as long as the result lives. That costs about as much as staging
+    /// it twice, so it pays for memory that many jobs use. `x` must outlive the result.
+    template <detail::Memory X>
+    [[nodiscard]] Pin pin(X&& x) {
+        const detail::ArrayArgument array = detail::describe(detail::Mode::in, x);
+        return pin_bytes(array.data, array.count * array.element.size, array.owner);
+    }
+
 private:
+    Pin pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const void> owner);
     std::shared_ptr<void> allocate_pinned(std::uint64_t count, std::size_t element_bytes);
 
     std::shared_ptr<runtime::Engine> engine_;

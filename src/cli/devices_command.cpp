@@ -29,12 +29,15 @@ Listing make_listing(const device::Inventory& inventory, const std::string& filt
         if (std::ranges::binary_search(chosen, facts.info.index)) {
             listing.used.push_back(facts);
         } else if (facts.same_as) {
-            listing.skipped.push_back({name, fmt::format("it is the same card as device {}", *facts.same_as)});
+            listing.skipped.push_back(
+                {name, fmt::format("it is the same card as device {}", *facts.same_as)});
         } else {
-            listing.skipped.push_back({name, fmt::format("the filter \"{}\" leaves it out", filter)});
+            listing.skipped.push_back(
+                {name, fmt::format("the filter \"{}\" leaves it out", filter)});
         }
     }
-    listing.skipped.insert(listing.skipped.end(), inventory.skipped.begin(), inventory.skipped.end());
+    listing.skipped.insert(listing.skipped.end(), inventory.skipped.begin(),
+                           inventory.skipped.end());
     return listing;
 }
 
@@ -46,15 +49,16 @@ void print_json(const Listing& listing) {
     using Json = nlohmann::ordered_json;
     Json json{{"devices", Json::array()}, {"skipped", Json::array()}};
     for (const Facts& facts : listing.used) {
-        json["devices"].push_back({{"index", facts.info.index},
-                                   {"name", facts.info.name},
-                                   {"vendor", facts.info.vendor},
-                                   {"platform", facts.info.platform},
-                                   {"type", to_string(facts.info.type)},
-                                   {"memory_bytes", facts.info.memory_bytes},
-                                   {"driver", facts.driver_version},
-                                   {"shares_host_memory", device::quirks::shares_host_memory(facts)},
-                                   {"completion", completion_of(facts)}});
+        json["devices"].push_back(
+            {{"index", facts.info.index},
+             {"name", facts.info.name},
+             {"vendor", facts.info.vendor},
+             {"platform", facts.info.platform},
+             {"type", to_string(facts.info.type)},
+             {"memory_bytes", facts.info.memory_bytes},
+             {"driver", facts.driver_version},
+             {"shares_host_memory", device::quirks::shares_host_memory(facts)},
+             {"completion", completion_of(facts)}});
     }
     for (const Skipped& skipped : listing.skipped) {
         json["skipped"].push_back({{"name", skipped.name}, {"reason", skipped.reason}});
@@ -68,7 +72,8 @@ void print_text(const Listing& listing) {
                    facts.info.index, facts.info.name, to_string(facts.info.type),
                    static_cast<double>(facts.info.memory_bytes) / (kib * mib),
                    device::quirks::shares_host_memory(facts) ? " shared with the host" : "",
-                   completion_of(facts), facts.info.vendor, facts.info.platform, facts.driver_version);
+                   completion_of(facts), facts.info.vendor, facts.info.platform,
+                   facts.driver_version);
     }
     for (const Skipped& skipped : listing.skipped) {
         fmt::print("skipped {}: {}\n", skipped.name, skipped.reason);
@@ -83,7 +88,8 @@ int list_devices(const std::string& given_filter, bool json) {
     const Listing listing = make_listing(inventory, filter);
     (json ? print_json : print_text)(listing);
     if (listing.used.empty()) {
-        fmt::print(stderr, "clsched: {}\n", device::explain_no_match(inventory.devices, {}, filter));
+        fmt::print(stderr, "clsched: {}\n",
+                   device::explain_no_match(inventory.devices, {}, filter));
     }
     return listing.used.empty() ? 1 : 0;
 }

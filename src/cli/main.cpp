@@ -12,8 +12,8 @@ int main(int argc, char** argv) try {
 
     bool json = false;
     std::string filter;
-    CLI::App* devices =
-        app.add_subcommand("devices", "List the devices that a scheduler uses, and why it skips others");
+    CLI::App* devices = app.add_subcommand(
+        "devices", "List the devices that a scheduler uses, and why it skips others");
     devices->add_option("filter", filter, "A device filter; by default CLSCHED_DEVICES, or all");
     devices->add_flag("--json", json, "Print JSON");
 

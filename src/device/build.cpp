@@ -21,7 +21,8 @@ Method method_for(const KernelFacts& kernel, const work::Source& source, const F
         std::ranges::any_of(kernel.signature.parameters, unsupported)) {
         return Method::none;
     }
-    const bool callable = source.lacks_local_memory || quirks::can_call_kernels_with_locals(facts) ||
+    const bool callable = source.lacks_local_memory ||
+                          quirks::can_call_kernels_with_locals(facts) ||
                           (kernel.local_bytes == 0 && quirks::reports_local_variables(facts));
     return callable ? Method::wrapper : Method::edit;
 }
@@ -29,9 +30,10 @@ Method method_for(const KernelFacts& kernel, const work::Source& source, const F
 class Builder {
 public:
     Builder(const Context& context, const work::Source& source, std::uint64_t compiled_extent)
-        : context_(context), source_(source), prelude_(prelude(compiled_extent)),
+        : context_(context), source_(source), prelude_(prelude(context.facts(), compiled_extent)),
           kernels_(list_kernels(
-              context, context.compile(source.text, "-cl-kernel-arg-info " + source.options).get())) {}
+              context,
+              context.compile(source.text, "-cl-kernel-arg-info " + source.options).get())) {}
 
     BuiltProgram build() {
         // An edited kernel no longer suits the kernels that call it, and an incomplete type has no
@@ -80,7 +82,8 @@ private:
             work::Signature& signature = facts.signature;
             const bool wrapped = method_for(facts, source_, context_.facts()) == Method::wrapper;
             BuiltKernel kernel;
-            kernel.kernel = open(built.program.get(), wrapped ? wrapper_name(signature) : signature.name);
+            kernel.kernel =
+                open(built.program.get(), wrapped ? wrapper_name(signature) : signature.name);
             kernel.rebases = query<cl_uint>(CLSCHED_CALL(clGetKernelInfo), kernel.kernel.get(),
                                             CL_KERNEL_NUM_ARGS) > signature.parameters.size();
             kernel.local_bytes = facts.local_bytes;

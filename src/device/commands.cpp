@@ -35,7 +35,8 @@ Activity Commands::activity() const {
                            &status, nullptr) != CL_SUCCESS) {
             activity = std::min(activity, Activity::unknown);
         } else if (status > CL_COMPLETE) {
-            activity = std::min(activity, status == CL_RUNNING ? Activity::running : Activity::queued);
+            activity =
+                std::min(activity, status == CL_RUNNING ? Activity::running : Activity::queued);
         }
     }
     return activity;

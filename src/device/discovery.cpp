@@ -152,7 +152,8 @@ void add_platform(cl_platform_id platform, Inventory& inventory) {
     }
 }
 
-/// Names prove nothing, since identical cards share them, and one platform never lists a card twice.
+/// Names prove nothing, since identical cards share them, and one platform never lists a card
+/// twice.
 bool same_card(const Facts& a, const Facts& b) {
     return a.platform != b.platform && ((!a.uuid.empty() && a.uuid == b.uuid) ||
                                         (!a.pci_address.empty() && a.pci_address == b.pci_address));
@@ -162,8 +163,8 @@ std::vector<Facts> number_cards(std::vector<Facts> found) {
     std::vector<Facts> cards;
     std::vector<Facts> repeats;
     for (Facts& facts : found) {
-        const auto card =
-            std::ranges::find_if(cards, [&](const Facts& other) { return same_card(facts, other); });
+        const auto card = std::ranges::find_if(
+            cards, [&](const Facts& other) { return same_card(facts, other); });
         if (card == cards.end()) {
             cards.push_back(std::move(facts));
             continue;
@@ -198,7 +199,8 @@ Inventory discover() {
     if (code != CL_SUCCESS) {
         platforms.clear();
         if (code != platform_not_found_khr) {
-            inventory.skipped.push_back({"every platform", DriverError("clGetPlatformIDs", code).what()});
+            inventory.skipped.push_back(
+                {"every platform", DriverError("clGetPlatformIDs", code).what()});
         }
     }
     for (cl_platform_id platform : platforms) {

@@ -53,6 +53,8 @@ void Flight::leave_turn(Turn& turn) const {
     turn.may_stage &= stage_ != Stage::uploading || uploads_staged_ == uploads_.size();
     turn.may_send &= !unlaunched;
     turn.reads_are_clear &= stage_ != Stage::computing || reads_.size() == downloads_.size();
+    turn.uploads_succeeded &= writes_.done();
+    turn.kernels_succeeded &= kernels_.done();
     if (stage_ == Stage::computing && !kernels_.done()) {
         turn.variants |= variants();
     }
@@ -60,6 +62,9 @@ void Flight::leave_turn(Turn& turn) const {
 
 /// In the order of the pipeline, so that a failure is blamed on the stage where it began.
 void Flight::poll(Turn& turn) {
+    if (!turn.uploads_succeeded) {
+        return;
+    }
     polling_ = true;
     doing_ = "upload";
     position_ = 0;
@@ -70,7 +75,7 @@ void Flight::poll(Turn& turn) {
     for (; uploads_released_ < writes_.completed(); ++uploads_released_) {
         uploads_[uploads_released_].block = nullptr;
     }
-    if (writes_.done()) {
+    if (writes_.done() && (turn.kernels_succeeded || equipment_.exec_queues.size() > 1)) {
         doing_ = "kernel";
         turn.progressed |= kernels_.poll();
     }

@@ -20,6 +20,10 @@ struct Turn {
     bool may_send = true;
     /// No earlier flight has reads left to enqueue, which this one's would hold up.
     bool reads_are_clear = true;
+    /// Earlier flights' commands have been seen to succeed. Until then this one's success proves
+    /// nothing, since some drivers carry on after a failure, with whatever it left behind.
+    bool uploads_succeeded = true;
+    bool kernels_succeeded = true;
     /// An earlier flight is being dropped, and may have been uploading this one's replicas.
     bool must_drop = false;
     /// Of `quirks::miscounts_kernel_variants`: bit 0 for narrow launches running, bit 1 for wide.
@@ -59,6 +63,8 @@ public:
     [[nodiscard]] Activity exposure() const;
     /// Its commands can do no more harm: lets its chunks run again if their inputs are intact.
     void stand_down();
+    /// It will be kept for ever, so nobody should wait for the memory that it holds.
+    void write_off() const;
 
 private:
     enum class Stage : std::uint8_t {

@@ -54,7 +54,8 @@ bool Flight::lay_out() {
             const auto program = equipment_.programs.find(work.steps[step].program);
             const std::string& name = work.steps[step].signature->name;
             if (program == equipment_.programs.end() || !program->second->kernels.contains(name)) {
-                refuse(position, {errc::build_failed, "the program has no kernel '" + name + "' here"});
+                refuse(position,
+                       {errc::build_failed, "the program has no kernel '" + name + "' here"});
                 return false;
             }
             const BuiltKernel& kernel = kernel_for(work.steps[step]);
@@ -62,7 +63,8 @@ bool Flight::lay_out() {
                 refuse(position, std::move(*refusal));
                 return false;
             }
-            const bool has_buffers = std::ranges::any_of(kernel.signature->parameters, &work::Parameter::is_buffer);
+            const bool has_buffers =
+                std::ranges::any_of(kernel.signature->parameters, &work::Parameter::is_buffer);
             rebases[position] = rebases[position] && (kernel.rebases || !has_buffers);
         }
     }
@@ -82,7 +84,8 @@ bool Flight::lay_out() {
 
 void Flight::plan_moves() {
     for (const Transfer& transfer : layout_->uploads) {
-        if (layout_->slots[transfer.slot].kind != Slot::Kind::replica || !lease_[transfer.slot]->filled) {
+        if (layout_->slots[transfer.slot].kind != Slot::Kind::replica ||
+            !lease_[transfer.slot]->filled) {
             uploads_.emplace_back(transfer);
             for (const Copy& copy : layout_->copies_of(transfer)) {
                 copy.attempt->bytes_up += copy.bytes;
@@ -106,7 +109,8 @@ void Flight::plan_moves() {
             staged_in_place |= in_place;
         }
     }
-    streams_ = staged > (staged_in_place && batch_->has_fallback ? held_results_in_place : held_results);
+    streams_ =
+        staged > (staged_in_place && batch_->has_fallback ? held_results_in_place : held_results);
     overwrites_ |= streams_ && staged_in_place;
 }
 
@@ -124,9 +128,10 @@ void Flight::upload(Turn& turn) {
     const std::size_t sent = writes_.size();
     while (writes_.size() < uploads_staged_ && uploads_[writes_.size()].copied) {
         const Move& move = uploads_[writes_.size()];
-        writes_.add(enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr, equipment_.write_queue.get(),
-                            lease_[move.transfer.slot]->memory.get(), cl_bool{CL_FALSE},
-                            move.transfer.offset, move.transfer.bytes, move.host));
+        writes_.add(enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr,
+                            equipment_.write_queue.get(), lease_[move.transfer.slot]->memory.get(),
+                            cl_bool{CL_FALSE}, move.transfer.offset, move.transfer.bytes,
+                            move.host));
     }
     if (writes_.size() > sent) {
         check(clFlush(equipment_.write_queue.get()), "clFlush");
@@ -162,7 +167,8 @@ unsigned Flight::variants() const {
 
 void Flight::launch() {
     doing_ = "kernel";
-    exec_queue_ = &*std::ranges::min_element(equipment_.exec_queues, {}, &Equipment::ExecQueue::load);
+    exec_queue_ =
+        &*std::ranges::min_element(equipment_.exec_queues, {}, &Equipment::ExecQueue::load);
     ++exec_queue_->load;
     cl_command_queue queue = exec_queue_->queue.get();
     const bool uses_replicas = std::ranges::any_of(
@@ -197,9 +203,9 @@ void Flight::launch_attempt(std::size_t position, cl_command_queue queue, cl_eve
         for (work::Interval indices = attempt.indices; indices.size() > 0;) {
             const Launch launch = next_launch(attempt.work(), step, indices);
             // The queue is in order, so only the first command need wait.
-            kernels_.add(enqueue(CLSCHED_CALL(clEnqueueNDRangeKernel), std::exchange(after, nullptr),
-                                 queue, kernel.kernel.get(), 3U, launch.offset.data(),
-                                 launch.size.data(),
+            kernels_.add(enqueue(CLSCHED_CALL(clEnqueueNDRangeKernel),
+                                 std::exchange(after, nullptr), queue, kernel.kernel.get(), 3U,
+                                 launch.offset.data(), launch.size.data(),
                                  launch.group[0] == 0 ? nullptr : launch.group.data()));
             kernel_owners_.push_back(position);
         }

@@ -22,8 +22,8 @@ void Flight::handle(const DriverError& error) {
     }
     // Drivers allocate at a buffer's first use, and some then only say "out of resources".
     const bool untried = lease_.empty() || !std::ranges::all_of(lease_, &Buffer::proven);
-    const bool shortage = error.out_of_memory() ||
-                          (error.code == CL_OUT_OF_RESOURCES && untried && !polling_ && still_works());
+    const bool shortage = error.out_of_memory() || (error.code == CL_OUT_OF_RESOURCES && untried &&
+                                                    !polling_ && still_works());
     // After a refused call the context is sound. After a failed command it is not.
     const bool recoverable = !polling_ && (!claimed_ || (borrows_ && kernels_.size() == 0));
 
@@ -32,13 +32,17 @@ void Flight::handle(const DriverError& error) {
         return;
     }
     if (!polling_ && in_kernel) {
-        if (std::optional<Refusal> refusal = as_refusal(error, batch_->attempts[position_].work())) {
+        if (std::optional<Refusal> refusal =
+                as_refusal(error, batch_->attempts[position_].work())) {
             refuse(position_, std::move(*refusal));
             return;
         }
     }
     Failure failure{fmt::format("the {} failed: {}", doing_, error.what()),
-                    plan::AttemptId{batch_->id, position_}, polling_ && in_kernel, {}, {}};
+                    plan::AttemptId{batch_->id, position_},
+                    polling_ && in_kernel,
+                    {},
+                    {}};
     if (shortage) {
         failure.out_of_memory = equipment_.memory.allocated();
         failure.too_large = refusal_for_shortage(error);
@@ -70,10 +74,11 @@ std::optional<Refusal> Flight::refusal_for_shortage(const DriverError& error) co
         ++batch_->attempts.front().loan->shortages < shortages_to_refuse) {
         return std::nullopt;
     }
-    return Refusal{errc::out_of_memory,
-                   fmt::format("it needs {} of device memory at once, and {} although the limit is {}",
-                               describe_bytes(needed_bytes()), error.what(),
-                               describe_bytes(equipment_.memory.limit()))};
+    return Refusal{
+        errc::out_of_memory,
+        fmt::format("it needs {} of device memory at once, and {} although the limit is {}",
+                    describe_bytes(needed_bytes()), error.what(),
+                    describe_bytes(equipment_.memory.limit()))};
 }
 
 std::uint64_t Flight::needed_bytes() const {
@@ -87,7 +92,8 @@ std::uint64_t Flight::needed_bytes() const {
 }
 
 void Flight::run_out_of_memory(const DriverError& error) {
-    equipment_.listener->ran_out(equipment_.memory.allocated() + (lease_.empty() ? needed_bytes() : 0));
+    equipment_.listener->ran_out(equipment_.memory.allocated() +
+                                 (lease_.empty() ? needed_bytes() : 0));
     refusal_ = refusal_for_shortage(error);
     position_ = 0;
     short_of_memory_ = true;
@@ -140,8 +146,9 @@ void Flight::finish_dropping() {
 }
 
 Activity Flight::activity() const {
-    return copies_running_ > 0 ? Activity::running
-                               : std::min({writes_.activity(), kernels_.activity(), reads_.activity()});
+    return copies_running_ > 0
+               ? Activity::running
+               : std::min({writes_.activity(), kernels_.activity(), reads_.activity()});
 }
 
 Activity Flight::exposure() const {
@@ -149,6 +156,16 @@ Activity Flight::exposure() const {
         return std::min(kernels_.activity(), reads_.activity());
     }
     return direct_ ? reads_.activity() : Activity::ended;
+}
+
+void Flight::write_off() const {
+    for (const Attempt& attempt : batch_->attempts) {
+        for (const work::Array& array : attempt.work().arrays) {
+            if (array.pinned) {
+                array.pinned->written_off = true;
+            }
+        }
+    }
 }
 
 void Flight::stand_down() {

@@ -59,7 +59,8 @@ Parameter read_parameter(cl_kernel kernel, cl_uint position) {
         quirks::name_as_written(ask_argument<std::string>(kernel, position, CL_KERNEL_ARG_NAME));
     parameter.type_name = ask_argument<std::string>(kernel, position, CL_KERNEL_ARG_TYPE_NAME);
     parameter.space = space_of(kernel, position, parameter.type_name);
-    const auto qualifiers = ask_argument<cl_bitfield>(kernel, position, CL_KERNEL_ARG_TYPE_QUALIFIER);
+    const auto qualifiers =
+        ask_argument<cl_bitfield>(kernel, position, CL_KERNEL_ARG_TYPE_QUALIFIER);
     parameter.is_const = (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
     parameter.is_restrict = (qualifiers & CL_KERNEL_ARG_TYPE_RESTRICT) != 0;
     parameter.type = work::builtin_type(element_name(parameter)).value_or(work::DeviceType{});
@@ -154,8 +155,9 @@ std::string TypeProbes::text() const {
         }
         text += " };\n";
         for (unsigned byte = 0; byte < probes_per_type; ++byte) {
-            text += fmt::format("CLSCHED_PROBE(clsched_answer_{} >> {}) {}(int clsched_unused) {{}}\n",
-                                type, 8 * byte, probe_name(type, byte));
+            text +=
+                fmt::format("CLSCHED_PROBE(clsched_answer_{} >> {}) {}(int clsched_unused) {{}}\n",
+                            type, 8 * byte, probe_name(type, byte));
         }
     }
     return text;
@@ -170,7 +172,8 @@ void TypeProbes::resolve(const Context& context, cl_program program,
                 create(CLSCHED_CALL(clCreateKernel), program, probe_name(type, byte).c_str());
             const auto group = ask_kernel<std::array<std::size_t, 3>>(
                 context, probe.get(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-            answer |= ((group[0] - 1) | ((group[1] - 1) << 3U) | ((group[2] - 1) << 6U)) << (8 * byte);
+            answer |= ((group[0] - 1) | ((group[1] - 1) << 3U) | ((group[2] - 1) << 6U))
+                      << (8 * byte);
         }
         const std::size_t size = answer >> size_shift;
         const std::size_t scalar = answer - (size << size_shift);

@@ -34,7 +34,8 @@ public:
 
     /// To be compiled after the user's text.
     [[nodiscard]] std::string text() const;
-    void resolve(const Context& context, cl_program program, std::vector<KernelFacts>& kernels) const;
+    void resolve(const Context& context, cl_program program,
+                 std::vector<KernelFacts>& kernels) const;
 
 private:
     std::vector<std::string> names_;

@@ -45,7 +45,8 @@ std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
         return Refusal{errc::invalid_argument,
                        fmt::format("kernel '{}': {}", own.signature->name, reason)};
     };
-    if (own.signature != kernel.signature && !own.signature->interchangeable_with(*kernel.signature)) {
+    if (own.signature != kernel.signature &&
+        !own.signature->interchangeable_with(*kernel.signature)) {
         return refuse("its parameters or its reqd_work_group_size differ here from another "
                       "device's; make them the same on all, or filter the devices");
     }
@@ -98,7 +99,8 @@ void set_arguments(const work::Work& work, const work::Step& step, const BuiltKe
             set(sizeof(cl_mem), static_cast<const void*>(&memory));
             origins.push_back(placement.origin);
         } else {
-            set(binding.size, binding.kind == Binding::Kind::value ? &work.values[binding.index] : nullptr);
+            set(binding.size,
+                binding.kind == Binding::Kind::value ? &work.values[binding.index] : nullptr);
         }
     }
     if (kernel.rebases) {

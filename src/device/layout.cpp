@@ -54,7 +54,8 @@ public:
             if (array.borrowed) {
                 borrow(part, i);
             } else if (rebases && !replica && !array.constant &&
-                       part.slice.size() <= work::small_array && packed_bytes_ + room <= largest_piece) {
+                       part.slice.size() <= work::small_array &&
+                       packed_bytes_ + room <= largest_piece) {
                 packed_bytes_ += room;
                 packed_.push_back(part);
             } else {
@@ -73,7 +74,8 @@ public:
         for (int rank = 0; rank <= 3; ++rank) {
             for (const Part& part : packed_) {
                 if (part.rank() == rank) {
-                    const std::uint64_t at = round_up(end, alignment) + (part.slice.begin % alignment);
+                    const std::uint64_t at =
+                        round_up(end, alignment) + (part.slice.begin % alignment);
                     place(part, slot, at);
                     end = at + part.slice.size();
                 }
@@ -86,11 +88,13 @@ public:
 
 private:
     void place(const Part& part, std::size_t slot, std::uint64_t at) {
-        layout_.placements[part.placement] = {slot, static_cast<std::int64_t>(at - part.slice.begin)};
+        layout_.placements[part.placement] = {slot,
+                                              static_cast<std::int64_t>(at - part.slice.begin)};
     }
 
     [[nodiscard]] std::uint64_t position(const Part& part) const {
-        return static_cast<std::uint64_t>(layout_.placements[part.placement].origin) + part.slice.begin;
+        return static_cast<std::uint64_t>(layout_.placements[part.placement].origin) +
+               part.slice.begin;
     }
 
     void gather(std::size_t slot, bool up) {
@@ -99,7 +103,8 @@ private:
         };
         Transfer transfer{slot, largest_piece, 0, false, layout_.copies.size(), 0};
         for (const Part& part : packed_) {
-            transfer.offset = moves(part) ? std::min(transfer.offset, position(part)) : transfer.offset;
+            transfer.offset =
+                moves(part) ? std::min(transfer.offset, position(part)) : transfer.offset;
         }
         for (const Part& part : packed_) {
             if (moves(part)) {

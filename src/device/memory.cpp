@@ -121,7 +121,8 @@ std::uint64_t Memory::rounded(const Slot& slot) const {
     // The page on top lets a slice of 2^n bytes start anywhere in its alignment.
     const std::uint64_t size =
         plentiful ? std::max(std::bit_ceil(slot.bytes - std::min(slot.bytes, 4 * kib)),
-                             std::min(work::small_array, limit_ / 256)) + (4 * kib)
+                             std::min(work::small_array, limit_ / 256)) +
+                        (4 * kib)
                   : round_up(slot.bytes, std::max<std::uint64_t>(power / 8, 1));
     return std::min(size, context_->facts().largest_allocation);
 }
@@ -139,7 +140,8 @@ std::shared_ptr<Buffer> Memory::allocate(const Slot& slot, std::uint64_t bytes) 
     void* host = borrowed ? slot.host : buffer->backing.get();
     cl_mem_flags flags = slot.writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
     flags |= host != nullptr ? CL_MEM_USE_HOST_PTR : 0;
-    buffer->memory = create(CLSCHED_CALL(clCreateBuffer), context_->get(), flags, buffer->bytes, host);
+    buffer->memory =
+        create(CLSCHED_CALL(clCreateBuffer), context_->get(), flags, buffer->bytes, host);
     if (!borrowed) {
         pool_.push_back(buffer);
     }

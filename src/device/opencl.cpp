@@ -6,7 +6,7 @@ namespace clsched::device {
 namespace {
 
 const char* symbol_of(cl_int code) {
-#define CLSCHED_ERROR(symbol) \
+#define CLSCHED_ERROR(symbol)                                                                      \
     case symbol: return #symbol;
 
     switch (code) {

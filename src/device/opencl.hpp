@@ -4,7 +4,9 @@
 // change with the includer's macros, and an application that includes it without exceptions would
 // win at link time and silence the library's errors.
 
+#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
+#endif
 #include <CL/cl.h>
 
 #include <cstddef>

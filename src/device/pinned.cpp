@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace clsched::device {
 namespace {
@@ -18,11 +19,17 @@ Registry& registry() {
     return *all;
 }
 
-void unregister(void* data) {
-    // Declared first, so that the driver is called after the lock is released.
-    decltype(Registry::blocks)::node_type block;
+/// Returns the block, so that its driver is called after the lock is released.
+std::shared_ptr<const PinnedBlock> unregister(void* data) {
     const std::scoped_lock lock(registry().mutex);
-    block = registry().blocks.extract(static_cast<const std::byte*>(data));
+    auto node = registry().blocks.extract(static_cast<const std::byte*>(data));
+    return node ? std::move(node.mapped()) : nullptr;
+}
+
+bool overlaps_a_block(const std::byte* data, std::size_t bytes) {
+    const auto after = registry().blocks.lower_bound(data + bytes);
+    return after != registry().blocks.begin() &&
+           std::less{}(data, std::prev(after)->first + std::prev(after)->second->size());
 }
 
 } // namespace
@@ -34,9 +41,9 @@ PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::size_t byt
                                      size_, nullptr, nullptr));
     }
     if (buffer_) {
-        data_ = static_cast<std::byte*>(
-            clEnqueueMapBuffer(context_->side_queue(), buffer_.get(), CL_TRUE,
-                               CL_MAP_READ | CL_MAP_WRITE, 0, size_, 0, nullptr, nullptr, nullptr));
+        data_ = static_cast<std::byte*>(clEnqueueMapBuffer(context_->side_queue(), buffer_.get(),
+                                                           CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                                           size_, 0, nullptr, nullptr, nullptr));
     }
     if (data_ == nullptr) {
         buffer_ = nullptr;
@@ -49,8 +56,19 @@ PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::size_t byt
     }
 }
 
+PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::byte* data, std::size_t bytes)
+    : context_(std::move(context)), data_(data), size_(bytes), in_place_(true) {
+    buffer_ = create(CLSCHED_CALL(clCreateBuffer), context_->get(),
+                     cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR}, bytes,
+                     static_cast<void*>(data));
+    // A driver pins the memory when a command first uses the buffer.
+    std::byte first{};
+    enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, context_->side_queue(), buffer_.get(),
+            cl_bool{CL_TRUE}, std::size_t{0}, sizeof(first), &first);
+}
+
 PinnedBlock::~PinnedBlock() {
-    if (buffer_) {
+    if (buffer_ && !in_place_) {
         // Not waited for: the device may be dead. The driver frees the buffer after the unmap.
         clEnqueueUnmapMemObject(context_->side_queue(), buffer_.get(), data_, 0, nullptr, nullptr);
         clFlush(context_->side_queue());
@@ -67,6 +85,35 @@ std::shared_ptr<void> allocate_pinned(std::shared_ptr<const Context> context, st
     const std::scoped_lock lock(registry().mutex);
     registry().blocks.emplace(block->data(), block);
     return handle;
+}
+
+std::shared_ptr<void> pin_in_place(std::shared_ptr<const Context> context, std::byte* data,
+                                   std::size_t bytes, std::shared_ptr<const void> owner) {
+    // Buffers over the same host memory are undefined, so two threads must not both find it free.
+    static std::mutex one_at_a_time;
+    const std::scoped_lock pinning(one_at_a_time);
+    std::unique_lock lock(registry().mutex);
+    if (overlaps_a_block(data, bytes)) {
+        return nullptr;
+    }
+    lock.unlock();
+    try {
+        const auto block = std::make_shared<const PinnedBlock>(std::move(context), data, bytes);
+        lock.lock();
+        registry().blocks.emplace(data, block);
+        lock.unlock();
+    } catch (const DriverError&) {
+        return nullptr;
+    }
+    return {data, [owner = std::move(owner)](void* start) {
+                // An attempt that lost its chunk may still be uploading after its job has ended.
+                const std::shared_ptr<const PinnedBlock> block = unregister(start);
+                for (auto pause = std::chrono::microseconds(50);
+                     block.use_count() > 1 && !block->written_off;
+                     pause = std::min(2 * pause, std::chrono::microseconds(5000))) {
+                    std::this_thread::sleep_for(pause);
+                }
+            }};
 }
 
 std::shared_ptr<const PinnedBlock> find_pinned(const std::byte* data, std::size_t bytes) {

@@ -3,6 +3,7 @@
 #include "device/context.hpp"
 #include "support/bytes.hpp"
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -14,6 +15,8 @@ public:
     /// Ordinary memory if `context` is null or its driver has no more to pin, which is slower but
     /// as correct. Throws `std::bad_alloc` if the host has none either.
     PinnedBlock(std::shared_ptr<const Context> context, std::size_t bytes);
+    /// Pins the application's memory in place, if the driver will.
+    PinnedBlock(std::shared_ptr<const Context> context, std::byte* data, std::size_t bytes);
     PinnedBlock(const PinnedBlock&) = delete;
     PinnedBlock& operator=(const PinnedBlock&) = delete;
     ~PinnedBlock();
@@ -23,16 +26,25 @@ public:
     /// To another vendor's driver it is ordinary memory.
     [[nodiscard]] bool is_pinned_for(const Facts& device) const;
 
+    /// A driver that has been given up holds it, and will never be heard to let go.
+    mutable std::atomic<bool> written_off = false;
+
 private:
     std::shared_ptr<const Context> context_;
     Owned<cl_mem> buffer_;
     Pages ordinary_;
     std::byte* data_ = nullptr;
     std::size_t size_ = 0;
+    bool in_place_ = false;
 };
 
 /// A block for the application, which `find_pinned` knows for as long as the result lives.
 std::shared_ptr<void> allocate_pinned(std::shared_ptr<const Context> context, std::size_t bytes);
+
+/// The same for memory that the application owns. Dropping the result waits until no job or driver
+/// uses the block. Null if the memory cannot be pinned, or already is.
+std::shared_ptr<void> pin_in_place(std::shared_ptr<const Context> context, std::byte* data,
+                                   std::size_t bytes, std::shared_ptr<const void> owner);
 
 /// The application's block that holds all of these bytes, if any. Thread-safe.
 std::shared_ptr<const PinnedBlock> find_pinned(const std::byte* data, std::size_t bytes);

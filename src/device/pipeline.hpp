@@ -3,6 +3,7 @@
 #include "device/equipment.hpp"
 #include "device/flight.hpp"
 
+#include <algorithm>
 #include <list>
 #include <memory>
 #include <optional>
@@ -24,6 +25,8 @@ public:
 
     /// Stops all flights. The listener hears of it once they can do a job's memory no more harm.
     void fail(Failure failure);
+
+    void write_off() const { std::ranges::for_each(flights_, &Flight::write_off); }
 
     [[nodiscard]] bool failed() const { return failed_at_.has_value(); }
     /// Nothing uses its memory any more, so it can be destroyed.

@@ -1,5 +1,7 @@
 #include "device/prelude.hpp"
 
+#include "device/quirks.hpp"
+
 #include <fmt/core.h>
 
 namespace clsched::device {
@@ -38,21 +40,43 @@ CLSCHED_INLINE size_t clsched_global_linear_id(void) {
 }
 )";
 
+/// Defines `clsched_word`, which reads one word of the offset.
+const char* word_reader(const Facts& device) {
+    if (!quirks::assumes_small_offsets(device)) {
+        return "CLSCHED_INLINE uint clsched_word(uint clsched_d) {\n"
+               "    return (uint)get_global_offset(clsched_d);\n}\n";
+    }
+    if (device.address_bits < 64) {
+        return "CLSCHED_INLINE uint clsched_word(uint clsched_d) {\n"
+               "    volatile size_t clsched_hidden = get_global_offset(clsched_d);\n"
+               "    return (uint)clsched_hidden;\n}\n";
+    }
+    // No address has its top bits set, so this adds zero, but the optimiser cannot know that or any
+    // bit of the sum. Unlike `volatile` it is computed once for a whole work-group.
+    return "__constant char clsched_anchor = 0;\n"
+           "CLSCHED_INLINE uint clsched_word(uint clsched_d) {\n"
+           "    size_t clsched_address = (size_t)&clsched_anchor;\n"
+           "    return (uint)(get_global_offset(clsched_d) +\n"
+           "                  (clsched_address >> 57) * clsched_address);\n}\n";
+}
+
 } // namespace
 
-std::string prelude(std::uint64_t compiled_extent) {
+std::string prelude(const Facts& device, std::uint64_t compiled_extent) {
     std::string text = "#define CLSCHED_INLINE __attribute__((__always_inline__))\n"
-                       "#define CLSCHED_WORD(d) ((ulong)(uint)get_global_offset(d))\n";
+                       "#define CLSCHED_WORD(d) ((ulong)clsched_word(d))\n";
+    text += word_reader(device);
     if (compiled_extent == 0) {
         text += "#define CLSCHED_FIRST (CLSCHED_WORD(0) | (CLSCHED_WORD(2) & 0x3fff) << 31)\n"
                 "#define CLSCHED_EXTENT(d) "
                 "(CLSCHED_WORD(1) | (CLSCHED_WORD(2) >> 14 & 0x3fff) << 31)\n";
     } else {
         // Padding depends on the work-group, which is chosen after the build.
-        text += fmt::format("#define CLSCHED_FIRST (CLSCHED_WORD(0) | CLSCHED_WORD(1) << 31 | "
-                            "(CLSCHED_WORD(2) & 3) << 62)\n"
-                            "#define CLSCHED_EXTENT(d) ({}UL + (CLSCHED_WORD(2) >> 2 & 0x3ffffff))\n",
-                            compiled_extent);
+        text +=
+            fmt::format("#define CLSCHED_FIRST (CLSCHED_WORD(0) | CLSCHED_WORD(1) << 31 | "
+                        "(CLSCHED_WORD(2) & 3) << 62)\n"
+                        "#define CLSCHED_EXTENT(d) ({}UL + (CLSCHED_WORD(2) >> 2 & 0x3ffffff))\n",
+                        compiled_extent);
     }
     text += functions;
     for (const char* name : {"work_dim", "global_id", "global_size", "group_id", "num_groups",

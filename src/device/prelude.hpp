@@ -4,6 +4,7 @@
 // see a kernel's arguments, and OpenCL 1.2 has no writable globals, so what they need travels in
 // the launch's global offset: three words of 31 bits, since NVIDIA truncates anything longer.
 
+#include "device/facts.hpp"
 #include "work/work.hpp"
 
 #include <array>
@@ -18,7 +19,7 @@ namespace clsched::device {
 inline constexpr std::uint64_t least_compiled_extent = std::uint64_t{1} << 44U;
 
 /// `compiled_extent` is zero for ranges shorter than `least_compiled_extent`.
-std::string prelude(std::uint64_t compiled_extent);
+std::string prelude(const Facts& device, std::uint64_t compiled_extent);
 
 /// The global offset of a launch that starts at index `first` of the last dimension.
 std::array<std::size_t, 3> launch_offset(const work::Work& work, std::uint64_t first);

@@ -21,8 +21,8 @@ bool is_pocl(const Facts& facts) {
 }
 
 bool is_remote(const Facts& facts) {
-    return is_pocl(facts) && (contains(facts.device_version, "remote") ||
-                              contains(facts.driver_version, "remote"));
+    return is_pocl(facts) &&
+           (contains(facts.device_version, "remote") || contains(facts.driver_version, "remote"));
 }
 
 } // namespace
@@ -61,10 +61,14 @@ bool miscounts_kernel_variants(const Facts& facts) {
     return major < 6;
 }
 
+bool assumes_small_offsets(const Facts& facts) {
+    return is_pocl(facts);
+}
+
 bool is_generic_platform(const Facts& facts) {
-    return is_pocl(facts) || contains(facts.info.platform, "rusticl") ||
-           contains(facts.info.platform, "Clover") || contains(facts.info.platform, "clvk") ||
-           contains(facts.info.platform, "OpenCLOn12");
+    return contains(facts.info.platform, "Portable Computing Language") ||
+           contains(facts.info.platform, "rusticl") || contains(facts.info.platform, "Clover") ||
+           contains(facts.info.platform, "clvk") || contains(facts.info.platform, "OpenCLOn12");
 }
 
 std::string name_as_written(const std::string& reported) {

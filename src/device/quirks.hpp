@@ -30,6 +30,10 @@ bool reports_local_variables(const Facts& facts);
 bool miscounts_kernel_variants(const Facts& facts);
 inline constexpr std::uint64_t narrowest_wide_launch = 65535;
 
+/// PoCL tells its optimiser that a narrow launch's global offset is below 65,535 too, whatever it
+/// really is, and the offset's upper bits are then folded away.
+bool assumes_small_offsets(const Facts& facts);
+
 /// A driver for many vendors' cards, which yields to a vendor's own for the same card.
 bool is_generic_platform(const Facts& facts);
 

@@ -109,7 +109,8 @@ void edit_kernel(std::string_view code, const Signature& kernel, std::size_t nam
 } // namespace
 
 std::size_t buffer_count(const Signature& kernel) {
-    return static_cast<std::size_t>(std::ranges::count_if(kernel.parameters, &Parameter::is_buffer));
+    return static_cast<std::size_t>(
+        std::ranges::count_if(kernel.parameters, &Parameter::is_buffer));
 }
 
 std::string offset_types(std::span<const Signature> kernels) {
@@ -120,7 +121,8 @@ std::string offset_types(std::span<const Signature> kernels) {
     counts.erase(0);
     std::string text;
     for (const std::size_t count : counts) {
-        text += fmt::format("typedef struct {{ long clsched_at[{0}]; }} clsched_offsets_{0};\n", count);
+        text +=
+            fmt::format("typedef struct {{ long clsched_at[{0}]; }} clsched_offsets_{0};\n", count);
     }
     return text;
 }
@@ -174,7 +176,8 @@ std::string edit_in_place(const std::string& text, std::span<const Signature> ke
     for (std::string_view word = work::next_word(code, 0); !word.empty();
          word = work::next_word(code, work::end_of(word, code))) {
         if (const auto kernel = by_name.find(word); kernel != by_name.end()) {
-            edit_kernel(code, *kernel->second, work::end_of(word, code), previous == "void", insertions);
+            edit_kernel(code, *kernel->second, work::end_of(word, code), previous == "void",
+                        insertions);
         }
         previous = word;
     }

@@ -8,7 +8,8 @@ namespace clsched::device {
 
 void run_trial(const Context& context) {
     const auto program = context.compile(
-        "kernel void trial(global uint* x) { x[get_global_id(0)] = x[get_global_id(0)] * 3 + 1; }", "");
+        "kernel void trial(global uint* x) { x[get_global_id(0)] = x[get_global_id(0)] * 3 + 1; }",
+        "");
     const auto kernel = create(CLSCHED_CALL(clCreateKernel), program.get(), "trial");
     const auto queue = context.make_queue();
     std::array<cl_uint, 64> data{};
@@ -30,8 +31,8 @@ void run_trial(const Context& context) {
                    cl_bool{CL_FALSE}, zero, sizeof(data), data.data()));
     finish(enqueue(CLSCHED_CALL(clEnqueueNDRangeKernel), nullptr, queue.get(), kernel.get(), 1U,
                    nullptr, &count, nullptr));
-    finish(enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue.get(), memory, cl_bool{CL_TRUE},
-                   zero, sizeof(data), data.data()));
+    finish(enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue.get(), memory,
+                   cl_bool{CL_TRUE}, zero, sizeof(data), data.data()));
     cl_uint expected = 1;
     for (const cl_uint value : data) {
         if (value != std::exchange(expected, expected + 3)) {

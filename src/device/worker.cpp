@@ -14,6 +14,7 @@ namespace {
 
 /// A driver that may wake up at any time must find its memory still there.
 void keep_for_ever(std::unique_ptr<Pipeline> pipeline) {
+    pipeline->write_off();
     static std::mutex mutex;
     static auto* const kept = new std::vector<std::unique_ptr<Pipeline>>;
     const std::scoped_lock lock(mutex);
@@ -62,7 +63,8 @@ void Worker::open() {
         if (settings_.trial) {
             run_trial(*context);
         }
-        pipeline_ = std::make_unique<Pipeline>(context, settings_, listener_, doorbell_, last_progress_);
+        pipeline_ =
+            std::make_unique<Pipeline>(context, settings_, listener_, doorbell_, last_progress_);
         opening_.set_value(context);
         opening_since_ = plan::never;
         listener_->opened();
@@ -75,7 +77,8 @@ void Worker::open() {
 
 std::shared_ptr<const Context> Worker::context() const {
     constexpr std::chrono::seconds patience{30};
-    return context_.wait_for(patience) == std::future_status::ready ? context_.get().lock() : nullptr;
+    return context_.wait_for(patience) == std::future_status::ready ? context_.get().lock()
+                                                                    : nullptr;
 }
 
 void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> source,
@@ -83,20 +86,22 @@ void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> 
     if (builds_pending_++ == 0) {
         building_since_ = support::now();
     }
-    builder_.post([self = shared_from_this(), program, source = std::move(source), compiled_extent] {
-        const std::shared_ptr<const Context> context = self->context_.get().lock();
-        if (context && !self->stop_requested_) {
-            self->building_since_ = support::now();
-            self->build_now(context, program, *source, compiled_extent);
-        }
-        --self->builds_pending_;
-    });
+    builder_.post(
+        [self = shared_from_this(), program, source = std::move(source), compiled_extent] {
+            const std::shared_ptr<const Context> context = self->context_.get().lock();
+            if (context && !self->stop_requested_) {
+                self->building_since_ = support::now();
+                self->build_now(context, program, *source, compiled_extent);
+            }
+            --self->builds_pending_;
+        });
 }
 
 void Worker::build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
                        const work::Source& source, std::uint64_t compiled_extent) {
     try {
-        auto built = std::make_shared<BuiltProgram>(device::build(*context, source, compiled_extent));
+        auto built =
+            std::make_shared<BuiltProgram>(device::build(*context, source, compiled_extent));
         work::Signatures signatures;
         for (const auto& [name, kernel] : built->kernels) {
             signatures.emplace(name, kernel.signature);
@@ -180,7 +185,8 @@ void Worker::join(plan::Seconds deadline) {
 }
 
 plan::Seconds Worker::preparing_since() const {
-    return std::min(opening_since_.load(), builds_pending_ > 0 ? building_since_.load() : plan::never);
+    return std::min(opening_since_.load(),
+                    builds_pending_ > 0 ? building_since_.load() : plan::never);
 }
 
 } // namespace clsched::device

@@ -61,7 +61,8 @@ void Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
     auto it = split_at(use.begin);
     for (std::uint64_t at = use.begin; at < use.end; at = it->second.end, ++it) {
         if (it == segments_.end() || it->first > at) {
-            const std::uint64_t end = it == segments_.end() ? use.end : std::min(use.end, it->first);
+            const std::uint64_t end =
+                it == segments_.end() ? use.end : std::min(use.end, it->first);
             it = segments_.emplace_hint(it, at, Segment{end, nullptr, nullptr});
         }
         const NodePtr& writer = it->second.writer;
@@ -79,7 +80,8 @@ void Dependencies::add_write(const NodePtr& node, const MemoryUse& use) {
         follow(node, it->second.writer, false);
         follow(node, it->second.readers, false);
     }
-    segments_.emplace_hint(segments_.erase(first, last), use.begin, Segment{use.end, node, nullptr});
+    segments_.emplace_hint(segments_.erase(first, last), use.begin,
+                           Segment{use.end, node, nullptr});
 }
 
 void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carries_data) {

@@ -89,8 +89,8 @@ RaceOutlook find_race(const Situation& situation) {
                 std::min(outlook.review_at, situation.now + std::max(wait, least_review));
         }
     }
-    const auto considered =
-        laggards.begin() + static_cast<std::ptrdiff_t>(std::min(laggards.size(), batches_considered));
+    const auto considered = laggards.begin() + static_cast<std::ptrdiff_t>(
+                                                   std::min(laggards.size(), batches_considered));
     std::ranges::partial_sort(laggards, considered, std::greater{},
                               [](const Laggard& laggard) { return laggard.load.backlog; });
     for (auto laggard = laggards.begin(); laggard != considered && !outlook.race; ++laggard) {

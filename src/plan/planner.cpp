@@ -164,7 +164,8 @@ void Planner::record_speed(const Batch& batch, Seconds now) {
             note_sample(job.paces[batch.device], sample);
         }
     }
-    if (device.budget < device.spec.memory && now - device.budget_changed_at > device.budget_pause) {
+    if (device.budget < device.spec.memory &&
+        now - device.budget_changed_at > device.budget_pause) {
         device.budget += std::min(device.budget, device.spec.memory - device.budget);
         device.budget_changed_at = now;
         device.budget_raised = true;

@@ -57,7 +57,8 @@ public:
     void finish(BatchId batch, bool representative, Seconds now);
     void commit(const Piece& piece);
 
-    /// The device cannot run this attempt's job, through no fault of its own, and gets no more of it.
+    /// The device cannot run this attempt's job, through no fault of its own, and gets no more of
+    /// it.
     void reject(AttemptId attempt);
     /// The batch did not run, and its chunks wait again.
     void give_back(BatchId batch, Seconds now);

@@ -108,8 +108,8 @@ private:
     /// Takes a sliver along rather than leave it for a launch of its own.
     [[nodiscard]] std::uint64_t trimmed(const ChunkSize& size) const {
         const std::uint64_t left = next_.units();
-        const bool all = left <= size.wanted ||
-                         (left - size.wanted < size.least / 2 && left <= size.most);
+        const bool all =
+            left <= size.wanted || (left - size.wanted < size.least / 2 && left <= size.most);
         return all ? left : size.wanted;
     }
 

@@ -9,6 +9,7 @@ namespace {
 /// Below this, a launch's fixed cost starts to show.
 constexpr Seconds shortest_chunk = 0.5e-3;
 constexpr double probes_per_device = 16384;
+constexpr double largest_probe = 1 << 20;
 constexpr double growth = 4;
 /// A pipeline takes two transfers to fill and drain, and staging holds several.
 constexpr double largest_transfer = 16 << 20;
@@ -54,14 +55,20 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
     bool ramping = true;
 
     if (entry.speed.trusted()) {
-        const double rate = entry.speed.rate() / shape.items_per_unit;
+        // A slow sample may be a spike, which the rate ignores, or this job's true cost.
+        const double seen =
+            pace.last.service > longest_chunk ? 2 * pace.last.items / pace.last.service : never;
+        const double rate = std::min(entry.speed.rate(), seen) / shape.items_per_unit;
         // Without a floor tied to latency, a distant device would shrink to single units.
         const Seconds floor =
             std::max(shortest_chunk, 2 * std::max(entry.speed.latency(), pace.latency));
-        const Seconds time = std::max(floor, std::min(longest_chunk, horizon / chunks_to_the_end));
+        const Seconds longest = std::max(longest_chunk, 3 * floor);
+        const Seconds time = std::max(floor, std::min(longest, horizon / chunks_to_the_end));
         // Other scalars may make an item cost a thousand times what the rate remembers.
         const bool comparable = entry.fingerprint == shape.fingerprint;
-        const double start = comparable ? rate * floor : std::min(rate * floor, even_share / 64);
+        const double start = comparable && pace.largest == 0
+                                 ? rate * floor
+                                 : std::min(rate * floor, even_share / 64);
         const double ceiling = std::max(grown, start);
         wanted = std::min(rate * time, ceiling);
         needed = floor > longest_chunk ? rate * floor : 0;
@@ -70,7 +77,9 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
     } else {
         // A wide device takes as long over a small chunk as over a large one.
         const bool cheap = pace.last.service < longest_chunk || device.spec.width_in_items > 1;
-        wanted = std::max(even_share / probes_per_device, cheap ? grown : 0);
+        const double first =
+            std::min(even_share / probes_per_device, largest_probe / shape.items_per_unit);
+        wanted = std::max(first, cheap ? grown : 0);
     }
 
     ChunkSize size;

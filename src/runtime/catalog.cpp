@@ -51,7 +51,8 @@ Verdict verdict_on(const Kind& kind, plan::DeviceId device) {
 ProgramRecord& Catalog::record_for(const std::shared_ptr<const work::Source>& source,
                                    std::uint64_t compiled_extent) {
     for (auto [it, end] = programs_.equal_range(source->hash); it != end; ++it) {
-        if (it->second.compiled_extent == compiled_extent && same_program(*it->second.source, *source)) {
+        if (it->second.compiled_extent == compiled_extent &&
+            same_program(*it->second.source, *source)) {
             // The next job will probably come from this copy, and then needs no comparison.
             it->second.source = source;
             return it->second;

@@ -66,7 +66,8 @@ void Engine::settle() {
     // disturb an idle scheduler is cancelled.
     const plan::Seconds next = closing_ ? plan::never : std::min(review_at, next_health_check());
     constexpr plan::Seconds soon = 20e-3;
-    if (next < alarm_at_ || (next == plan::never && alarm_at_ != next && (closing_ || alarm_at_ > now + soon))) {
+    if (next < alarm_at_ ||
+        (next == plan::never && alarm_at_ != next && (closing_ || alarm_at_ > now + soon))) {
         alarm_at_ = next;
         effects_->move_alarm = true;
     }
@@ -126,7 +127,8 @@ std::shared_ptr<const device::Context> Engine::pinning_context() {
         const std::scoped_lock lock(mutex_);
         for (std::size_t i = 0; i < seats_.size(); ++i) {
             const Seat& seat = seats_[plan::DeviceId{i}];
-            if (seat.worker && seat.reason.empty() && !device::quirks::shares_host_memory(facts_[i])) {
+            if (seat.worker && seat.reason.empty() &&
+                !device::quirks::shares_host_memory(facts_[i])) {
                 workers.push_back(seat.worker);
             }
         }
@@ -158,7 +160,8 @@ void Engine::shut_down() {
     });
     const plan::Seconds now = support::now();
     const plan::Seconds timeout = options_.hang_timeout.count();
-    const plan::Seconds deadline = now + (timeout > 0 ? std::min(timeout, patience_at_exit) : patience_at_exit);
+    const plan::Seconds deadline =
+        now + (timeout > 0 ? std::min(timeout, patience_at_exit) : patience_at_exit);
     constexpr plan::Seconds patience_with_wrecks = 0.75;
     for (const auto& worker : workers) {
         worker->stop(deadline);

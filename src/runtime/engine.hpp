@@ -34,6 +34,7 @@ public:
     void shut_down();
 
     [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return home_->devices; }
+    [[nodiscard]] const Options& options() const { return options_; }
     Job submit(const Range& range, Task task, const JobOptions& options, bool split);
     void cancel(plan::JobId job);
     void forgive(plan::JobId job);
@@ -103,7 +104,8 @@ private:
 
     /// What a transaction does, or destroys, once the lock is released.
     struct Effects {
-        std::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Batch>>> runs;
+        std::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Batch>>>
+            runs;
         std::vector<Entry> ended;
         std::vector<std::shared_ptr<void>> garbage;
         bool move_alarm = false;
@@ -124,7 +126,8 @@ private:
     void fail(Entry& entry, errc code, const std::string& message);
     void on_release(const plan::Release& release);
     void on_ending(const plan::Ending& ending);
-    [[nodiscard]] static std::exception_ptr error_for(const Entry& entry, errc code, const std::string& message);
+    [[nodiscard]] static std::exception_ptr error_for(const Entry& entry, errc code,
+                                                      const std::string& message);
     [[nodiscard]] std::exception_ptr no_device_error(const Entry& entry) const;
 
     // Options::check.
@@ -137,7 +140,8 @@ private:
     void delivered(device::Batch& batch, bool representative);
     void combine(plan::DeviceId device, device::Attempt& attempt, detail::JobState& job);
     void commit(plan::DeviceId device, const device::Attempt& attempt);
-    void give_back(const device::Batch& batch, std::size_t position, const device::Refusal* refusal);
+    void give_back(const device::Batch& batch, std::size_t position,
+                   const device::Refusal* refusal);
     void note_refusal(plan::AttemptId attempt, const device::Refusal& refusal);
     void drop(plan::BatchId batch);
 

@@ -32,7 +32,8 @@ void Engine::on_assignment(const plan::Assignment& assignment, plan::Seconds now
 void Engine::claim(device::Batch& batch, plan::Hold hold) {
     const std::scoped_lock lock(mutex_);
     const auto flying = flying_.find(batch.id);
-    const plan::Claim claim = flying == flying_.end() ? plan::Claim{} : planner_.claim(batch.id, hold);
+    const plan::Claim claim =
+        flying == flying_.end() ? plan::Claim{} : planner_.claim(batch.id, hold);
     for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
         const bool won = i < claim.won.size() && claim.won[i];
         // Copy threads may be reading it, if this is the batch's second claim.
@@ -82,7 +83,8 @@ void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::Jo
         for (const work::Array& array : attempt.work().arrays) {
             if (array.reduction) {
                 const auto& step = detail::Access::steps(job.task())[array.first_use.step];
-                const auto& argument = std::get<detail::ArrayArgument>(step.arguments[array.first_use.argument]);
+                const auto& argument =
+                    std::get<detail::ArrayArgument>(step.arguments[array.first_use.argument]);
                 argument.reducer->combine(array.host, (partial++)->data(), argument.count);
             }
         }
@@ -107,11 +109,14 @@ void Engine::commit(plan::DeviceId device, const device::Attempt& attempt) {
     part.bytes_up = attempt.bytes_up;
     part.bytes_down = attempt.bytes_down;
     entries_.at(attempt.piece.job)
-        .state->tally(device, part, static_cast<double>(attempt.indices.size()) / static_cast<double>(work.indices.size()));
+        .state->tally(device, part,
+                      static_cast<double>(attempt.indices.size()) /
+                          static_cast<double>(work.indices.size()));
     planner_.commit(attempt.piece);
 }
 
-void Engine::give_back(const device::Batch& batch, std::size_t position, const device::Refusal* refusal) {
+void Engine::give_back(const device::Batch& batch, std::size_t position,
+                       const device::Refusal* refusal) {
     transact([&] {
         const auto flying = flying_.find(batch.id);
         if (flying == flying_.end()) {

@@ -29,7 +29,8 @@ void Engine::request_builds(Kind& kind, plan::DeviceId device) {
     update(kind, device);
 }
 
-void Engine::on_build(plan::DeviceId device, work::ProgramId program, ProgramRecord::OnDevice result) {
+void Engine::on_build(plan::DeviceId device, work::ProgramId program,
+                      ProgramRecord::OnDevice result) {
     ProgramRecord* record = catalog_.find(program);
     if (record == nullptr) {
         return;
@@ -53,7 +54,8 @@ void Engine::update(Kind& kind, plan::DeviceId device) {
     }
     const std::string& retired = seats_[device].reason;
     const std::scoped_lock lock(kind.notes->mutex);
-    kind.notes->notes[device] = retired.empty() ? std::move(verdict.reason) : "it is retired: " + retired;
+    kind.notes->notes[device] =
+        retired.empty() ? std::move(verdict.reason) : "it is retired: " + retired;
 }
 
 /// Binds the jobs whose kernels are now known, and ends those whose kernels never will be.

@@ -11,8 +11,9 @@ namespace clsched::runtime {
 void Engine::start_check(Entry& entry) {
     // The check needs the kind even if the job is cancelled meanwhile.
     catalog_.enter(*entry.kind);
-    host_->post(Host::Role::check, [self = shared_from_this(), id = entry.state->id(), loan = entry.loan,
-                                    kind = entry.kind, devices = *entry.devices]() mutable {
+    host_->post(Host::Role::check, [self = shared_from_this(), id = entry.state->id(),
+                                    loan = entry.loan, kind = entry.kind,
+                                    devices = *entry.devices]() mutable {
         std::optional<std::pair<errc, std::string>> problem;
         try {
             // All on the device that ran the first, since devices may round differently.

@@ -85,7 +85,8 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
         open(device, false);
     } else {
         const bool redeemed = std::exchange(seat.delivered, 0) >= batches_that_redeem;
-        seat.pause = redeemed ? first_pause : std::clamp(2 * seat.pause, first_pause, longest_pause);
+        seat.pause =
+            redeemed ? first_pause : std::clamp(2 * seat.pause, first_pause, longest_pause);
         seat.trial_at = now + seat.pause;
         if (!std::exchange(seat.announced, true)) {
             tell(DeviceEvent::Kind::retired, device, seat.reason);
@@ -151,8 +152,10 @@ plan::Seconds Engine::hang_deadline(const Seat& seat) const {
         return plan::never;
     }
     const plan::Seconds working =
-        seat.batches > 0 ? std::max(seat.busy_since, seat.worker->last_progress()) + timeout : plan::never;
-    return std::min(working, seat.worker->preparing_since() + std::max(timeout, least_build_timeout));
+        seat.batches > 0 ? std::max(seat.busy_since, seat.worker->last_progress()) + timeout
+                         : plan::never;
+    return std::min(working,
+                    seat.worker->preparing_since() + std::max(timeout, least_build_timeout));
 }
 
 plan::Seconds Engine::next_health_check() const {
@@ -195,11 +198,12 @@ device::Failure Engine::silence_of(plan::DeviceId device) const {
 
 void Engine::tell(DeviceEvent::Kind kind, plan::DeviceId device, std::string reason) {
     if (options_.on_device_event) {
-        host_->post(Host::Role::device_event,
-                    [self = shared_from_this(),
-                     event = DeviceEvent{kind, facts_[plan::index(device)].info, std::move(reason)}] {
-                        self->options_.on_device_event(event);
-                    });
+        host_->post(
+            Host::Role::device_event,
+            [self = shared_from_this(),
+             event = DeviceEvent{kind, facts_[plan::index(device)].info, std::move(reason)}] {
+                self->options_.on_device_event(event);
+            });
     }
 }
 

@@ -76,8 +76,8 @@ const plan::DeviceSet* Engine::devices_for(const Filter& filter) {
         devices.push_back(plan::DeviceId{position});
     }
     if (devices.empty()) {
-        throw Error(errc::no_device,
-                    "among this scheduler's devices, " + device::explain_no_match(facts_, {}, filter.text()));
+        throw Error(errc::no_device, "among this scheduler's devices, " +
+                                         device::explain_no_match(facts_, {}, filter.text()));
     }
     return filters_[filter.text()] = planner_.intern(std::move(devices));
 }
@@ -97,7 +97,8 @@ void Engine::bind(Entry& entry) {
             for (const detail::Step& step : Access::steps(task)) {
                 alignment = std::max(alignment, step.kernel->source->alignment);
             }
-            borrow_where_safe(work, facts_[plan::index(entry.devices->front())], options_, alignment);
+            borrow_where_safe(work, facts_[plan::index(entry.devices->front())], options_,
+                              alignment);
         }
         entry.loan = std::make_shared<work::Loan>(std::move(work));
     } catch (const Error& error) {
@@ -167,24 +168,28 @@ void Engine::fail(Entry& entry, errc code, const std::string& message) {
 }
 
 std::exception_ptr Engine::error_for(const Entry& entry, errc code, const std::string& message) {
-    return std::make_exception_ptr(
-        Error(code, entry.label.empty() ? message : fmt::format("job '{}': {}", entry.label, message)));
+    return std::make_exception_ptr(Error(
+        code, entry.label.empty() ? message : fmt::format("job '{}': {}", entry.label, message)));
 }
 
 void Engine::on_ending(const plan::Ending& ending) {
     Entry& entry = entries_.at(ending.job);
     const work::Work& work = entry.loan->work;
     const auto fail_after = [&](errc code, const char* why) {
-        fail(entry, code, fmt::format("kernel '{}': {}: {}", work.steps.front().signature->name, why,
-                                      entry.last_failure));
+        fail(entry, code,
+             fmt::format("kernel '{}': {}: {}", work.steps.front().signature->name, why,
+                         entry.last_failure));
     };
     entry.cancelled &= ending.outcome == plan::Outcome::stopped;
     switch (ending.outcome) {
-    case plan::Outcome::done: end(entry, entry.reduction_failed ? entry.stop_reason : nullptr); break;
+    case plan::Outcome::done:
+        end(entry, entry.reduction_failed ? entry.stop_reason : nullptr);
+        break;
     case plan::Outcome::stopped: end(entry, entry.stop_reason); break;
     case plan::Outcome::no_device: end(entry, no_device_error(entry)); break;
     case plan::Outcome::out_of_retries:
-        fail_after(errc::device_failed, "a chunk has failed more often than Options::retries allows");
+        fail_after(errc::device_failed,
+                   "a chunk has failed more often than Options::retries allows");
         break;
     case plan::Outcome::faulty_kernel:
         fail_after(errc::device_failed, "it has brought down two devices, so it is probably at "
@@ -208,7 +213,8 @@ std::exception_ptr Engine::no_device_error(const Entry& entry) const {
     std::string previous;
     bool any_down = false;
     for (const plan::DeviceId device : *entry.devices) {
-        const auto refusal = std::ranges::find(entry.refusals, device, &Entry::Refusals::value_type::first);
+        const auto refusal =
+            std::ranges::find(entry.refusals, device, &Entry::Refusals::value_type::first);
         Verdict verdict = verdict_on(*entry.kind, device);
         if (refusal != entry.refusals.end()) {
             verdict.reason = refusal->second.reason;
@@ -238,7 +244,8 @@ void Engine::end(Entry& entry, std::exception_ptr error) {
         const auto is_kept = [&](const work::Array& array) {
             return array.borrowed || (in_chunks && array.replicated());
         };
-        for (const Seat& seat : std::ranges::any_of(work.arrays, is_kept) ? std::span(seats_) : std::span<Seat>()) {
+        for (const Seat& seat :
+             std::ranges::any_of(work.arrays, is_kept) ? std::span(seats_) : std::span<Seat>()) {
             if (seat.worker) {
                 seat.worker->forget(id);
             }

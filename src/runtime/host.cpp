@@ -92,8 +92,8 @@ void Host::drain() {
 
 void Host::rethrow_unseen() {
     std::unique_lock lock(mutex_);
-    const auto unseen =
-        std::ranges::find_if(mishaps_, [](const auto& mishap) { return !mishap->seen.exchange(true); });
+    const auto unseen = std::ranges::find_if(
+        mishaps_, [](const auto& mishap) { return !mishap->seen.exchange(true); });
     const std::exception_ptr error = unseen == mishaps_.end() ? nullptr : (*unseen)->error;
     mishaps_.erase(mishaps_.begin(), unseen);
     lock.unlock();

@@ -24,7 +24,8 @@ bool any_array(const Task& task, Predicate predicate) {
 
 JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Task task)
     : id_(id), home_(std::move(home)), task_(std::move(task)),
-      keeps_objects_(any_array(task_, [](const auto& array) { return array.owner || array.reducer; })) {}
+      keeps_objects_(
+          any_array(task_, [](const auto& array) { return array.owner || array.reducer; })) {}
 
 JobState::~JobState() {
     // Memory that dies with the job may be allocated again, and must not be born spoilt.
@@ -49,7 +50,8 @@ JobState::~JobState() {
 
 void JobState::tally(plan::DeviceId device, const DeviceReport& part, double progress) {
     const std::scoped_lock lock(mutex_);
-    auto entry = std::ranges::find_if(tallies_, [&](const auto& other) { return other.first == device; });
+    auto entry =
+        std::ranges::find_if(tallies_, [&](const auto& other) { return other.first == device; });
     if (entry == tallies_.end()) {
         entry = tallies_.emplace(entry, device, DeviceReport{});
     }
@@ -209,7 +211,8 @@ Report JobState::report() const {
 
 detail::JobState& Job::state() const {
     if (!state_) {
-        throw Error(errc::invalid_argument, "this Job is empty; get one from submit or parallel_for");
+        throw Error(errc::invalid_argument,
+                    "this Job is empty; get one from submit or parallel_for");
     }
     return *state_;
 }

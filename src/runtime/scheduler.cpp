@@ -7,7 +7,8 @@
 
 namespace clsched {
 
-Scheduler::Scheduler(Options options) : engine_(std::make_shared<runtime::Engine>(std::move(options))) {
+Scheduler::Scheduler(Options options)
+    : engine_(std::make_shared<runtime::Engine>(std::move(options))) {
     engine_->start();
 }
 
@@ -31,6 +32,15 @@ void Scheduler::wait_all() {
     engine_->wait_all();
 }
 
+Pin Scheduler::pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const void> owner) {
+    // An abandoned device could write to it at any time, and this memory is not ours to keep.
+    const bool useful = bytes > work::small_array && engine_->options().hang_timeout.count() == 0;
+    const auto context = useful ? engine_->pinning_context() : nullptr;
+    return Pin(context ? device::pin_in_place(context, static_cast<std::byte*>(data), bytes,
+                                              std::move(owner))
+                       : nullptr);
+}
+
 std::shared_ptr<void> Scheduler::allocate_pinned(std::uint64_t count, std::size_t element_bytes) {
     // No machine has this much, and asking for it makes some allocators abort.
     constexpr std::uint64_t impossible = std::uint64_t{1} << 46U;
@@ -41,9 +51,10 @@ std::shared_ptr<void> Scheduler::allocate_pinned(std::uint64_t count, std::size_
         }
         return device::allocate_pinned(bytes == 0 ? nullptr : engine_->pinning_context(), bytes);
     } catch (const std::bad_alloc&) {
-        throw Error(errc::out_of_memory,
-                    fmt::format("the host has no room for a pinned_vector of {} elements of {} bytes",
-                                count, element_bytes));
+        throw Error(
+            errc::out_of_memory,
+            fmt::format("the host has no room for a pinned_vector of {} elements of {} bytes",
+                        count, element_bytes));
     }
 }
 

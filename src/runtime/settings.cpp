@@ -23,16 +23,18 @@ constexpr std::uint64_t least_borrowed = 2 * mib;
 
 void require(bool holds, const char* option, const char* rule, auto value) {
     if (!holds) {
-        throw Error(errc::invalid_argument, fmt::format("{} must be {}, but is {}", option, rule, value));
+        throw Error(errc::invalid_argument,
+                    fmt::format("{} must be {}, but is {}", option, rule, value));
     }
 }
 
 bool check_from_environment() {
     const char* variable = std::getenv("CLSCHED_CHECK"); // NOLINT(concurrency-mt-unsafe)
-    const std::string value =
-        boost::to_lower_copy(std::string(variable == nullptr ? "" : variable), std::locale::classic());
+    const std::string value = boost::to_lower_copy(std::string(variable == nullptr ? "" : variable),
+                                                   std::locale::classic());
     const bool on = value == "1" || value == "true" || value == "on" || value == "yes";
-    require(on || value.empty() || value == "0" || value == "false" || value == "off" || value == "no",
+    require(on || value.empty() || value == "0" || value == "false" || value == "off" ||
+                value == "no",
             "CLSCHED_CHECK", "1 or 0", value);
     return on;
 }
@@ -82,7 +84,8 @@ device::Settings settings_for(const device::Facts& device, const Options& option
     return settings;
 }
 
-std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices, const Options& options) {
+std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
+                                        const Options& options) {
     std::vector<plan::DeviceSpec> specs;
     for (const device::Facts& device : devices) {
         plan::DeviceSpec& spec = specs.emplace_back();
@@ -106,8 +109,8 @@ std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices, 
 work::CommonLimits common_limits(std::span<const device::Facts> devices, const Options& options) {
     work::CommonLimits limits{UINT64_MAX, UINT64_MAX};
     for (const device::Facts& device : devices) {
-        limits.largest_group = std::min({limits.largest_group, device.largest_group,
-                                         device.largest_group_sides[0]});
+        limits.largest_group =
+            std::min({limits.largest_group, device.largest_group, device.largest_group_sides[0]});
         limits.memory = std::min(limits.memory, memory_of(device, options));
     }
     return limits;
@@ -123,7 +126,8 @@ void borrow_where_safe(work::Work& work, const device::Facts& device, const Opti
     }
     for (work::Array& array : work.arrays) {
         array.borrowed = array.host != nullptr && !array.reduction && !array.constant &&
-                         array.bytes >= least_borrowed && array.bytes <= device.largest_allocation &&
+                         array.bytes >= least_borrowed &&
+                         array.bytes <= device.largest_allocation &&
                          reinterpret_cast<std::uintptr_t>(array.host) % alignment == 0;
     }
 }

@@ -21,7 +21,8 @@ Options resolve(Options options);
 std::vector<device::Facts> choose_devices(const Options& options);
 
 device::Settings settings_for(const device::Facts& device, const Options& options);
-std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices, const Options& options);
+std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
+                                        const Options& options);
 work::CommonLimits common_limits(std::span<const device::Facts> devices, const Options& options);
 
 /// Marks the arrays that `device`, the job's only one, may compute on where they are.

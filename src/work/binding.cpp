@@ -140,7 +140,8 @@ private:
             std::ranges::none_of(work_.steps, requires_group)) {
             throw Mismatch("per_group needs a work-group size; add .local(...) to the range");
         }
-        const std::uint64_t stride = argument.stride != 0 ? argument.stride : argument.count / extent;
+        const std::uint64_t stride =
+            argument.stride != 0 ? argument.stride : argument.count / extent;
         const std::uint64_t block_bytes = product_up_to(stride, argument.element.size, far);
         Slicing slicing{argument.per_group ? work_.steps[where_.step].group.at(work_.last()) : 1,
                         block_bytes, product_up_to(argument.halo, block_bytes, far)};
@@ -152,14 +153,16 @@ private:
     }
 
     /// The earlier array that `argument` names again, if any.
-    [[nodiscard]] std::optional<std::size_t> find_same(const ArrayArgument& argument, const Slicing& slicing) const {
+    [[nodiscard]] std::optional<std::size_t> find_same(const ArrayArgument& argument,
+                                                       const Slicing& slicing) const {
         std::optional<std::size_t> found;
         for (std::size_t i = 0; i < origins_.size(); ++i) {
             const ArrayArgument& other = *origins_[i].argument;
             const bool scratch = argument.mode == Mode::scratch || other.mode == Mode::scratch;
-            const bool overlap = scratch ? argument.owner == other.owner
-                                         : address_of(argument) < address_of(other) + bytes_of(other) &&
-                                               address_of(other) < address_of(argument) + bytes_of(argument);
+            const bool overlap =
+                scratch ? argument.owner == other.owner
+                        : address_of(argument) < address_of(other) + bytes_of(other) &&
+                              address_of(other) < address_of(argument) + bytes_of(argument);
             if (!overlap || bytes_of(argument) == 0 || bytes_of(other) == 0) {
                 continue;
             }
@@ -175,7 +178,8 @@ private:
         return found;
     }
 
-    void check_sharing(const ArrayArgument& argument, std::size_t earlier, bool same, bool alike) const {
+    void check_sharing(const ArrayArgument& argument, std::size_t earlier, bool same,
+                       bool alike) const {
         const char* problem = nullptr;
         if (!same) {
             problem = "it partly overlaps {}, and one of them is written; pass the same array to "
@@ -207,8 +211,9 @@ private:
         }
         Array& array = work_.arrays[index];
         Origin& origin = origins_[index];
-        const bool reads = argument.mode != Mode::scratch &&
-                           (argument.mode != Mode::out || (!split_ && may_keep_a_tail(argument, range_)));
+        const bool reads =
+            argument.mode != Mode::scratch &&
+            (argument.mode != Mode::out || (!split_ && may_keep_a_tail(argument, range_)));
         // After a step that only writes it, the host's copy is of no use to the later ones.
         array.upload |= reads && array.first_use.step == where_.step;
         array.download |= writes(argument.mode) && argument.mode != Mode::scratch;
@@ -229,7 +234,8 @@ private:
         if (array.reduction) {
             array.identity.resize(array.bytes);
             for (std::size_t at = 0; at < array.bytes; at += argument.element.size) {
-                std::memcpy(&array.identity[at], argument.reducer->identity(), argument.element.size);
+                std::memcpy(&array.identity[at], argument.reducer->identity(),
+                            argument.element.size);
             }
         }
         return array;
@@ -266,7 +272,8 @@ void check_count(const detail::Step& step, const Signature& signature) {
     throw Error(errc::invalid_argument,
                 fmt::format("kernel '{}' takes {} arguments but was given {}; pass one for each of "
                             "({})",
-                            signature.name, signature.parameters.size(), step.arguments.size(), list));
+                            signature.name, signature.parameters.size(), step.arguments.size(),
+                            list));
 }
 
 } // namespace

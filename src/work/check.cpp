@@ -44,8 +44,10 @@ void fill(Bytes& bytes, Interval where, const detail::Element& element, Filler f
 
 std::optional<std::uint64_t> first_difference(const Bytes& a, const Bytes& b, Interval where) {
     const std::byte* end = a.data() + where.end;
-    const std::byte* found = std::mismatch(a.data() + where.begin, end, b.data() + where.begin).first;
-    return found == end ? std::nullopt : std::optional(static_cast<std::uint64_t>(found - a.data()));
+    const std::byte* found =
+        std::mismatch(a.data() + where.begin, end, b.data() + where.begin).first;
+    return found == end ? std::nullopt
+                        : std::optional(static_cast<std::uint64_t>(found - a.data()));
 }
 
 class Checker {
@@ -55,7 +57,8 @@ public:
             Bytes& bytes = initial_.emplace_back(array.bytes + (array.constant ? 0 : margin));
             const std::byte* source = array.reduction ? array.identity.data() : array.host;
             for (std::uint64_t at = 0; array.upload && at < array.bytes; at += mib) {
-                loan.gate.pass([&] { std::memcpy(&bytes[at], source + at, std::min(mib, array.bytes - at)); });
+                loan.gate.pass(
+                    [&] { std::memcpy(&bytes[at], source + at, std::min(mib, array.bytes - at)); });
             }
         }
     }
@@ -95,7 +98,8 @@ private:
     /// Cut unevenly, so that the cuts do not all fall on some period of the kernel's.
     [[nodiscard]] std::vector<Interval> chunks() const {
         const std::uint64_t units = divide_up(work_.indices.size(), work_.grain);
-        std::set<std::uint64_t> cuts{1, units / 7, units / 2, (units / 3 * 2) + 1, units - 1, units};
+        std::set<std::uint64_t> cuts{1,         units / 7, units / 2, (units / 3 * 2) + 1,
+                                     units - 1, units};
         std::vector<Interval> chunks;
         std::uint64_t begin = 0;
         for (const std::uint64_t cut : cuts) {
@@ -117,18 +121,21 @@ private:
     }
 
     [[noreturn]] void blame(std::size_t array, const std::string& problem) const {
-        throw Error(errc::invalid_argument, work_.describe(work_.arrays[array].first_use) + ": " + problem);
+        throw Error(errc::invalid_argument,
+                    work_.describe(work_.arrays[array].first_use) + ": " + problem);
     }
 
     [[nodiscard]] std::string describe(std::size_t array, Interval chunk) const {
         const Array& own = work_.arrays[array];
         const Interval slice = own.slice(chunk);
-        return fmt::format("its slice, which for indices [{}, {}) is elements [{}, {})", chunk.begin,
-                           chunk.end, slice.begin / own.element.size, slice.end / own.element.size);
+        return fmt::format("its slice, which for indices [{}, {}) is elements [{}, {})",
+                           chunk.begin, chunk.end, slice.begin / own.element.size,
+                           slice.end / own.element.size);
     }
 
     /// `only` limits it to one array.
-    [[nodiscard]] Contents with_outside(Interval chunk, Filler filler, std::optional<std::size_t> only) const {
+    [[nodiscard]] Contents with_outside(Interval chunk, Filler filler,
+                                        std::optional<std::size_t> only) const {
         Contents contents = initial_;
         for (std::size_t i = 0; i < contents.size(); ++i) {
             const Array& array = work_.arrays[i];
@@ -142,7 +149,8 @@ private:
     }
 
     /// The first output whose slice differs.
-    [[nodiscard]] std::optional<std::size_t> differing(const Contents& a, const Contents& b, Interval chunk) const {
+    [[nodiscard]] std::optional<std::size_t> differing(const Contents& a, const Contents& b,
+                                                       Interval chunk) const {
         for (std::size_t i = 0; i < a.size(); ++i) {
             if (work_.arrays[i].download && !unsteady_.contains(i) &&
                 first_difference(a[i], b[i], work_.arrays[i].slice(chunk))) {
@@ -159,7 +167,8 @@ private:
             if (array.upload && !array.download && before[i] != after[i]) {
                 blame(i, "the kernel writes to it, but it was passed as read-only; pass inout(x)");
             }
-            for (const Interval outside : {Interval{0, slice.begin}, Interval{slice.end, before[i].size()}}) {
+            for (const Interval outside :
+                 {Interval{0, slice.begin}, Interval{slice.end, before[i].size()}}) {
                 if (const auto at = first_difference(before[i], after[i], outside)) {
                     blame(i, fmt::format("element {} is written outside {}; correct its .stride(k) "
                                          "or .per_group(k), or use a reduction or submit",
@@ -206,8 +215,8 @@ private:
         for (std::size_t i = 0; i < ones.size(); ++i) {
             const Array& array = work_.arrays[i];
             const Interval covered = array.slice(work_.indices);
-            for (std::uint64_t at = covered.begin; array.download && !array.upload && at < covered.end;
-                 at += array.element.size) {
+            for (std::uint64_t at = covered.begin;
+                 array.download && !array.upload && at < covered.end; at += array.element.size) {
                 const Interval element{at, at + array.element.size};
                 if (!first_difference(from_zeros[i], initial_[i], element) &&
                     !first_difference(from_ones[i], ones[i], element)) {

@@ -96,7 +96,8 @@ std::uint16_t to_half(double value) {
     // The leading one of a normal number carries into the exponent's field.
     const auto digits =
         static_cast<unsigned>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent)));
-    return static_cast<std::uint16_t>(sign | ((static_cast<unsigned>(exponent + 14) << 10U) + digits));
+    return static_cast<std::uint16_t>(sign |
+                                      ((static_cast<unsigned>(exponent + 14) << 10U) + digits));
 }
 
 void append_real(double number, std::size_t size, std::string& values) {

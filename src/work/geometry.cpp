@@ -72,9 +72,10 @@ void check_group(const Step& step, const Work& work, bool padded) {
     const Sizes& required = step.signature->required_group;
     const std::string group = show(step.group, work.dimensions);
     if (is_set(required) && required != step.group) {
-        refuse(step, fmt::format("its reqd_work_group_size is {}, but the range's local size is {}; "
-                                 "make them equal, or leave .local() out",
-                                 show(required, work.dimensions), group));
+        refuse(step,
+               fmt::format("its reqd_work_group_size is {}, but the range's local size is {}; "
+                           "make them equal, or leave .local() out",
+                           show(required, work.dimensions), group));
     }
     for (unsigned d = 0; d < 3; ++d) {
         if (step.group.at(d) > (d < work.dimensions ? longest_launch / kib : 1)) {
@@ -143,8 +144,8 @@ void choose_geometry(const Range& range, const GeometryLimits& limits, Work& wor
     }
     const bool empty = std::ranges::find(work.size, 0) != work.size.end();
     work.indices = {0, empty ? 0 : work.size.at(work.last())};
-    work.grain = limits.split ? multiple.at(work.last())
-                              : std::max<std::uint64_t>(work.indices.size(), 1);
+    work.grain =
+        limits.split ? multiple.at(work.last()) : std::max<std::uint64_t>(work.indices.size(), 1);
 }
 
 } // namespace clsched::work

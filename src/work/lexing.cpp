@@ -18,8 +18,8 @@ bool is_word_character(char c) {
 /// The position of the first `stop` or line break that no backslash escapes.
 std::size_t skip_to(std::string_view text, std::size_t at, char stop) {
     while (at < text.size() && text[at] != stop && text[at] != '\n') {
-        const bool escapes = text[at] == '\\' && at + 1 < text.size() &&
-                             (stop != '\n' || text[at + 1] == '\n');
+        const bool escapes =
+            text[at] == '\\' && at + 1 < text.size() && (stop != '\n' || text[at + 1] == '\n');
         at += escapes ? 2 : 1;
     }
     return at;

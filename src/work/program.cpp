@@ -23,7 +23,8 @@ Program Program::from_file(const std::filesystem::path& path, std::string build_
 }
 
 Kernel Program::kernel(std::string name) const {
-    return Kernel(std::make_shared<detail::KernelName>(detail::KernelName{source_, std::move(name)}));
+    return Kernel(
+        std::make_shared<detail::KernelName>(detail::KernelName{source_, std::move(name)}));
 }
 
 } // namespace clsched

@@ -98,7 +98,8 @@ private:
             } else {
                 text += line;
                 // The preprocessor skips the `#line`s of a false branch, but counts its lines.
-                if (spliced && (directive == "else" || directive == "elif" || directive == "endif") &&
+                if (spliced &&
+                    (directive == "else" || directive == "elif" || directive == "endif") &&
                     !line.ends_with("\\\n")) {
                     text += line_directive(number + 1, display(path));
                 }

@@ -12,7 +12,8 @@ Interval Array::slice(Interval indices) const {
         return {0, bytes};
     }
     constexpr std::uint64_t far = std::uint64_t{1} << 62U;
-    const std::uint64_t begin = product_up_to(indices.begin / slicing.block, slicing.block_bytes, far);
+    const std::uint64_t begin =
+        product_up_to(indices.begin / slicing.block, slicing.block_bytes, far);
     const std::uint64_t end =
         product_up_to(divide_up(indices.end, slicing.block), slicing.block_bytes, far);
     return {std::min(begin - std::min(begin, slicing.halo_bytes), bytes),

@@ -70,7 +70,7 @@ struct RecordArgument {
     std::string bytes;
 };
 
-using Argument = std::variant<std::int64_t, std::uint64_t, double, RecordArgument, LocalArgument,
-                              ArrayArgument>;
+using Argument =
+    std::variant<std::int64_t, std::uint64_t, double, RecordArgument, LocalArgument, ArrayArgument>;
 
 } // namespace clsched::detail

@@ -19,11 +19,11 @@ inline constexpr bool is_shared_ptr<std::shared_ptr<T>> = true;
 
 /// Means the same on a device as on the host: no addresses, as far as the type can tell.
 template <class T>
-concept Plain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
-                !std::is_member_pointer_v<T> && !std::is_null_pointer_v<T> &&
-                !std::ranges::borrowed_range<T> && !std::ranges::view<std::remove_cv_t<T>> &&
-                !std::contiguous_iterator<std::remove_cv_t<T>> &&
-                std::is_same_v<std::unwrap_reference_t<std::remove_cv_t<T>>, std::remove_cv_t<T>>;
+concept Plain =
+    std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_member_pointer_v<T> &&
+    !std::is_null_pointer_v<T> && !std::ranges::borrowed_range<T> &&
+    !std::ranges::view<std::remove_cv_t<T>> && !std::contiguous_iterator<std::remove_cv_t<T>> &&
+    std::is_same_v<std::unwrap_reference_t<std::remove_cv_t<T>>, std::remove_cv_t<T>>;
 
 template <class T>
 concept Elements = std::ranges::contiguous_range<T&> && std::ranges::sized_range<T&> &&
@@ -34,13 +34,12 @@ concept Storage = Elements<T> || (!std::ranges::range<T&> && Plain<T>);
 
 /// Outlives the call that names it: an lvalue, a view, or something that the job can co-own.
 template <class X>
-concept Memory =
-    (is_shared_ptr<std::remove_cvref_t<X>> &&
-     Storage<typename std::remove_cvref_t<X>::element_type> &&
-     std::is_same_v<std::remove_cvref_t<X>,
-                    std::shared_ptr<typename std::remove_cvref_t<X>::element_type>>) ||
-    (Storage<std::remove_reference_t<X>> &&
-     (std::is_lvalue_reference_v<X> || std::ranges::borrowed_range<X>));
+concept Memory = (is_shared_ptr<std::remove_cvref_t<X>> &&
+                  Storage<typename std::remove_cvref_t<X>::element_type> &&
+                  std::is_same_v<std::remove_cvref_t<X>,
+                                 std::shared_ptr<typename std::remove_cvref_t<X>::element_type>>) ||
+                 (Storage<std::remove_reference_t<X>> &&
+                  (std::is_lvalue_reference_v<X> || std::ranges::borrowed_range<X>));
 
 template <class X>
 auto span_of(X& x) {

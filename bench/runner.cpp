@@ -1,0 +1,172 @@
+#include "runner.hpp"
+
+#include "peers/opencl.hpp"
+#include "timing.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Marks the line that carries the result, since peers print things of their own.
+constexpr std::string_view result_mark = "result ";
+
+Json ask_child(const Benchmark& benchmark, int row, const Setting& setting) {
+    // Nothing in the command comes from the user but a name that has been checked.
+    const std::string command =
+        fmt::format("/proc/{}/exe {} --row={} --calibration={}{}", getpid(), benchmark.name, row,
+                    setting.calibration, setting.quick ? " --quick" : "");
+    std::FILE* pipe = popen(command.c_str(), "r"); // NOLINT(cert-env33-c)
+    std::string output;
+    for (int c = 0; pipe != nullptr && (c = std::fgetc(pipe)) != EOF;) {
+        output += static_cast<char>(c);
+    }
+    const std::size_t mark = output.rfind(result_mark);
+    if (pipe == nullptr || pclose(pipe) != 0 || mark == std::string::npos) {
+        return {{"error", "its process failed"}};
+    }
+    return Json::parse(output.substr(mark + result_mark.size(),
+                                     output.find('\n', mark) - mark - result_mark.size()));
+}
+
+Json summarise(const Row& row, const Json& answer) {
+    Json result{{"group", row.group}, {"method", row.method}, {"unit", row.unit}};
+    result.update(answer);
+    if (answer.contains("values")) {
+        auto values = answer["values"].get<std::vector<double>>();
+        std::ranges::sort(values);
+        result.erase("values");
+        result["runs"] = values.size();
+        result["median"] = median(values);
+        result["lower_quartile"] = values[values.size() / 4];
+        result["upper_quartile"] = values[values.size() - 1 - (values.size() / 4)];
+        if (!row.variant.empty()) {
+            result["note"] = row.variant +
+                             (result["note"] == "" ? "" : ", " + result["note"].get<std::string>());
+        }
+    }
+    return result;
+}
+
+void add_row(Json& rows, Json result) {
+    const auto same = [&](const Json& other, const char* key) { return other[key] == result[key]; };
+    const auto first = std::find_if(rows.begin(), rows.end(),
+                                    [&](const Json& other) { return same(other, "group"); });
+    const Json& reference = first == rows.end() ? result : *first;
+    if (result.contains("median") && reference.value("median", 0.0) > 0 &&
+        same(reference, "unit")) {
+        result["ratio"] = result["median"].get<double>() / reference["median"].get<double>();
+    }
+    if (rows.empty() || !same(rows.back(), "group") || !same(rows.back(), "method")) {
+        rows.push_back(std::move(result));
+    } else if (result.contains("median") &&
+               result["median"] < rows.back().value("median", HUGE_VAL)) {
+        rows.back() = std::move(result);
+    }
+}
+
+void print_table(const Json& benchmark) {
+    fmt::print("{}: {}\n{}\n", benchmark.value("name", ""), benchmark.value("title", ""),
+               benchmark.value("measured_on", ""));
+    std::string group;
+    for (const Json& row : benchmark["rows"]) {
+        if (std::exchange(group, row.value("group", "")) != row["group"]) {
+            fmt::print("\n  {:<46} {:>14} {:>19} {:>7} {:>8}\n", group, "median", "quartiles",
+                       "ratio", "host CPU");
+        }
+        fmt::print("    {:<44} ", row.value("method", ""));
+        if (!row.contains("median")) {
+            fmt::print("{}\n", row.contains("error") ? "FAILED: " + row.value("error", "")
+                                                     : row.value("unavailable", ""));
+            continue;
+        }
+        fmt::print("{:>14} {:>19} {:>7} {:>8}  {}\n",
+                   fmt::format("{:.4g} {}", row.value("median", 0.0), row.value("unit", "")),
+                   fmt::format("{:.4g} to {:.4g}", row.value("lower_quartile", 0.0),
+                               row.value("upper_quartile", 0.0)),
+                   row.contains("ratio") ? fmt::format("{:.3f}", row.value("ratio", 0.0)) : "",
+                   row.contains("cores") ? fmt::format("{:.1f}%", 100 * row.value("cores", 0.0))
+                                         : "",
+                   row.value("note", ""));
+    }
+    fmt::print("\n");
+    std::fflush(stdout);
+}
+
+Json run_benchmark(const Benchmark& benchmark, const Request& request) {
+    Setting setting = request.setting;
+    const Json calibration = ask_child(benchmark, -1, setting);
+    if (calibration.contains("error")) {
+        throw std::runtime_error(benchmark.name + ": " + calibration.value("error", ""));
+    }
+    setting.calibration = calibration["calibration"];
+    Json rows = Json::array();
+    for (int i = 0; i < std::ssize(benchmark.rows); ++i) {
+        const Row& row = benchmark.rows[static_cast<std::size_t>(i)];
+        if (row.method.find(request.only) != std::string::npos) {
+            add_row(rows, summarise(row, ask_child(benchmark, i, setting)));
+        }
+    }
+    return {{"name", benchmark.name},
+            {"title", benchmark.title},
+            {"measured_on", calibration.value("measured_on", "") +
+                                (setting.quick ? "; quick, so not a result" : "")},
+            {"calibration", setting.calibration},
+            {"rows", rows}};
+}
+
+} // namespace
+
+int run_benchmarks(const std::vector<Benchmark>& benchmarks, const Request& request) {
+    Json results = Json::array();
+    bool failed = false;
+    for (const Benchmark& benchmark : benchmarks) {
+        results.push_back(run_benchmark(benchmark, request));
+        for (const Json& row : results.back()["rows"]) {
+            failed |= row.contains("error");
+        }
+        if (!request.json) {
+            print_table(results.back());
+        }
+    }
+    if (request.json) {
+        fmt::print("{}\n", Json{{"benchmarks", results}}.dump(2));
+    }
+    return failed ? 1 : 0;
+}
+
+int measure_row(const Benchmark& benchmark, int row, const Setting& setting) {
+    Json answer;
+    try {
+        if (row < 0) {
+            answer["measured_on"] =
+                benchmark.ground +
+                (benchmark.ground == "real hardware" ? ": " + describe_machine() : "");
+            answer["calibration"] = benchmark.calibrate ? benchmark.calibrate(setting) : 0;
+        } else {
+            const Measurement measurement =
+                benchmark.rows.at(static_cast<std::size_t>(row)).measure(setting);
+            answer = {{"values", measurement.values}, {"note", measurement.note}};
+            if (measurement.cores) {
+                answer["cores"] = *measurement.cores;
+            }
+        }
+    } catch (const Unavailable& why) {
+        answer = {{"unavailable", why.what()}};
+    } catch (const std::exception& error) {
+        answer = {{"error", error.what()}};
+    }
+    fmt::print("\n{}{}\n", result_mark,
+               answer.dump(-1, ' ', false, Json::error_handler_t::replace));
+    return 0;
+}
+
+} // namespace bench

@@ -1,0 +1,12 @@
+add_executable(saxpy saxpy.cpp)
+target_link_libraries(saxpy PRIVATE clsched::clsched)
+add_test(NAME example.saxpy COMMAND saxpy)
+set_tests_properties(example.saxpy PROPERTIES TIMEOUT 240 LABELS examples)
+
+find_package(PNG)
+if(PNG_FOUND)
+  add_executable(mandelbrot mandelbrot.cpp)
+  target_link_libraries(mandelbrot PRIVATE clsched::clsched clsched_kernels fmt::fmt PNG::PNG)
+  add_test(NAME example.mandelbrot COMMAND mandelbrot)
+  set_tests_properties(example.mandelbrot PROPERTIES TIMEOUT 240 LABELS examples)
+endif()

@@ -1,0 +1,114 @@
+#include "simulation.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace sim {
+namespace {
+
+using namespace clsched::plan;
+
+constexpr KindId only_kind{1};
+
+std::vector<DeviceSpec> specs_of(const std::vector<sim::Device>& devices) {
+    std::vector<DeviceSpec> specs;
+    specs.reserve(devices.size());
+    for (const sim::Device& device : devices) {
+        specs.push_back({.on_host_cores = device.on_host_cores});
+    }
+    return specs;
+}
+
+} // namespace
+
+Simulation::Simulation(std::vector<Device> devices)
+    : tallies(devices.size()), devices_(std::move(devices)), free_at_(devices_.size()),
+      planner_(specs_of(devices_)) {
+    DeviceSet all;
+    for (std::size_t i = 0; i < devices_.size(); ++i) {
+        planner_.set_build(only_kind, all.emplace_back(DeviceId{i}), Build::ready);
+    }
+    all_ = planner_.intern(all);
+}
+
+JobId Simulation::add(Shape shape, int priority) {
+    const JobId job{items_per_unit_.size()};
+    items_per_unit_.push_back(shape.items_per_unit);
+    planner_.enqueue(job, {only_kind, all_, shape, priority, 0});
+    return job;
+}
+
+Seconds Simulation::run() {
+    const Seconds start = now_;
+    dispatch();
+    while (ended.size() < items_per_unit_.size()) {
+        if (running_.empty()) {
+            throw std::logic_error("the planner has left work waiting while every device is idle");
+        }
+        now_ = std::min(running_.begin()->first, review_at_);
+        if (now_ == running_.begin()->first) {
+            finish(running_.extract(running_.begin()).mapped());
+        }
+        dispatch();
+    }
+    return now_ - start;
+}
+
+void Simulation::dispatch() {
+    ++decisions;
+    Decisions decided = planner_.dispatch(now_);
+    for (Assignment& assignment : decided.assignments) {
+        start(std::move(assignment));
+    }
+    for (const Ending& ending : decided.endings) {
+        ended.push_back(ending.job);
+    }
+    review_at_ = decided.review_at;
+}
+
+double Simulation::items_of(const Piece& piece) const {
+    return static_cast<double>(piece.end - piece.begin) *
+           items_per_unit_[static_cast<std::size_t>(piece.job)];
+}
+
+void Simulation::start(Assignment assignment) {
+    const Device& device = devices_[index(assignment.device)];
+    Stages& free_at = free_at_[index(assignment.device)];
+    Tally& tally = tallies[index(assignment.device)];
+    double items = 0;
+    double effort = 0;
+    for (const Piece& piece : assignment.pieces) {
+        const auto units = static_cast<double>(piece.end - piece.begin);
+        items += items_of(piece);
+        effort +=
+            items_of(piece) *
+            (cost ? cost(static_cast<double>(piece.begin), static_cast<double>(piece.end)) / units
+                  : 1);
+    }
+    const Seconds transfer = device.latency + (items / device.link_items_per_second);
+    free_at.upload = std::max(free_at.upload, now_) + transfer;
+    const Seconds begin = std::max(free_at.kernel, free_at.upload);
+    const Seconds time = effort / device.items_per_second;
+    const Seconds at_full_speed = std::clamp(device.slows_at - begin, 0.0, time);
+    const Seconds kernel = at_full_speed + ((time - at_full_speed) * device.slowdown);
+    tally.longest_kernel = std::max(tally.longest_kernel, kernel);
+    free_at.kernel =
+        begin + device.latency + kernel + (++tally.batches == device.spike_at ? device.spike : 0);
+    free_at.download = std::max(free_at.download, free_at.kernel) + transfer;
+    running_.emplace(free_at.download, std::move(assignment));
+}
+
+void Simulation::finish(const Assignment& assignment) {
+    Tally& tally = tallies[index(assignment.device)];
+    const Claim claim = planner_.claim(assignment.batch, Hold::secured);
+    planner_.finish(assignment.batch, true, now_);
+    for (std::size_t i = 0; i < claim.won.size(); ++i) {
+        if (claim.won[i]) {
+            planner_.commit(assignment.pieces[i]);
+            tally.items += items_of(assignment.pieces[i]);
+        }
+    }
+    tally.wasted += std::ranges::count(claim.won, true) == 0 ? 1U : 0U;
+}
+
+} // namespace sim

@@ -1,0 +1,79 @@
+#pragma once
+
+// Drives the planner alone, in simulated time. Each device is a pipeline of three stages.
+
+#include "plan/planner.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <vector>
+
+namespace sim {
+
+using clsched::plan::never;
+using clsched::plan::Seconds;
+
+struct Device {
+    double items_per_second = 1e6;
+    /// In each direction.
+    double link_items_per_second = never;
+    /// Added to each stage of each batch.
+    Seconds latency = 10e-6;
+    Seconds slows_at = never;
+    double slowdown = 1;
+    /// The batch with this number takes `spike` longer.
+    std::size_t spike_at = 0;
+    Seconds spike = 0;
+    bool on_host_cores = false;
+};
+
+struct Tally {
+    double items = 0;
+    std::size_t batches = 0;
+    /// Batches that lost a race.
+    std::size_t wasted = 0;
+    Seconds longest_kernel = 0;
+};
+
+class Simulation {
+public:
+    explicit Simulation(std::vector<Device> devices);
+
+    /// A job that is cut into `units`, or with one unit runs whole.
+    clsched::plan::JobId add(clsched::plan::Shape shape, int priority = 0);
+    /// Until every job has ended. Returns how long that took.
+    Seconds run();
+
+    /// What units [begin, end) of a job count as, in units. Empty for their number.
+    std::function<double(double begin, double end)> cost;
+
+    std::vector<Tally> tallies;
+    /// In the order of their ends.
+    std::vector<clsched::plan::JobId> ended;
+    /// How often the planner was consulted.
+    std::size_t decisions = 0;
+
+private:
+    struct Stages {
+        Seconds upload = 0;
+        Seconds kernel = 0;
+        Seconds download = 0;
+    };
+
+    void dispatch();
+    void start(clsched::plan::Assignment assignment);
+    void finish(const clsched::plan::Assignment& assignment);
+    [[nodiscard]] double items_of(const clsched::plan::Piece& piece) const;
+
+    std::vector<Device> devices_;
+    std::vector<Stages> free_at_;
+    clsched::plan::Planner planner_;
+    const clsched::plan::DeviceSet* all_ = nullptr;
+    std::vector<double> items_per_unit_;
+    std::multimap<Seconds, clsched::plan::Assignment> running_;
+    Seconds now_ = 0;
+    Seconds review_at_ = never;
+};
+
+} // namespace sim

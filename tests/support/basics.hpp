@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kernels/basics.hpp"
+#include "support/common.hpp"
+
+namespace test {
+
+/// The kernels of cl_kernels/basics.cl. They share one program because builds are slow.
+struct Basics {
+    clsched::Program program{kernels::basics};
+    clsched::Kernel saxpy = program.kernel("saxpy");
+    clsched::Kernel fill = program.kernel("fill");
+    clsched::Kernel affine = program.kernel("affine");
+    clsched::Kernel advance = program.kernel("advance");
+    clsched::Kernel look_up = program.kernel("look_up");
+    clsched::Kernel histogram = program.kernel("histogram");
+    clsched::Kernel everything = program.kernel("everything");
+};
+
+/// What `advance` makes of a value.
+constexpr std::uint32_t advanced(std::size_t value, std::uint32_t add = 1) {
+    return static_cast<std::uint32_t>((value * 3) + add);
+}
+
+} // namespace test

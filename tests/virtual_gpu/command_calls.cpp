@@ -1,0 +1,280 @@
+// Queues, commands and events, as the application sees them.
+
+#include "machine.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace vgpu {
+namespace {
+
+constexpr int noise = 0xEE;
+
+struct Ordering {
+    cl_uint count;
+    const cl_event* waits;
+    cl_event* event;
+};
+
+void flush_queue_of(const Event& event) {
+    const auto found = machine().objects.find(static_cast<const Object*>(event.queue));
+    if (event.flushed_at == unlimited && found != machine().objects.end()) {
+        std::dynamic_pointer_cast<Queue>(found->second.object)->flush();
+    }
+}
+
+void check_memories(const Queue& queue, Command& command) {
+    for (const std::shared_ptr<Memory>& memory : command.memories) {
+        if (memory->context != queue.context) {
+            violate("a buffer of another context", CL_INVALID_CONTEXT);
+        }
+        if (!make_resident(*memory)) {
+            const bool later = queue.context->device->gpu.shortage == Shortage::in_the_event;
+            pass_on(later ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE);
+            command.fault = Fault{.error = CL_MEM_OBJECT_ALLOCATION_FAILURE};
+        }
+    }
+}
+
+void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bool blocking) {
+    const double delay = queue.context->device->gpu.enqueue_delay;
+    if (delay > 0) {
+        lock.unlock();
+        sleep_until(now() + delay);
+        lock.lock();
+    }
+    check_memories(queue, command);
+    for (cl_event handle : std::span(ordering.waits, ordering.count)) {
+        const auto event = command.waits.emplace_back(find<Event>(handle));
+        if (event->context != queue.context) {
+            violate("a wait for an event of another context", CL_INVALID_CONTEXT);
+        }
+        if (event->queue != &queue && event->flushed_at == unlimited) {
+            violate("a wait for another queue's event that was not flushed",
+                    CL_INVALID_EVENT_WAIT_LIST);
+        }
+    }
+    const auto event = command.event = make_child<Event>(queue.context);
+    event->queue = &queue;
+    if (queue.last) {
+        command.waits.push_back(queue.last);
+    }
+    queue.last = event;
+    queue.commands.push_back(std::move(command));
+    if (ordering.event != nullptr) {
+        *ordering.event = static_cast<cl_event>(publish(event));
+    }
+    if (blocking) {
+        queue.flush();
+        wait_for(lock, *event);
+    }
+}
+
+bool is_pinned(const std::byte* host, std::size_t size) {
+    const std::scoped_lock accounts(machine().accounts);
+    const auto after = machine().pinned.upper_bound(host);
+    return after != machine().pinned.begin() &&
+           host + size <= std::prev(after)->first + std::prev(after)->second;
+}
+
+cl_int transfer(Stage stage, cl_command_queue handle, cl_mem buffer, cl_bool blocking,
+                std::size_t offset, std::size_t size, std::byte* host, const Ordering& ordering) {
+    return api([&](Lock& lock) {
+        const auto queue = find<Queue>(handle);
+        const auto memory = find<Memory>(buffer);
+        Device& device = *queue->context->device;
+        if (size == 0 || offset + size > memory->size) {
+            violate("a transfer that is empty or outside its buffer", CL_INVALID_VALUE);
+        }
+        Command command;
+        command.stage = stage;
+        command.amount = static_cast<double>(size);
+        command.memories = {memory};
+        command.fault = meet_fault(lock, device, queue->context.get(), stage);
+        const bool up = stage == Stage::upload;
+        std::byte* to = up ? memory->data + offset : host;
+        const std::byte* from = up ? host : memory->data + offset;
+        command.action = [=](bool spoil) {
+            if (spoil) {
+                std::memset(to, noise, (size + 1) / 2);
+            } else if (to != from) {
+                std::memcpy(to, from, size);
+            }
+        };
+        const bool ordinary = !device.gpu.is_cpu && !is_pinned(host, size);
+        ++(up ? device.statistics.uploads : device.statistics.downloads);
+        device.statistics.bytes_up += up ? size : 0;
+        device.statistics.ordinary_transfers += ordinary ? 1 : 0;
+        add(lock, *queue, std::move(command), ordering,
+            blocking != 0 || (ordinary && device.gpu.ordinary_memory_blocks));
+    });
+}
+
+cl_int CL_API_CALL write(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                         std::size_t offset, std::size_t size, const void* host, cl_uint count,
+                         const cl_event* waits, cl_event* event) {
+    return transfer(Stage::upload, queue, buffer, blocking, offset, size,
+                    static_cast<std::byte*>(const_cast<void*>(host)), {count, waits, event});
+}
+
+cl_int CL_API_CALL read(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::size_t offset,
+                        std::size_t size, void* host, cl_uint count, const cl_event* waits,
+                        cl_event* event) {
+    return transfer(Stage::download, queue, buffer, blocking, offset, size,
+                    static_cast<std::byte*>(host), {count, waits, event});
+}
+
+struct Launch {
+    cl_kernel kernel = nullptr;
+    std::vector<Kernel::Argument> arguments;
+    std::array<std::size_t, 3> offset{};
+    std::array<std::size_t, 3> size{1, 1, 1};
+    std::optional<std::array<std::size_t, 3>> group;
+
+    void operator()(bool spoil) const {
+        const cl_icd_dispatch& pocl = *machine().next;
+        const std::scoped_lock real(machine().real_mutex);
+        cl_uint position = 0;
+        for (const Kernel::Argument& argument : arguments) {
+            const void* value = argument.bytes.empty() ? nullptr : argument.bytes.data();
+            if (const std::shared_ptr<Memory> memory = argument.memory.lock()) {
+                if (memory->real == nullptr) {
+                    memory->real = pocl.clCreateBuffer(machine().real_context, CL_MEM_USE_HOST_PTR,
+                                                       memory->size, memory->data, nullptr);
+                }
+                // Not the host's memory, which a kernel may only have been reading.
+                if (spoil && memory->owns_data) {
+                    std::memset(memory->data, noise, memory->size);
+                }
+                value = static_cast<const void*>(&memory->real);
+            }
+            pocl.clSetKernelArg(kernel, position++, argument.size, value);
+        }
+        if (!spoil) {
+            pocl.clEnqueueNDRangeKernel(machine().real_queue, kernel, 3, offset.data(), size.data(),
+                                        group ? group->data() : nullptr, 0, nullptr, nullptr);
+            pocl.clFinish(machine().real_queue);
+        }
+    }
+};
+
+cl_int CL_API_CALL launch(cl_command_queue handle, cl_kernel kernel_handle, cl_uint dimensions,
+                          const std::size_t* offset, const std::size_t* size,
+                          const std::size_t* group, cl_uint count, const cl_event* waits,
+                          cl_event* event) {
+    return api([&](Lock& lock) {
+        const auto queue = find<Queue>(handle);
+        const auto kernel = find<Kernel>(kernel_handle);
+        Device& device = *queue->context->device;
+        Launch launch{kernel->real, kernel->arguments, {}, {1, 1, 1}, {}};
+        std::copy_n(size, dimensions, launch.size.begin());
+        // Like NVIDIA's driver, it drops an offset's upper half in silence.
+        for (cl_uint d = 0; offset != nullptr && d < dimensions; ++d) {
+            launch.offset.at(d) = static_cast<std::uint32_t>(offset[d]);
+        }
+        if (group != nullptr) {
+            auto& sides = launch.group.emplace(std::array<std::size_t, 3>{1, 1, 1});
+            std::copy_n(group, dimensions, sides.begin());
+            const bool divides =
+                std::ranges::equal(launch.size, sides, [](auto a, auto b) { return a % b == 0; });
+            pass_on(divides && sides[0] * sides[1] * sides[2] <= device.gpu.largest_group
+                        ? CL_SUCCESS
+                        : CL_INVALID_WORK_GROUP_SIZE);
+        }
+        Command command;
+        for (const Kernel::Argument& argument : launch.arguments) {
+            if (argument.size == 0 || (argument.is_memory && argument.memory.expired())) {
+                violate("a kernel argument that is unset or released", CL_INVALID_KERNEL_ARGS);
+            }
+            if (argument.is_memory) {
+                command.memories.push_back(argument.memory.lock());
+            }
+        }
+        const auto items = static_cast<double>(launch.size[0] * launch.size[1] * launch.size[2]);
+        command.stage = Stage::kernel;
+        command.amount =
+            device.gpu.cost ? device.gpu.cost(static_cast<double>(launch.offset[0]), items) : items;
+        command.fault = meet_fault(lock, device, queue->context.get(), Stage::kernel,
+                                   launch.offset[0], launch.size[0]);
+        command.action = std::move(launch);
+        ++device.statistics.kernels;
+        add(lock, *queue, std::move(command), {count, waits, event}, false);
+    });
+}
+
+cl_command_queue CL_API_CALL create_queue(cl_context context, cl_device_id /*device*/,
+                                          cl_command_queue_properties /*properties*/,
+                                          cl_int* error) {
+    return creating<cl_command_queue>(
+        error, [&](Lock&) { return publish(make_child<Queue>(find<Context>(context))); });
+}
+
+cl_int CL_API_CALL flush(cl_command_queue queue) {
+    return api([&](Lock&) { find<Queue>(queue)->flush(); });
+}
+
+cl_int CL_API_CALL finish(cl_command_queue handle) {
+    return api([&](Lock& lock) {
+        const auto queue = find<Queue>(handle);
+        queue->flush();
+        if (const std::shared_ptr<Event> last = queue->last) {
+            wait_for(lock, *last);
+        }
+    });
+}
+
+cl_int CL_API_CALL wait_for_events(cl_uint count, const cl_event* events) {
+    return api([&](Lock& lock) {
+        for (cl_event handle : std::span(events, count)) {
+            const auto event = find<Event>(handle);
+            flush_queue_of(*event);
+            wait_for(lock, *event);
+            pass_on(event->status < 0 ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS);
+        }
+    });
+}
+
+cl_int CL_API_CALL event_info(cl_event event, cl_event_info what, std::size_t capacity, void* value,
+                              std::size_t* size) {
+    return api([&](Lock&) {
+        pass_on(what == CL_EVENT_COMMAND_EXECUTION_STATUS ? CL_SUCCESS : CL_INVALID_VALUE);
+        Answer{capacity, value, size}(find<Event>(event)->status);
+    });
+}
+
+cl_int CL_API_CALL set_callback(cl_event handle, cl_int /*when*/,
+                                void(CL_CALLBACK* function)(cl_event, cl_int, void*), void* data) {
+    return api([&](Lock& lock) {
+        const auto event = find<Event>(handle);
+        Device& device = *event->context->device;
+        ++device.statistics.callbacks_set;
+        if (device.gpu.callbacks == Callbacks::in_the_call) {
+            flush_queue_of(*event);
+            wait_for(lock, *event);
+        }
+        if (event->status > CL_COMPLETE) {
+            event->callbacks.push_back({function, data});
+            return;
+        }
+        lock.unlock();
+        // As in PoCL, ROCm and Mesa, one that is set too late hears of success whatever happened.
+        run_callback(event, {function, data}, CL_COMPLETE);
+        lock.lock();
+    });
+}
+
+} // namespace
+
+void add_command_calls(cl_icd_dispatch& table) {
+    table.clCreateCommandQueue = create_queue;
+    table.clEnqueueWriteBuffer = write;
+    table.clEnqueueReadBuffer = read;
+    table.clEnqueueNDRangeKernel = launch;
+    table.clFlush = flush;
+    table.clFinish = finish;
+    table.clWaitForEvents = wait_for_events;
+    table.clGetEventInfo = event_info;
+    table.clSetEventCallback = set_callback;
+}
+
+} // namespace vgpu

@@ -1,0 +1,205 @@
+// Programs and kernels. Each text is built on PoCL once, and then shared by every virtual device.
+
+#include "machine.hpp"
+
+namespace vgpu {
+namespace {
+
+struct Built {
+    cl_program program = nullptr;
+    cl_int result = CL_SUCCESS;
+};
+
+/// Calls PoCL without the layer's lock, which the other devices' queues need meanwhile.
+template <class Call>
+auto on_pocl(Lock& lock, Call call) {
+    lock.unlock();
+    std::unique_lock real(machine().real_mutex);
+    const auto result = call(*machine().next);
+    real.unlock();
+    lock.lock();
+    return result;
+}
+
+cl_program CL_API_CALL create_program(cl_context context, cl_uint count, const char** texts,
+                                      const std::size_t* lengths, cl_int* error) {
+    return creating<cl_program>(error, [&](Lock&) {
+        const auto program = make_child<Program>(find<Context>(context));
+        for (cl_uint i = 0; i < count; ++i) {
+            program->source +=
+                lengths == nullptr ? texts[i] : std::string_view(texts[i], lengths[i]);
+        }
+        return publish(program);
+    });
+}
+
+cl_int CL_API_CALL build(cl_program handle, cl_uint /*count*/, const cl_device_id* /*devices*/,
+                         const char* given, void(CL_CALLBACK* /*notify*/)(cl_program, void*),
+                         void* /*data*/) {
+    return api([&](Lock& lock) {
+        const auto program = find<Program>(handle);
+        Device& device = *program->context->device;
+        ++device.statistics.builds;
+        meet_fault(lock, device, program->context.get(), Stage::build);
+        lock.unlock();
+        sleep_until(now() + device.gpu.build_delay);
+        lock.lock();
+        const std::string options =
+            device.gpu.build_options + ' ' + (given == nullptr ? "" : given);
+        const Built built = on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
+            static auto* const cache = new std::map<std::pair<std::string, std::string>, Built>;
+            Built& entry = (*cache)[{program->source, options}];
+            if (entry.program == nullptr) {
+                const char* text = program->source.c_str();
+                entry.program = pocl.clCreateProgramWithSource(machine().real_context, 1, &text,
+                                                               nullptr, nullptr);
+                entry.result = pocl.clBuildProgram(entry.program, 0, nullptr, options.c_str(),
+                                                   nullptr, nullptr);
+            }
+            return entry;
+        });
+        program->real = built.program;
+        pass_on(built.result);
+    });
+}
+
+cl_int CL_API_CALL program_info(cl_program program, cl_program_info what, std::size_t capacity,
+                                void* value, std::size_t* size) {
+    return api([&](Lock&) {
+        pass_on(what == CL_PROGRAM_DEVICES ? CL_SUCCESS : CL_INVALID_VALUE);
+        Answer{capacity, value,
+               size}(reinterpret_cast<std::uintptr_t>(find<Program>(program)->context->device));
+    });
+}
+
+cl_int CL_API_CALL build_info(cl_program program, cl_device_id /*device*/,
+                              cl_program_build_info what, std::size_t capacity, void* value,
+                              std::size_t* size) {
+    return api([&](Lock& lock) {
+        cl_program real = find<Program>(program)->real;
+        pass_on(on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
+            return pocl.clGetProgramBuildInfo(real, machine().real_device, what, capacity, value,
+                                              size);
+        }));
+    });
+}
+
+/// PoCL's kernels of a program, by name. They are made once, and get all their arguments anew for
+/// each launch.
+const std::map<std::string, cl_kernel>& kernels_of(Lock& lock, cl_program program) {
+    return *on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
+        static auto* const cache = new std::map<cl_program, std::map<std::string, cl_kernel>>;
+        const auto [entry, is_new] = cache->try_emplace(program);
+        cl_uint count = 0;
+        if (is_new && pocl.clCreateKernelsInProgram(program, 0, nullptr, &count) == CL_SUCCESS) {
+            std::vector<cl_kernel> kernels(count);
+            pocl.clCreateKernelsInProgram(program, count, kernels.data(), nullptr);
+            for (cl_kernel kernel : kernels) {
+                std::array<char, 256> name{};
+                pocl.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(),
+                                     nullptr);
+                entry->second.emplace(name.data(), kernel);
+            }
+        }
+        return &entry->second;
+    });
+}
+
+void* wrap(const Program& program, cl_kernel real) {
+    const auto kernel = make_child<Kernel>(program.context);
+    kernel->real = real;
+    cl_uint count = 0;
+    machine().next->clGetKernelInfo(real, CL_KERNEL_NUM_ARGS, sizeof(count), &count, nullptr);
+    kernel->arguments.resize(count);
+    return publish(kernel);
+}
+
+cl_kernel CL_API_CALL create_kernel(cl_program handle, const char* name, cl_int* error) {
+    return creating<cl_kernel>(error, [&](Lock& lock) {
+        const auto program = find<Program>(handle);
+        const auto& kernels = kernels_of(lock, program->real);
+        pass_on(kernels.contains(name) ? CL_SUCCESS : CL_INVALID_KERNEL_NAME);
+        return wrap(*program, kernels.at(name));
+    });
+}
+
+cl_int CL_API_CALL create_kernels(cl_program handle, cl_uint /*capacity*/, cl_kernel* created,
+                                  cl_uint* count) {
+    return api([&](Lock& lock) {
+        const auto program = find<Program>(handle);
+        const auto& kernels = kernels_of(lock, program->real);
+        for (const auto& [name, real] : kernels) {
+            if (created != nullptr) {
+                *created++ = static_cast<cl_kernel>(wrap(*program, real));
+            }
+        }
+        if (count != nullptr) {
+            *count = static_cast<cl_uint>(kernels.size());
+        }
+    });
+}
+
+cl_int CL_API_CALL kernel_info(cl_kernel kernel, cl_kernel_info what, std::size_t capacity,
+                               void* value, std::size_t* size) {
+    return api([&](Lock&) {
+        pass_on(machine().next->clGetKernelInfo(find<Kernel>(kernel)->real, what, capacity, value,
+                                                size));
+    });
+}
+
+cl_int CL_API_CALL argument_info(cl_kernel kernel, cl_uint position, cl_kernel_arg_info what,
+                                 std::size_t capacity, void* value, std::size_t* size) {
+    return api([&](Lock&) {
+        pass_on(machine().next->clGetKernelArgInfo(find<Kernel>(kernel)->real, position, what,
+                                                   capacity, value, size));
+    });
+}
+
+cl_int CL_API_CALL group_info(cl_kernel kernel, cl_device_id /*device*/,
+                              cl_kernel_work_group_info what, std::size_t capacity, void* value,
+                              std::size_t* size) {
+    return api([&](Lock& lock) {
+        cl_kernel real = find<Kernel>(kernel)->real;
+        pass_on(on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
+            return pocl.clGetKernelWorkGroupInfo(real, machine().real_device, what, capacity, value,
+                                                 size);
+        }));
+    });
+}
+
+cl_int CL_API_CALL set_argument(cl_kernel handle, cl_uint position, std::size_t size,
+                                const void* value) {
+    return api([&](Lock&) {
+        const auto kernel = find<Kernel>(handle);
+        pass_on(position < kernel->arguments.size() ? CL_SUCCESS : CL_INVALID_ARG_INDEX);
+        Kernel::Argument& argument = kernel->arguments[position] = {};
+        argument.size = size;
+        if (value == nullptr) {
+            return;
+        }
+        argument.bytes.assign(static_cast<const char*>(value), size);
+        void* pointer = nullptr;
+        argument.bytes.copy(reinterpret_cast<char*>(&pointer), size == sizeof(pointer) ? size : 0);
+        if (machine().objects.contains(pointer)) {
+            argument.memory = find<Memory>(pointer);
+            argument.is_memory = true;
+        }
+    });
+}
+
+} // namespace
+
+void add_program_calls(cl_icd_dispatch& table) {
+    table.clCreateProgramWithSource = create_program;
+    table.clBuildProgram = build;
+    table.clGetProgramInfo = program_info;
+    table.clGetProgramBuildInfo = build_info;
+    table.clCreateKernel = create_kernel;
+    table.clCreateKernelsInProgram = create_kernels;
+    table.clGetKernelInfo = kernel_info;
+    table.clGetKernelArgInfo = argument_info;
+    table.clGetKernelWorkGroupInfo = group_info;
+    table.clSetKernelArg = set_argument;
+}
+
+} // namespace vgpu

@@ -1,0 +1,148 @@
+#pragma once
+
+// Virtual GPUs: an OpenCL layer that hides the machine's devices and shows the ones configured
+// here. Kernels really run, on PoCL, so results can be checked; their time is slept, so two cores
+// can play eight GPUs. Commands are held until they are flushed, as the standard allows.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+// NOLINTBEGIN(readability-redundant-member-init): lets designated initialisers skip members.
+
+namespace vgpu {
+
+inline constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+enum class Callbacks : std::uint8_t {
+    prompt,
+    /// By `Gpu::callback_delay`.
+    late,
+    /// Inside clSetEventCallback, which waits for the event.
+    in_the_call,
+    dropped,
+};
+
+/// Where a driver admits that it has no memory for a buffer.
+enum class Shortage : std::uint8_t { at_creation, at_first_enqueue, in_the_event };
+
+struct Gpu {
+    std::string name = "Virtual GPU";
+    /// Devices that give the same name share a platform.
+    std::string platform = "Virtual";
+    /// It calls itself a CPU that shares the host's memory.
+    bool is_cpu = false;
+    bool available = true;
+    std::string uuid{};
+    unsigned pci_bus = 0;
+
+    double items_per_second = unlimited;
+    double link_bytes_per_second = unlimited;
+    /// Added to every command.
+    double latency = 0;
+    /// From this long after `start_clock`, kernels take `slowdown` times as long.
+    double slows_at = unlimited;
+    double slowdown = 1;
+    /// How many items a launch of `count` from `first` counts as. Empty for `count`.
+    std::function<double(double first, double count)> cost{};
+
+    Callbacks callbacks = Callbacks::prompt;
+    double callback_delay = 0.02;
+    /// A transfer of memory that is not pinned blocks its caller.
+    bool ordinary_memory_blocks = true;
+    double enqueue_delay = 0;
+    double build_delay = 0;
+    std::string build_options{};
+
+    /// What it claims, and what it can really allocate.
+    std::uint64_t memory = std::uint64_t{4} << 30U;
+    std::uint64_t free_memory = std::numeric_limits<std::uint64_t>::max();
+    Shortage shortage = Shortage::at_creation;
+    std::size_t largest_group = 1024;
+};
+
+enum class Stage : std::uint8_t { upload, kernel, download, build, context };
+
+enum class Trouble : std::uint8_t {
+    /// The call returns the error.
+    refusal,
+    /// The command's event does. A kernel leaves noise in its buffers, and a download half
+    /// delivers.
+    failure,
+    /// The command neither ends nor fails until `wake`, and then runs.
+    hang,
+    /// The call does not return until `wake`.
+    hang_in_call,
+};
+
+/// What becomes of the commands that follow a failed one.
+enum class Followers : std::uint8_t { fail, run_anyway, stay_queued };
+enum class FailureCallback : std::uint8_t { with_error, with_success, never };
+
+struct Fault {
+    /// Empty for any device.
+    std::optional<std::size_t> device{};
+    Stage stage = Stage::kernel;
+    Trouble trouble = Trouble::failure;
+    /// It lets this many matching commands pass, and then strikes `times` times.
+    std::size_t after = 0;
+    std::size_t times = 1;
+    /// Only kernels that run this index of the first dimension.
+    std::optional<std::uint64_t> item{};
+    int error = -5;
+    Followers followers = Followers::fail;
+    FailureCallback callback = FailureCallback::with_error;
+    /// Every later call on the context fails too.
+    bool kills_context = false;
+};
+
+inline constexpr std::size_t always = std::numeric_limits<std::size_t>::max();
+
+struct Statistics {
+    std::size_t contexts = 0;
+    std::size_t builds = 0;
+    std::size_t buffers_created = 0;
+    std::size_t kernels = 0;
+    std::size_t uploads = 0;
+    std::size_t downloads = 0;
+    /// Transfers of memory that was not pinned.
+    std::size_t ordinary_transfers = 0;
+    std::size_t callbacks_set = 0;
+    std::size_t faults = 0;
+    std::uint64_t bytes_up = 0;
+    std::uint64_t peak_memory = 0;
+    std::size_t most_kernels_at_once = 0;
+    /// 3 if an upload, a kernel and a download were ever under way together.
+    std::size_t most_stages_at_once = 0;
+};
+
+/// Names this layer to the ICD loader. It must come before the process's first OpenCL call.
+void install();
+/// Whether the loader has loaded the layer, which it otherwise skips in silence.
+bool loaded();
+
+/// Replaces the devices, and forgets all faults and statistics. An empty platform has no devices,
+/// and a broken one fails when asked for them.
+void configure(const std::vector<Gpu>& gpus, const std::vector<std::string>& empty_platforms = {},
+               const std::vector<std::string>& broken_platforms = {});
+void start_clock();
+
+void inject(const Fault& fault);
+/// Withdraws the faults that have yet to strike.
+void heal();
+/// Ends the hangs that are under way, and fails the commands that stayed queued.
+void wake();
+
+Statistics statistics(std::size_t device);
+/// OpenCL objects that have been created and not released.
+std::size_t live_objects();
+/// Misuses of the API since the last call, such as a wait for an event that was never flushed.
+std::vector<std::string> take_violations();
+
+} // namespace vgpu
+
+// NOLINTEND(readability-redundant-member-init)
