@@ -50,7 +50,7 @@ Json summarise(const Row& row, const Json& answer) {
         result["upper_quartile"] = values[values.size() - 1 - (values.size() / 4)];
         if (!row.variant.empty()) {
             result["note"] = row.variant +
-                             (result["note"] == "" ? "" : ", " + result["note"].get<std::string>());
+                             (result.value("note", "").empty() ? "" : ", " + result["note"].get<std::string>());
         }
     }
     return result;
@@ -78,7 +78,7 @@ void print_table(const Json& benchmark) {
                benchmark.value("measured_on", ""));
     std::string group;
     for (const Json& row : benchmark["rows"]) {
-        if (std::exchange(group, row.value("group", "")) != row["group"]) {
+        if (std::exchange(group, row.value("group", "")) != row.value("group", "")) {
             fmt::print("\n  {:<46} {:>14} {:>19} {:>7} {:>8}\n", group, "median", "quartiles",
                        "ratio", "host CPU");
         }

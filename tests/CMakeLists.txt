@@ -17,3 +17,24 @@ endfunction()
 add_suite(unit clsched_objects clsched_simulation GTest::gtest_main)
 add_suite(devices clsched::clsched clsched_kernels OpenCL::OpenCL)
 add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu OpenCL::OpenCL)
+
+add_executable(static_scheduler lifetime/static_scheduler.cpp)
+target_link_libraries(static_scheduler PRIVATE clsched::clsched clsched_kernels)
+add_test(NAME Lifetime.ASchedulerMayBeStatic COMMAND static_scheduler)
+set_tests_properties(Lifetime.ASchedulerMayBeStatic PROPERTIES TIMEOUT 240 LABELS devices)
+
+function(add_script_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS scripts
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE=${CMAKE_COMMAND}")
+endfunction()
+
+foreach(way IN ITEMS find_package pkg-config FetchContent)
+  add_script_test(Package.${way}
+    "${CMAKE_CURRENT_SOURCE_DIR}/package/check" ${way} "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
+endforeach()
+add_script_test(Docs.EveryExampleCompiles "${CMAKE_CURRENT_SOURCE_DIR}/docs/check" "${PROJECT_SOURCE_DIR}")
+add_script_test(Programs.DevicesSaysWhatIsUsedAndSkipped
+  "${CMAKE_CURRENT_SOURCE_DIR}/cli/check" $<TARGET_FILE:clsched_cli>)
+add_script_test(Programs.TheBenchmarksRunAndCheckTheirResults
+  $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound balance)

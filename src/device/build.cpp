@@ -13,20 +13,6 @@ namespace {
 
 enum class Method : std::uint8_t { none, wrapper, edit };
 
-Method method_for(const KernelFacts& kernel, const work::Source& source, const Facts& facts) {
-    const auto unsupported = [](const work::Parameter& parameter) {
-        return parameter.space == work::Space::unsupported;
-    };
-    if (buffer_count(kernel.signature) == 0 ||
-        std::ranges::any_of(kernel.signature.parameters, unsupported)) {
-        return Method::none;
-    }
-    const bool callable = source.lacks_local_memory ||
-                          quirks::can_call_kernels_with_locals(facts) ||
-                          (kernel.local_bytes == 0 && quirks::reports_local_variables(facts));
-    return callable ? Method::wrapper : Method::edit;
-}
-
 class Builder {
 public:
     Builder(const Context& context, const work::Source& source, std::uint64_t compiled_extent)
@@ -57,12 +43,27 @@ public:
     }
 
 private:
+    [[nodiscard]] Method method_for(const KernelFacts& kernel) const {
+        const auto unsupported = [](const work::Parameter& parameter) {
+            return parameter.space == work::Space::unsupported;
+        };
+        if (buffer_count(kernel.signature) == 0 ||
+            std::ranges::any_of(kernel.signature.parameters, unsupported)) {
+            return Method::none;
+        }
+        // PoCL 5.0 says that every kernel has no local variables, so that answer only counts from
+        // a driver that has found some in another kernel.
+        const bool lacks_locals = source_.lacks_local_memory ||
+            (kernel.local_bytes == 0 && std::ranges::max_element(kernels_, {}, &KernelFacts::local_bytes)->local_bytes > 0);
+        return lacks_locals || quirks::can_call_kernels_with_locals(context_.facts()) ? Method::wrapper : Method::edit;
+    }
+
     [[nodiscard]] std::string generate(bool edits) const {
         std::vector<work::Signature> all;
         std::vector<work::Signature> edited;
         std::string wrappers;
         for (const KernelFacts& kernel : kernels_) {
-            const Method method = method_for(kernel, source_, context_.facts());
+            const Method method = method_for(kernel);
             all.push_back(kernel.signature);
             if (method == Method::wrapper) {
                 wrappers += wrapper_for(kernel.signature);
@@ -80,7 +81,7 @@ private:
         BuiltProgram built{std::move(program), {}};
         for (KernelFacts& facts : kernels_) {
             work::Signature& signature = facts.signature;
-            const bool wrapped = method_for(facts, source_, context_.facts()) == Method::wrapper;
+            const bool wrapped = method_for(facts) == Method::wrapper;
             BuiltKernel kernel;
             kernel.kernel =
                 open(built.program.get(), wrapped ? wrapper_name(signature) : signature.name);

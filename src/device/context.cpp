@@ -1,6 +1,7 @@
 #include "device/context.hpp"
 
 #include "device/quirks.hpp"
+#include "work/source.hpp"
 
 #include <fmt/core.h>
 
@@ -64,7 +65,7 @@ Owned<cl_program> Context::compile(const std::string& text, std::string options)
         const auto log = query<std::string>(CLSCHED_CALL(clGetProgramBuildInfo), program.get(),
                                             facts_.id, CL_PROGRAM_BUILD_LOG);
         throw BuildError(code == CL_BUILD_PROGRAM_FAILURE && !log.empty()
-                             ? log
+                             ? work::restore_locations(log, text)
                              : fmt::format("{}\n{}", error_name(code), log));
     }
     check(code, "clBuildProgram");

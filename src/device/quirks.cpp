@@ -43,10 +43,6 @@ bool can_call_kernels_with_locals(const Facts& facts) {
     return is_nvidia(facts) && !is_pocl(facts);
 }
 
-bool reports_local_variables(const Facts& facts) {
-    return !is_remote(facts);
-}
-
 bool miscounts_kernel_variants(const Facts& facts) {
     if (!is_pocl(facts)) {
         return false;

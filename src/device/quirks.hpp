@@ -17,12 +17,8 @@ bool shares_host_memory(const Facts& facts);
 bool runs_on_host_cores(const Facts& facts);
 
 /// A kernel that declares `local` variables may be called from another. The standard leaves this
-/// open: PoCL 3.1 then shares the variables among all work-groups, and Oclgrind fails.
+/// open: PoCL then shares the variables among all work-groups, and Oclgrind fails.
 bool can_call_kernels_with_locals(const Facts& facts);
-
-/// CL_KERNEL_LOCAL_MEM_SIZE is zero only for a kernel that declares no `local` variables.
-/// PoCL-Remote's answers about work-groups are documented as unreliable.
-bool reports_local_variables(const Facts& facts);
 
 /// PoCL before 6.0 keeps one machine-code variant of a kernel for narrow launches and one for wide
 /// ones, process-wide, and aborts when it miscounts their users. So each context builds a program

@@ -4,8 +4,6 @@
 
 #include "plan/state.hpp"
 
-#include <optional>
-
 namespace clsched::plan {
 
 struct Load {
@@ -31,8 +29,8 @@ struct Outlook {
 
     /// From now until all waiting work is done, if it could be divided perfectly.
     Seconds horizon = 0;
-    /// Of the devices whose speed is trusted, the one that would deliver a unit first.
-    std::optional<Contender> first;
+    /// Of the devices whose speed is trusted, the one that would deliver a unit first. Its speed is null if there is none.
+    Contender first;
     /// Devices on the host's cores would cost the others more than they add.
     bool spare_the_host = false;
     /// Some device has succeeded on this work, or is about to show whether it can.

@@ -97,12 +97,12 @@ private:
     /// are indivisible too, so they will overshoot it by about half of one.
     bool may_overshoot(Seconds finish, double items) {
         const Outlook& all = outlook();
-        if (!all.first) {
+        if (all.first.speed == nullptr) {
             return true;
         }
-        const Speed& rival = *all.first->speed;
+        const Speed& rival = *all.first.speed;
         return finish <= std::max(all.horizon + (rival.time_for(items) / 2),
-                                  finish_time(rival, all.first->load, items));
+                                  finish_time(rival, all.first.load, items));
     }
 
     /// Takes a sliver along rather than leave it for a launch of its own.
@@ -121,17 +121,18 @@ private:
     }
 
     const Outlook& outlook() {
-        if (!outlook_) {
+        if (!std::exchange(has_outlook_, true)) {
             outlook_ = outlook_of(lane_, situation_.devices, situation_.reserved, situation_.now);
         }
-        return *outlook_;
+        return outlook_;
     }
 
     const Lane& lane_;
     const Job& job_;
     const Span& next_;
     const Situation& situation_;
-    std::optional<Outlook> outlook_;
+    Outlook outlook_;
+    bool has_outlook_ = false;
 };
 
 } // namespace

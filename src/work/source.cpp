@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <charconv>
 #include <functional>
 
 namespace clsched::work {
@@ -46,8 +46,36 @@ void survey(Source& source) {
     const bool opaque = includes || code.find("##") != std::string::npos;
     source.self_contained = !includes;
     source.ignores_groups = !opaque && !groups;
-    source.lacks_local_memory = !opaque && !local;
+    // Pasting makes kernels' names all the time, and never a keyword.
+    source.lacks_local_memory = !includes && !local;
     source.alignment = opaque || wide ? widest_vector : malloc_alignment;
+}
+
+/// "file:line" for a physical line of `text`, by the last of our `#line`s before it.
+std::string location_of(std::size_t physical, std::string_view text) {
+    constexpr std::string_view directive = "#line ";
+    std::string_view file = "<kernel>";
+    std::size_t line = 1;
+    for (std::size_t passed = 1; passed < physical && !text.empty(); ++passed, ++line) {
+        const std::string_view current = text.substr(0, text.find('\n'));
+        text.remove_prefix(std::min(current.size() + 1, text.size()));
+        const std::size_t quote = current.find('"');
+        if (current.starts_with(directive) && quote + 1 < current.size() && current.ends_with('"')) {
+            std::from_chars(current.data() + directive.size(), current.data() + quote, line);
+            --line;
+            file = current.substr(quote + 1, current.size() - quote - 2);
+        }
+    }
+    std::string name;
+    for (std::size_t i = 0; i < file.size(); ++i) {
+        unsigned char c = static_cast<unsigned char>(file[i]);
+        if (c == '\\' && i + 3 < file.size()) {
+            std::from_chars(&file[i + 1], &file[i + 1] + 3, c, 8);
+            i += 3;
+        }
+        name += static_cast<char>(c);
+    }
+    return fmt::format("{}:{}", name, line);
 }
 
 } // namespace
@@ -109,6 +137,20 @@ std::string line_directive(std::size_t line, std::string_view file) {
         }
     }
     return directive + "\"\n";
+}
+
+std::string restore_locations(std::string_view log, std::string_view text) {
+    constexpr std::string_view anonymous = "<kernel>:";
+    std::string restored;
+    for (std::size_t at = 0; (at = log.find(anonymous)) != std::string_view::npos;) {
+        restored += log.substr(0, at);
+        log.remove_prefix(at + anonymous.size());
+        std::size_t line = 0;
+        const char* end = std::from_chars(log.data(), log.data() + log.size(), line).ptr;
+        log.remove_prefix(static_cast<std::size_t>(end - log.data()));
+        restored += location_of(line, text);
+    }
+    return restored.append(log);
 }
 
 } // namespace clsched::work

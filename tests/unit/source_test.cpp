@@ -46,9 +46,14 @@ TEST(Source, WhatAKernelCannotDoIsOnlyAssumedWhenItsTextShowsIt) {
     EXPECT_FALSE(survey("x[get_group_id(0)] = 1;").ignores_groups);
     EXPECT_FALSE(survey("x[ID(0)] = 1;", "-DID=get_local_id").ignores_groups);
     EXPECT_FALSE(survey("#include \"other.h\"").lacks_local_memory);
-    EXPECT_FALSE(survey("#define L(a) __lo##a").lacks_local_memory);
+    EXPECT_FALSE(survey("#define ID(a) get_##a##_id").ignores_groups);
     EXPECT_EQ(survey("float4 a;").alignment, 16U);
     EXPECT_EQ(survey("*(global double4*)p").alignment, 128U);
+}
+
+TEST(Source, ALogThatIgnoresLineDirectivesGetsTheUsersLocationsBack) {
+    const std::string text = work::line_directive(1, "a.cl") + "one\n" + work::line_directive(7, "b\"?.h") + "seven\neight\n";
+    EXPECT_EQ(work::restore_locations("<kernel>:2:5: error\n<kernel>:5:1: note", text), "a.cl:1:5: error\nb\"?.h:8:1: note");
 }
 
 TEST(Source, ALaunchOffsetNeverNeedsThirtyTwoBits) {

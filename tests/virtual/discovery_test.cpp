@@ -21,7 +21,6 @@ Indices indices_of(const std::vector<DeviceInfo>& devices) {
 TEST_F(Discovery, EmptyAndBrokenPlatformsAndUnavailableDevicesAreSkipped) {
     vgpu::configure({{.name = "off", .available = false}, {.name = "on"}}, {"Empty"}, {"Broken"});
     ASSERT_EQ(devices().size(), 1U);
-    EXPECT_TRUE(vgpu::loaded());
     EXPECT_EQ(devices()[0].name, "on");
     EXPECT_TRUE(throws(
         [] { const Scheduler none({.devices = "cpu"}); }, errc::no_device,

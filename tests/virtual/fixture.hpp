@@ -54,7 +54,6 @@ struct OnVirtualGpus : testing::Test, Basics {
             };
         }
         scheduler.emplace(std::move(options));
-        EXPECT_TRUE(vgpu::loaded());
         return *scheduler;
     }
 
@@ -90,6 +89,12 @@ struct OnVirtualGpus : testing::Test, Basics {
         const std::scoped_lock lock(events_mutex);
         return static_cast<std::size_t>(
             std::ranges::count(events, kind, &clsched::DeviceEvent::kind));
+    }
+
+    void SetUp() override {
+        // The loader reads its layers at the first call.
+        static_cast<void>(clsched::devices());
+        ASSERT_TRUE(vgpu::loaded()) << "this OpenCL loader has no layers; install ocl-icd";
     }
 
     void TearDown() override {

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer CXX)
+
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(clsched GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
+  FetchContent_MakeAvailable(clsched)
+  if(TARGET clsched_cli OR TARGET unit_tests)
+    message(FATAL_ERROR "FetchContent should bring only the library")
+  endif()
+else()
+  find_package(clsched REQUIRED)
+endif()
+
+add_executable(consumer "${EXAMPLE}")
+target_link_libraries(consumer PRIVATE clsched::clsched)
