@@ -5,6 +5,8 @@ target_link_libraries(clsched-bench PRIVATE clsched_objects clsched_kernels clsc
   clsched_virtual_gpu CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(clsched-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
+target_compile_definitions(clsched-bench PRIVATE
+  LAYERED_LOADER="$<$<BOOL:${CLSCHED_LAYERED_LOADER}>:${CLSCHED_LAYERED_LOADER}>")
 
 # These two peers are built where they are found.
 find_package(PkgConfig)

@@ -24,7 +24,10 @@ Json ask_child(const Benchmark& benchmark, int row, const Setting& setting) {
     const std::string command =
         fmt::format("/proc/{}/exe {} --row={} --calibration={}{}", getpid(), benchmark.name, row,
                     setting.calibration, setting.quick ? " --quick" : "");
-    std::FILE* pipe = popen(command.c_str(), "r"); // NOLINT(cert-env33-c)
+    // Only there: the loader that has layers may not be the one that knows the real GPU.
+    const std::string loader =
+        benchmark.ground == "virtual devices" ? "LD_PRELOAD='" LAYERED_LOADER "' " : "";
+    std::FILE* pipe = popen((loader + command).c_str(), "r"); // NOLINT(cert-env33-c)
     std::string output;
     for (int c = 0; pipe != nullptr && (c = std::fgetc(pipe)) != EOF;) {
         output += static_cast<char>(c);
@@ -49,8 +52,9 @@ Json summarise(const Row& row, const Json& answer) {
         result["lower_quartile"] = values[values.size() / 4];
         result["upper_quartile"] = values[values.size() - 1 - (values.size() / 4)];
         if (!row.variant.empty()) {
-            result["note"] = row.variant +
-                             (result.value("note", "").empty() ? "" : ", " + result["note"].get<std::string>());
+            result["note"] =
+                row.variant +
+                (result.value("note", "").empty() ? "" : ", " + result["note"].get<std::string>());
         }
     }
     return result;
@@ -58,9 +62,9 @@ Json summarise(const Row& row, const Json& answer) {
 
 void add_row(Json& rows, Json result) {
     const auto same = [&](const Json& other, const char* key) { return other[key] == result[key]; };
-    const auto first = std::find_if(rows.begin(), rows.end(),
-                                    [&](const Json& other) { return same(other, "group"); });
-    const Json& reference = first == rows.end() ? result : *first;
+    const auto first = std::ranges::find_if(
+        rows.get_ref<Json::array_t&>(), [&](const Json& other) { return same(other, "group"); });
+    const Json& reference = first == rows.get_ref<Json::array_t&>().end() ? result : *first;
     if (result.contains("median") && reference.value("median", 0.0) > 0 &&
         same(reference, "unit")) {
         result["ratio"] = result["median"].get<double>() / reference["median"].get<double>();

@@ -17,11 +17,17 @@ endfunction()
 add_suite(unit clsched_objects clsched_simulation GTest::gtest_main)
 add_suite(devices clsched::clsched clsched_kernels OpenCL::OpenCL)
 add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu OpenCL::OpenCL)
+if(CLSCHED_LAYERED_LOADER)
+  # DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH.
+  cmake_path(GET CLSCHED_LAYERED_LOADER PARENT_PATH loader_folder)
+  target_link_options(virtual_tests PRIVATE "LINKER:--disable-new-dtags,-rpath,${loader_folder}")
+endif()
 
 add_executable(static_scheduler lifetime/static_scheduler.cpp)
 target_link_libraries(static_scheduler PRIVATE clsched::clsched clsched_kernels)
 add_test(NAME Lifetime.ASchedulerMayBeStatic COMMAND static_scheduler)
-set_tests_properties(Lifetime.ASchedulerMayBeStatic PROPERTIES TIMEOUT 240 LABELS devices)
+set_tests_properties(Lifetime.ASchedulerMayBeStatic PROPERTIES TIMEOUT 240 LABELS devices
+  ENVIRONMENT "POCL_DEVICES=pthread pthread")
 
 function(add_script_test name)
   add_test(NAME ${name} COMMAND ${ARGN})

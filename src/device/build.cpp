@@ -53,9 +53,13 @@ private:
         }
         // PoCL 5.0 says that every kernel has no local variables, so that answer only counts from
         // a driver that has found some in another kernel.
-        const bool lacks_locals = source_.lacks_local_memory ||
-            (kernel.local_bytes == 0 && std::ranges::max_element(kernels_, {}, &KernelFacts::local_bytes)->local_bytes > 0);
-        return lacks_locals || quirks::can_call_kernels_with_locals(context_.facts()) ? Method::wrapper : Method::edit;
+        const bool lacks_locals =
+            source_.lacks_local_memory ||
+            (kernel.local_bytes == 0 &&
+             std::ranges::max_element(kernels_, {}, &KernelFacts::local_bytes)->local_bytes > 0);
+        return lacks_locals || quirks::can_call_kernels_with_locals(context_.facts())
+                   ? Method::wrapper
+                   : Method::edit;
     }
 
     [[nodiscard]] std::string generate(bool edits) const {

@@ -4,12 +4,39 @@
 #include <atomic>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace clsched::device {
 namespace {
 
 /// Also bounds how long a closing gate waits.
-constexpr std::uint64_t part_bytes = 1 * mib;
+constexpr std::uint64_t part_bytes = 512 * kib;
 constexpr std::uint64_t quick_bytes = 128 * kib;
+
+/// Writes past the cache, for large results: they would push staging out of it, and an ordinary
+/// store first fetches each line that it overwrites, over a memory bus that is the limit already.
+void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+#ifdef __SSE2__
+    // NOLINTBEGIN(portability-simd-intrinsics)
+    constexpr std::size_t line = 64;
+    const std::size_t head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % line);
+    std::memcpy(to, from, head);
+    std::size_t at = head;
+    for (; at + line <= bytes; at += line) {
+        for (std::size_t part = at; part < at + line; part += sizeof(__m128i)) {
+            _mm_stream_si128(reinterpret_cast<__m128i*>(to + part),
+                             _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + part)));
+        }
+    }
+    _mm_sfence();
+    std::memcpy(to + at, from + at, bytes - at);
+    // NOLINTEND(portability-simd-intrinsics)
+#else
+    std::memcpy(to, from, bytes);
+#endif
+}
 
 void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::byte* staging,
                Direction direction) {
@@ -17,6 +44,8 @@ void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::b
     const auto move = [&] {
         if (direction == Direction::up) {
             std::memcpy(staging + copy.at + from, copy.host + from, bytes);
+        } else if (attempt.won && copy.bytes >= largest_piece / 2) {
+            stream_bytes(copy.host + from, staging + copy.at + from, bytes);
         } else if (attempt.won) {
             std::memcpy(copy.host + from, staging + copy.at + from, bytes);
         }

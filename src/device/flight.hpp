@@ -101,7 +101,7 @@ private:
     void upload(Turn& turn);
     [[nodiscard]] unsigned variants() const;
     void launch();
-    void launch_attempt(std::size_t position, cl_command_queue queue, cl_event& after);
+    void launch_attempt(cl_command_queue queue, cl_event& after, bool with_events);
     [[nodiscard]] const BuiltKernel& kernel_for(const work::Step& step) const;
 
     // In flight_end.cpp.
@@ -142,6 +142,8 @@ private:
     Commands reads_{"clEnqueueReadBuffer"};
     /// For each kernel command, the attempt that it belongs to.
     std::vector<std::size_t> kernel_owners_;
+    /// Some were launched after the last that has an event.
+    bool unwatched_kernels_ = false;
     Equipment::ExecQueue* exec_queue_ = nullptr;
 
     /// The device computes on a job's own memory.

@@ -174,13 +174,18 @@ void Flight::launch() {
     const bool uses_replicas = std::ranges::any_of(
         layout_->slots, [](const Slot& slot) { return slot.kind == Slot::Kind::replica; });
     cl_event after = uses_replicas ? equipment_.last_upload.get() : writes_.last();
-    for (position_ = 0; position_ < batch_->attempts.size(); ++position_) {
-        // A stale attempt's inputs may not have been copied, and a kernel fed noise can fault.
-        if (batch_->attempts[position_].stale()) {
-            skipped_some_ = true;
-        } else {
-            launch_attempt(position_, queue, after);
+    // A stale attempt's inputs may not have been copied, and a kernel fed noise can fault.
+    std::vector<std::size_t> live;
+    for (std::size_t position = 0; position < batch_->attempts.size(); ++position) {
+        if (!batch_->attempts[position].stale()) {
+            live.push_back(position);
         }
+    }
+    skipped_some_ = live.size() < batch_->attempts.size();
+    const bool one_event = quirks::fails_everything_after_a_fault(equipment_.context->facts());
+    for (const std::size_t position : live) {
+        position_ = position;
+        launch_attempt(queue, after, !one_event || position == live.back());
     }
     position_ = 0;
     check(clFlush(queue), "clFlush");
@@ -195,19 +200,21 @@ void Flight::launch() {
     }
 }
 
-void Flight::launch_attempt(std::size_t position, cl_command_queue queue, cl_event& after) {
-    const Attempt& attempt = batch_->attempts[position];
+void Flight::launch_attempt(cl_command_queue queue, cl_event& after, bool with_events) {
+    const Attempt& attempt = batch_->attempts[position_];
     for (const work::Step& step : attempt.work().steps) {
         const BuiltKernel& kernel = kernel_for(step);
-        set_arguments(attempt.work(), step, kernel, layout_->placements_of(position), lease_);
+        set_arguments(attempt.work(), step, kernel, layout_->placements_of(position_), lease_);
         for (work::Interval indices = attempt.indices; indices.size() > 0;) {
-            const Launch launch = next_launch(attempt.work(), step, indices);
             // The queue is in order, so only the first command need wait.
-            kernels_.add(enqueue(CLSCHED_CALL(clEnqueueNDRangeKernel),
-                                 std::exchange(after, nullptr), queue, kernel.kernel.get(), 3U,
-                                 launch.offset.data(), launch.size.data(),
-                                 launch.group[0] == 0 ? nullptr : launch.group.data()));
-            kernel_owners_.push_back(position);
+            Owned<cl_event> event =
+                enqueue_launch(queue, kernel, next_launch(attempt.work(), step, indices),
+                               std::exchange(after, nullptr), with_events);
+            unwatched_kernels_ = !event;
+            if (event) {
+                kernels_.add(std::move(event));
+                kernel_owners_.push_back(position_);
+            }
         }
     }
 }

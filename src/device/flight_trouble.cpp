@@ -111,7 +111,8 @@ void Flight::finish_dropping() {
         // Commands that were enqueued just before the error have not been flushed yet.
         clFlush(equipment_.write_queue.get());
         if (exec_queue_ != nullptr) {
-            clFlush(exec_queue_->queue.get());
+            (std::exchange(unwatched_kernels_, false) ? clFinish
+                                                      : clFlush)(exec_queue_->queue.get());
         }
         clFlush(equipment_.read_queue.get());
         const std::size_t position = position_;

@@ -124,4 +124,15 @@ Launch next_launch(const work::Work& work, const work::Step& step, work::Interva
     return launch;
 }
 
+Owned<cl_event> enqueue_launch(cl_command_queue queue, const BuiltKernel& kernel,
+                               const Launch& launch, cl_event after, bool with_event) {
+    cl_event event = nullptr;
+    check(clEnqueueNDRangeKernel(
+              queue, kernel.kernel.get(), 3, launch.offset.data(), launch.size.data(),
+              launch.group[0] == 0 ? nullptr : launch.group.data(), after != nullptr ? 1 : 0,
+              after != nullptr ? &after : nullptr, with_event ? &event : nullptr),
+          "clEnqueueNDRangeKernel");
+    return Owned<cl_event>(event);
+}
+
 } // namespace clsched::device

@@ -7,7 +7,6 @@
 #include "device/layout.hpp"
 #include "device/memory.hpp"
 
-#include <functional>
 #include <optional>
 #include <span>
 
@@ -33,5 +32,9 @@ struct Launch {
 /// The launch that starts at `indices.begin`, which it then moves past that launch. There is more
 /// than one for a very long chunk, or one that ends in less than a work-group.
 Launch next_launch(const work::Work& work, const work::Step& step, work::Interval& indices);
+
+/// `after` may be null, and so is the result unless `with_event`.
+Owned<cl_event> enqueue_launch(cl_command_queue queue, const BuiltKernel& kernel,
+                               const Launch& launch, cl_event after, bool with_event);
 
 } // namespace clsched::device

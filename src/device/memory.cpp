@@ -63,22 +63,9 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         exact = bytes_in_use() + missing > budget;
     }
     if (exact) {
-        const auto leased_by_others = [&](const std::shared_ptr<Buffer>& buffer) {
-            const bool kept = std::ranges::any_of(
-                kept_, [&](const auto& entry) { return entry.second == buffer; });
-            return buffer.use_count() > 1 + (kept ? 1 : 0) + std::ranges::count(lease, buffer);
-        };
-        if (std::ranges::any_of(pool_, leased_by_others)) {
+        if (!clear_the_way(slots, lease)) {
             return std::nullopt;
         }
-        // Alone it may pass the budget, but then it takes no byte more than it needs.
-        for (std::size_t i = 0; i < slots.size(); ++i) {
-            if (lease[i] && lease[i]->bytes > slots[i].bytes) {
-                lease[i] = nullptr;
-            }
-        }
-        drop_idle_replicas();
-        free_down_to(0);
     } else if (missing > 0) {
         const std::uint64_t wanted = std::max(spare_bytes, 3 * (bytes_in_use() + missing));
         free_down_to(std::min(budget, wanted) - missing);
@@ -93,6 +80,26 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         }
     }
     return lease;
+}
+
+/// Alone, a batch may pass the budget, but then it takes no byte more than it needs. False while
+/// other batches hold buffers.
+bool Memory::clear_the_way(std::span<const Slot> slots, Lease& lease) {
+    const auto leased_by_others = [&](const std::shared_ptr<Buffer>& buffer) {
+        const bool kept =
+            std::ranges::any_of(kept_, [&](const auto& entry) { return entry.second == buffer; });
+        return buffer.use_count() > 1 + (kept ? 1 : 0) + std::ranges::count(lease, buffer);
+    };
+    if (std::ranges::any_of(pool_, leased_by_others)) {
+        return false;
+    }
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+        if (lease[i] && lease[i]->bytes > slots[i].bytes) {
+            lease[i] = nullptr;
+        }
+    }
+    trim();
+    return true;
 }
 
 std::shared_ptr<Buffer> Memory::find_free(const Slot& slot, std::uint64_t budget) const {

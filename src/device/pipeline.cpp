@@ -64,7 +64,8 @@ plan::Seconds Pipeline::advance_flights() {
     }
     const double now = support::now();
     return now + poll_delay({now - last_progress_, waiting->expected(),
-                             std::next(waiting) != flights_.end(), equipment_.settings.callbacks});
+                             static_cast<std::size_t>(std::distance(waiting, flights_.end()) - 1),
+                             equipment_.settings.callbacks});
 }
 
 void Pipeline::fail(Failure failure) {

@@ -11,8 +11,8 @@ struct Waiting {
     plan::Seconds elapsed = 0;
     /// What the oldest batch should take; zero if unknown.
     plan::Seconds expected = 0;
-    /// More work is queued behind it, so noticing its end late leaves the device busy.
-    bool covered = false;
+    /// Batches queued behind it, which keep the device busy if its end is noticed late.
+    std::size_t behind = 0;
     bool callbacks = false;
 };
 
@@ -26,7 +26,7 @@ inline plan::Seconds poll_delay(const Waiting& waiting) {
     const plan::Seconds delay =
         left > 0 ? std::min(0.75 * left, std::max(waiting.elapsed, waiting.expected / 16))
                  : std::min(-left / 8, std::max(2e-3, waiting.elapsed / 200));
-    return std::max({delay, least, waiting.covered ? waiting.expected / 4 : 0});
+    return std::max({delay, least, waiting.expected * static_cast<double>(waiting.behind) * 0.15});
 }
 
 } // namespace clsched::device

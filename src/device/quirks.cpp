@@ -31,6 +31,10 @@ bool has_slow_callbacks(const Facts& facts) {
     return is_nvidia(facts) || contains(facts.info.vendor, "NVIDIA");
 }
 
+bool fails_everything_after_a_fault(const Facts& facts) {
+    return is_nvidia(facts) && !is_pocl(facts);
+}
+
 bool shares_host_memory(const Facts& facts) {
     return (facts.unified_memory || facts.info.type == DeviceType::cpu) && !is_remote(facts);
 }

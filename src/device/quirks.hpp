@@ -9,6 +9,10 @@ namespace clsched::device::quirks {
 /// NVIDIA delivers a callback up to 20 ms late, and spins a thread while any is registered.
 bool has_slow_callbacks(const Facts& facts);
 
+/// After a kernel fails on NVIDIA, so does every later command of its context. The last kernel's
+/// event then speaks for a whole batch, which matters because an event costs more than a launch.
+bool fails_everything_after_a_fault(const Facts& facts);
+
 /// Buffers can live in the host's memory at no cost. PoCL-Remote repeats its server's answer,
 /// which is about another host.
 bool shares_host_memory(const Facts& facts);

@@ -62,7 +62,8 @@ void Planner::assign(Lane& lane, const Offer& offer, Seconds now) {
     double room = static_cast<double>(devices_[offer.device].budget) / 8;
 
     for (std::uint64_t units = offer.units;;) {
-        const std::shared_ptr<Job> job = lane.head();
+        // A copy, since the job may leave the queue below.
+        const std::shared_ptr<Job> job = lane.head(); // NOLINT(performance-unnecessary-copy-*)
         const Shape& shape = job->spec.shape;
         const bool shares = can_share_a_batch(*job) && units == shape.units;
         Span& waiting = job->waiting.back();
@@ -96,7 +97,10 @@ void Planner::start_races(Seconds now) {
     while (!batches_.empty()) {
         const RaceOutlook outlook = find_race({devices_, hungry_, reserved, now});
         if (!outlook.race) {
-            decisions_.review_at = outlook.review_at;
+            // While work is still waiting, a late review costs little, and each one wakes a thread.
+            constexpr Seconds unhurried = 5e-3;
+            decisions_.review_at =
+                std::max(outlook.review_at, queue_.lanes().empty() ? now : now + unhurried);
             return;
         }
         const Batch& original = *outlook.race->batch;

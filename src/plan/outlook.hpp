@@ -29,7 +29,8 @@ struct Outlook {
 
     /// From now until all waiting work is done, if it could be divided perfectly.
     Seconds horizon = 0;
-    /// Of the devices whose speed is trusted, the one that would deliver a unit first. Its speed is null if there is none.
+    /// Of the devices whose speed is trusted, the one that would deliver a unit first. Its speed is
+    /// null if there is none.
     Contender first;
     /// Devices on the host's cores would cost the others more than they add.
     bool spare_the_host = false;

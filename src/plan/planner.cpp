@@ -150,6 +150,11 @@ void Planner::record_speed(const Batch& batch, Seconds now) {
     Profile& profile = *batch.profile;
     Profile::Entry& entry = profile.devices[batch.device];
     profile.total_rate -= entry.speed.rate();
+    // What it did before so long a pause should not outvote what it does now.
+    constexpr double stale_after = 50;
+    if (profile.busy - entry.measured_at > stale_after * sample.turnaround) {
+        entry.speed.forget_history();
+    }
     entry.speed.record(sample);
     profile.total_rate = std::max(profile.total_rate, 0.0) + entry.speed.rate();
     profile.busy += std::min(sample.service, now - std::exchange(profile.last_end, now));

@@ -8,10 +8,10 @@
 namespace clsched::plan {
 namespace {
 
-/// A device that has been passed over for this many of its own pieces' time, and at least
-/// `least_neglect`, gets one piece to show whether it has changed.
-constexpr double neglect = 30;
-constexpr Seconds least_neglect = 0.25;
+/// A device that has been passed over for this many of its own pieces' time gets one piece, to show
+/// whether it has changed. A split job's piece is so small that it needs a longer pause.
+constexpr double neglect = 100;
+constexpr Seconds least_neglect_when_split = 0.25;
 
 struct Bid {
     Offer offer;
@@ -116,8 +116,9 @@ private:
     [[nodiscard]] bool neglected(DeviceId id) const {
         const Profile::Entry& entry = lane_.profile->devices[id];
         const Seconds piece = finish_time(entry.speed, {}, job_.items(1));
+        const Seconds least = job_.spec.shape.units > 1 ? least_neglect_when_split : 0;
         return next_.failures == 0 &&
-               lane_.profile->busy - entry.measured_at > std::max(least_neglect, neglect * piece);
+               lane_.profile->busy - entry.measured_at > std::max(least, neglect * piece);
     }
 
     const Outlook& outlook() {

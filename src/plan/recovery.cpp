@@ -94,7 +94,7 @@ void Planner::lose(DeviceId device, Health health, const Blame& blame) {
     Device& record = devices_[device];
     // The blamed batch goes last, so that `charge` sees what else of the job is still running.
     std::vector<Batch*> batches = std::exchange(record.batches, {});
-    std::ranges::stable_partition(batches, [&](const Batch* batch) {
+    std::ranges::partition(batches, [&](const Batch* batch) {
         return !blame.attempt || batch->id != blame.attempt->batch;
     });
     for (Batch* batch : batches) {
@@ -137,7 +137,7 @@ void Planner::set_health(DeviceId device, Health health) {
 
 bool Planner::hopeless(KindId kind, const DeviceSet& devices) const {
     const auto found = kinds_.find(kind);
-    return hopeless(found == kinds_.end() ? Kind{} : found->second, devices);
+    return found == kinds_.end() ? hopeless(Kind{}, devices) : hopeless(found->second, devices);
 }
 
 bool Planner::hopeless(const Kind& kind, const DeviceSet& devices) const {

@@ -11,8 +11,10 @@ constexpr Seconds shortest_chunk = 0.5e-3;
 constexpr double probes_per_device = 16384;
 constexpr double largest_probe = 1 << 20;
 constexpr double growth = 4;
-/// A pipeline takes two transfers to fill and drain, and staging holds several.
+/// A pipeline takes two transfers to fill and drain.
 constexpr double largest_transfer = 16 << 20;
+/// With this, all that is in staging stays in a server's last cache between the copy and the link.
+constexpr double largest_staged_transfer = 8 << 20;
 constexpr double largest_footprint = 256 << 20;
 /// Chunks in memory together: one for each stage, and one being copied.
 constexpr double resident_chunks = 4;
@@ -27,9 +29,10 @@ std::uint64_t to_units(double units, std::uint64_t limit) {
 
 /// `needed` units go past the cap on a transfer: with fewer, the device would idle on latency.
 double units_that_fit(const Shape& shape, const Device& device, double needed) {
+    const double transfer = shape.staged ? largest_staged_transfer : largest_transfer;
     const double room = (static_cast<double>(device.budget) - shape.fixed_bytes) / resident_chunks;
     return std::min(std::min(room, largest_footprint) / std::max(shape.bytes_per_unit, 1e-30),
-                    std::max(largest_transfer / std::max(shape.traffic_per_unit, 1e-30), needed));
+                    std::max(transfer / std::max(shape.traffic_per_unit, 1e-30), needed));
 }
 
 double units_that_fill(const Shape& shape, const DeviceSpec& device) {

@@ -32,6 +32,8 @@ struct Shape {
     double fixed_bytes = 0;
     /// Bytes over the link for each unit, in the busier direction.
     double traffic_per_unit = 0;
+    /// Some of that traffic is not pinned, and passes through staging.
+    bool staged = false;
     /// Its data is small enough to share transfers with other jobs.
     bool small = false;
     /// A hash of the scalar arguments, which may change what an item costs.

@@ -2,6 +2,7 @@
 
 #include "plan/ids.hpp"
 
+#include <algorithm>
 #include <optional>
 
 namespace clsched::plan {
@@ -20,6 +21,8 @@ struct Sample {
 class Speed {
 public:
     void record(const Sample& sample);
+    /// The next sample replaces the estimate.
+    void forget_history() { samples_ = std::min(samples_, 1U); }
 
     [[nodiscard]] bool measured() const { return samples_ > 0; }
     /// The first sample may include a driver's compilation and the pools' allocations, so it only

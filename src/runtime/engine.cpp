@@ -3,10 +3,12 @@
 #include "runtime/engine.hpp"
 
 #include "device/quirks.hpp"
+#include "runtime/exit_watch.hpp"
 #include "runtime/settings.hpp"
 #include "support/clock.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <thread>
 
 namespace clsched::runtime {
@@ -19,13 +21,17 @@ constexpr unsigned most_copiers = 16;
 constexpr plan::Seconds patience_at_exit = 10;
 constexpr plan::Seconds time_to_release = 2;
 
+/// One core is left for the workers, whose delays the link would feel.
+unsigned copier_count() {
+    return std::clamp(std::thread::hardware_concurrency(), 3U, most_copiers + 1) - 1;
+}
+
 } // namespace
 
 Engine::Engine(Options options)
     : options_(resolve(std::move(options))), facts_(choose_devices(options_)),
       limits_(common_limits(facts_, options_)),
-      copiers_(std::make_shared<support::Threads>(
-          "clsched-copy", std::clamp(std::thread::hardware_concurrency(), 2U, most_copiers))),
+      copiers_(std::make_shared<support::Threads>("clsched-copy", copier_count())),
       planner_(specs_for(facts_, options_)), catalog_(facts_.size()), seats_(facts_.size()) {
     home_->host = host_;
     for (const device::Facts& facts : facts_) {
@@ -35,6 +41,7 @@ Engine::Engine(Options options)
 
 void Engine::start() {
     home_->engine = weak_from_this();
+    watch_for_exit(shared_from_this());
     transact([&] {
         for (std::size_t i = 0; i < seats_.size(); ++i) {
             open(plan::DeviceId{i}, false);
@@ -139,6 +146,31 @@ std::shared_ptr<const device::Context> Engine::pinning_context() {
         }
     }
     return nullptr;
+}
+
+void Engine::wait_for_compilers() {
+    const plan::Seconds deadline = support::now() + patience_at_exit;
+    const auto wait_while = [&](auto condition) {
+        for (std::unique_lock lock(mutex_); condition() && support::now() < deadline; lock.lock()) {
+            lock.unlock();
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+    };
+    wait_while([&] {
+        return std::ranges::any_of(seats_, [](const Seat& seat) {
+            return seat.worker && seat.worker->preparing_since() != plan::never;
+        });
+    });
+    // Some drivers compile again at a kernel's first launch. Later batches are not waited for, or
+    // exit() would hang on a job of any length.
+    std::optional<plan::BatchId> newest;
+    wait_while([&] {
+        const auto ids = std::views::keys(flying_);
+        if (!newest && !ids.empty()) {
+            newest = std::ranges::max(ids);
+        }
+        return !ids.empty() && std::ranges::min(ids) <= newest;
+    });
 }
 
 void Engine::shut_down() {

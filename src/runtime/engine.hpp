@@ -32,6 +32,8 @@ public:
     void start();
     /// Waits for all jobs and handlers, and releases the devices.
     void shut_down();
+    /// Waits, up to a limit, for the builds under way and the first launches that follow them.
+    void wait_for_compilers();
 
     [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return home_->devices; }
     [[nodiscard]] const Options& options() const { return options_; }
@@ -122,7 +124,7 @@ private:
     void bind(Entry& entry);
     void advance(Entry& entry);
     void stop(Entry& entry, std::exception_ptr reason);
-    void end(Entry& entry, std::exception_ptr error);
+    void end(Entry& entry, const std::exception_ptr& error);
     void fail(Entry& entry, errc code, const std::string& message);
     void on_release(const plan::Release& release);
     void on_ending(const plan::Ending& ending);

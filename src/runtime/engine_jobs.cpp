@@ -159,7 +159,7 @@ void Engine::stop(Entry& entry, std::exception_ptr reason) {
         entry.stop_reason = std::move(reason);
         planner_.stop(entry.state->id());
     } else {
-        end(entry, std::move(reason));
+        end(entry, reason);
     }
 }
 
@@ -235,7 +235,7 @@ std::exception_ptr Engine::no_device_error(const Entry& entry) const {
                                  entry.kind->kernels->front().second, reasons));
 }
 
-void Engine::end(Entry& entry, std::exception_ptr error) {
+void Engine::end(Entry& entry, const std::exception_ptr& error) {
     const plan::JobId id = entry.state->id();
     if (entry.loan) {
         entry.loan->gate.close();

@@ -98,8 +98,8 @@ private:
     /// Cut unevenly, so that the cuts do not all fall on some period of the kernel's.
     [[nodiscard]] std::vector<Interval> chunks() const {
         const std::uint64_t units = divide_up(work_.indices.size(), work_.grain);
-        std::set<std::uint64_t> cuts{1,         units / 7, units / 2, (units / 3 * 2) + 1,
-                                     units - 1, units};
+        const std::set<std::uint64_t> cuts{1,         units / 7, units / 2, (units / 3 * 2) + 1,
+                                           units - 1, units};
         std::vector<Interval> chunks;
         std::uint64_t begin = 0;
         for (const std::uint64_t cut : cuts) {

@@ -60,7 +60,8 @@ std::string location_of(std::size_t physical, std::string_view text) {
         const std::string_view current = text.substr(0, text.find('\n'));
         text.remove_prefix(std::min(current.size() + 1, text.size()));
         const std::size_t quote = current.find('"');
-        if (current.starts_with(directive) && quote + 1 < current.size() && current.ends_with('"')) {
+        if (current.starts_with(directive) && quote + 1 < current.size() &&
+            current.ends_with('"')) {
             std::from_chars(current.data() + directive.size(), current.data() + quote, line);
             --line;
             file = current.substr(quote + 1, current.size() - quote - 2);
@@ -68,7 +69,7 @@ std::string location_of(std::size_t physical, std::string_view text) {
     }
     std::string name;
     for (std::size_t i = 0; i < file.size(); ++i) {
-        unsigned char c = static_cast<unsigned char>(file[i]);
+        auto c = static_cast<unsigned char>(file[i]);
         if (c == '\\' && i + 3 < file.size()) {
             std::from_chars(&file[i + 1], &file[i + 1] + 3, c, 8);
             i += 3;

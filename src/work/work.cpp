@@ -11,11 +11,11 @@ Interval Array::slice(Interval indices) const {
     if (slicing.block == 0) {
         return {0, bytes};
     }
-    constexpr std::uint64_t far = std::uint64_t{1} << 62U;
+    constexpr std::uint64_t saturated = std::uint64_t{1} << 62U;
     const std::uint64_t begin =
-        product_up_to(indices.begin / slicing.block, slicing.block_bytes, far);
+        product_up_to(indices.begin / slicing.block, slicing.block_bytes, saturated);
     const std::uint64_t end =
-        product_up_to(divide_up(indices.end, slicing.block), slicing.block_bytes, far);
+        product_up_to(divide_up(indices.end, slicing.block), slicing.block_bytes, saturated);
     return {std::min(begin - std::min(begin, slicing.halo_bytes), bytes),
             std::min(end + slicing.halo_bytes, bytes)};
 }
@@ -64,6 +64,7 @@ plan::Shape Work::shape() const {
                                                     static_cast<double>(array.slicing.block));
         shape.fixed_bytes += std::min(bytes, 2 * static_cast<double>(array.slicing.halo_bytes));
         shape.bytes_per_unit += per_unit;
+        shape.staged |= array.host != nullptr && !array.pinned && array.bytes > small_array;
         up += array.upload ? per_unit : 0;
         down += array.download ? per_unit : 0;
     }

@@ -32,6 +32,7 @@ TEST_F(Running, EitherCompletionAndSeveralExecQueuesGiveTheSameResults) {
         Scheduler own({.exec_queues = 4, .completion = completion});
         // Narrow and wide launches of one kernel at once, which old versions of PoCL cannot bear.
         std::vector<Numbers> arrays;
+        arrays.reserve(60);
         for (std::size_t i = 0; i < 60; ++i) {
             arrays.push_back(counting(i % 5 == 4 ? 1U << 17U : 1U << 10U));
         }

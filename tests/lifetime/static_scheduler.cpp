@@ -5,6 +5,8 @@
 #include <clsched/clsched.hpp>
 
 #include <cstdint>
+#include <random>
+#include <string>
 
 namespace {
 
@@ -14,7 +16,9 @@ clsched::Scheduler scheduler;
 } // namespace
 
 int main() {
-    const clsched::Kernel fill = clsched::Program{kernels::basics}.kernel("fill");
+    // New to every cache, so that one device is still building when another has finished the job.
+    const std::string options = "-DRUN=" + std::to_string(std::random_device{}());
+    const clsched::Kernel fill = clsched::Program{kernels::basics, options}.kernel("fill");
     outlives_it = scheduler.pinned<std::uint32_t>(1U << 20U);
     scheduler.parallel_for(outlives_it.size(), fill(1, clsched::out(outlives_it))).wait();
     return outlives_it.back() == outlives_it.size() ? 0 : 1;

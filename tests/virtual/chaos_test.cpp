@@ -43,9 +43,11 @@ struct Chaos : OnVirtualGpus {
         for (Gpu& gpu : gpus) {
             gpu.items_per_second = pick({2e7, 1e8});
             gpu.is_cpu = random() % 5 == 0;
-            gpu.callbacks = pick({vgpu::Callbacks::prompt, vgpu::Callbacks::late, vgpu::Callbacks::dropped});
+            gpu.callbacks =
+                pick({vgpu::Callbacks::prompt, vgpu::Callbacks::late, vgpu::Callbacks::dropped});
             gpu.free_memory = pick<std::uint64_t>({1U << 20U, 1U << 30U, 1U << 30U});
-            gpu.shortage = pick({vgpu::Shortage::at_creation, vgpu::Shortage::at_first_enqueue, vgpu::Shortage::in_the_event});
+            gpu.shortage = pick({vgpu::Shortage::at_creation, vgpu::Shortage::at_first_enqueue,
+                                 vgpu::Shortage::in_the_event});
         }
         start(gpus, {.exec_queues = pick({1, 1, 2}),
                      .hang_timeout = std::chrono::milliseconds(250),
@@ -56,8 +58,9 @@ struct Chaos : OnVirtualGpus {
         using enum vgpu::Followers;
         using enum vgpu::FailureCallback;
         vgpu::inject({.stage = pick({Stage::upload, Stage::kernel, Stage::download}),
-                      .trouble = random() % 40 == 0 ? pick({Trouble::hang, Trouble::hang_in_call})
-                                                    : pick({Trouble::failure, Trouble::failure, Trouble::refusal}),
+                      .trouble = random() % 40 == 0
+                                     ? pick({Trouble::hang, Trouble::hang_in_call})
+                                     : pick({Trouble::failure, Trouble::failure, Trouble::refusal}),
                       .after = random() % 12,
                       .error = pick({-4, -5, -5, -36, -9999}),
                       .followers = pick({fail, run_anyway, stay_queued}),
@@ -66,10 +69,11 @@ struct Chaos : OnVirtualGpus {
     }
 
     template <class Vector>
-    void submit(Pair& pair, std::shared_ptr<Everything<Vector>> data) {
+    void submit(Pair& pair, const std::shared_ptr<Everything<Vector>>& data) {
         const Task task = data->task(*this);
         const Range whole_range = range(data->x.size());
-        pair.first = random() % 2 == 0 ? scheduler->submit(whole_range, task) : scheduler->parallel_for(whole_range, task);
+        pair.first = random() % 2 == 0 ? scheduler->submit(whole_range, task)
+                                       : scheduler->parallel_for(whole_range, task);
         pair.copy.resize(data->x.size());
         pair.second = scheduler->parallel_for(whole_range, affine(1, in(data->x), out(pair.copy)));
         pair.exact = [data] { return data->exact(); };
@@ -92,7 +96,8 @@ struct Chaos : OnVirtualGpus {
         ++outcomes[second];
         if (first != "exact") {
             EXPECT_TRUE(first == "device failed" || (first == "cancelled" && pair.cancelled) ||
-                        (first == "data lost" && pair.pinned)) << first;
+                        (first == "data lost" && pair.pinned))
+                << first;
             EXPECT_EQ(second, "data lost");
         } else if (second == "exact") {
             EXPECT_TRUE(follows(pair.copy, [](std::size_t i) { return advanced(advanced(i)); }));
@@ -114,7 +119,8 @@ struct Chaos : OnVirtualGpus {
             pair.pinned = random() % 4 == 0;
             if (pair.pinned) {
                 submit(pair, std::make_shared<Everything<pinned_vector<std::uint32_t>>>(
-                                 scheduler->pinned<std::uint32_t>(count), scheduler->pinned<std::uint32_t>(count)));
+                                 scheduler->pinned<std::uint32_t>(count),
+                                 scheduler->pinned<std::uint32_t>(count)));
             } else {
                 submit(pair, std::make_shared<Everything<>>(count));
             }
@@ -129,7 +135,8 @@ struct Chaos : OnVirtualGpus {
         }
         // A device may also hang in its trial, where only a long timeout is watching.
         for (const Pair& pair : pairs) {
-            while (!pair.first.wait_for(std::chrono::milliseconds(400)) || !pair.second.wait_for(std::chrono::milliseconds(400))) {
+            while (!pair.first.wait_for(std::chrono::milliseconds(400)) ||
+                   !pair.second.wait_for(std::chrono::milliseconds(400))) {
                 vgpu::wake();
             }
         }

@@ -65,6 +65,7 @@ TEST_F(Failures, DevicesThatRefuseEverythingNeitherDrainTheQueueNorUseUpItsRetri
     }
     std::vector<Numbers> arrays(100, counting(1024));
     std::vector<Job> jobs;
+    jobs.reserve(arrays.size());
     for (Numbers& x : arrays) {
         jobs.push_back(own.submit(range(1024), advance(1, inout(x))));
     }
@@ -100,6 +101,7 @@ TEST_F(Failures, WithNoDeviceLeftEveryJobFailsAndSaysWhyAndALaterOneMayWork) {
     vgpu::inject({.stage = Stage::download, .times = vgpu::always, .error = -36});
     std::vector<Numbers> arrays(20, Numbers(1024));
     std::vector<Job> jobs;
+    jobs.reserve(arrays.size());
     for (Numbers& y : arrays) {
         jobs.push_back(own.submit(1024, fill(0, out(y))));
     }

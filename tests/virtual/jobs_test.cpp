@@ -87,6 +87,23 @@ TEST_F(Jobs, CancelEndsALongJobWithoutWaitingForItsDevice) {
     own.wait_all();
 }
 
+// If a submission's cost grew with the queue, this would run into its timeout.
+TEST_F(Jobs, AVeryLongQueueCanBeFilledAndCancelled) {
+    Scheduler& own = start_built({{}});
+    const Job first = held(fill(0, out(x)));
+    Numbers cells(100'000);
+    std::vector<Job> jobs;
+    jobs.reserve(cells.size());
+    for (std::uint32_t& cell : cells) {
+        jobs.push_back(own.submit(1, affine(1, in(z), out(cell))));
+    }
+    std::ranges::for_each(jobs, &Job::cancel);
+    EXPECT_TRUE(jobs.back().wait_for(0s));
+    vgpu::wake();
+    own.wait_all();
+    EXPECT_EQ(cells, Numbers(cells.size()));
+}
+
 TEST_F(Jobs, WaitAllThrowsEachFailureThatNobodyHasSeenOnce) {
     Scheduler& own = start_built({{}});
     const Job seen = own.submit(1024, fill(), {.label = "seen"});

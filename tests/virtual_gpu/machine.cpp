@@ -28,7 +28,7 @@ void sleep_until(double when) {
 }
 
 bool& in_callback() {
-    thread_local bool inside = false;
+    static thread_local bool inside = false;
     return inside;
 }
 

@@ -148,8 +148,8 @@ cl_mem CL_API_CALL create_buffer(cl_context context, cl_mem_flags flags, std::si
             static_cast<std::byte*>(memory->owns_data ? ::operator new(size, page) : host);
         if (memory->owns_data) {
             // Zeros would hide a missing upload.
-            constexpr int noise = 0xCD;
-            std::memset(memory->data, noise, size);
+            constexpr int stale = 0xCD;
+            std::memset(memory->data, stale, size);
         }
         const std::scoped_lock accounts(machine().accounts);
         ++device.statistics.buffers_created;
