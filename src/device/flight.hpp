@@ -118,6 +118,8 @@ private:
     void run_out_of_memory(const DriverError& error);
     void refuse(std::size_t position, Refusal refusal);
     void finish_dropping();
+    [[nodiscard]] bool exceeds_registers(const DriverError& error) const;
+    [[nodiscard]] bool is_shortage(const DriverError& error) const;
     [[nodiscard]] bool still_works() const;
     [[nodiscard]] bool is_smallest() const;
     [[nodiscard]] std::uint64_t needed_bytes() const;

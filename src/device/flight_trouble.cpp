@@ -20,10 +20,14 @@ void Flight::handle(const DriverError& error) {
     if (polling_ && in_kernel) {
         position_ = kernel_owners_.at(kernels_.completed());
     }
-    // Drivers allocate at a buffer's first use, and some then only say "out of resources".
-    const bool untried = lease_.empty() || !std::ranges::all_of(lease_, &Buffer::proven);
-    const bool shortage = error.out_of_memory() || (error.code == CL_OUT_OF_RESOURCES && untried &&
-                                                    !polling_ && still_works());
+    if (!polling_ && in_kernel && exceeds_registers(error)) {
+        refuse(position_,
+               {errc::invalid_argument, fmt::format("{}, for a work-group larger than the driver "
+                                                    "allows this kernel; use a smaller local size",
+                                                    error.what())});
+        return;
+    }
+    const bool shortage = is_shortage(error);
     // After a refused call the context is sound. After a failed command it is not.
     const bool recoverable = !polling_ && (!claimed_ || (borrows_ && kernels_.size() == 0));
 
@@ -48,6 +52,34 @@ void Flight::handle(const DriverError& error) {
         failure.too_large = refusal_for_shortage(error);
     }
     throw DeviceFailure(std::move(failure));
+}
+
+/// NVIDIA says "out of resources" for a work-group that needs too many registers.
+bool Flight::exceeds_registers(const DriverError& error) const {
+    const auto too_large = [&](const work::Step& step) {
+        return step.group[0] * step.group[1] * step.group[2] >
+               kernel_for(step).signature->largest_group;
+    };
+    return error.code == CL_OUT_OF_RESOURCES &&
+           std::ranges::any_of(batch_->attempts[position_].work().steps, too_large) &&
+           still_works();
+}
+
+/// Drivers allocate at a buffer's first use, and some then say only "out of resources", as they do
+/// for any fault. It is taken for a shortage where that is likely, or the only hope.
+bool Flight::is_shortage(const DriverError& error) const {
+    if (error.out_of_memory()) {
+        return true;
+    }
+    if (error.code != CL_OUT_OF_RESOURCES || polling_ ||
+        (!lease_.empty() && std::ranges::all_of(lease_, &Buffer::proven))) {
+        return false;
+    }
+    const Memory& memory = equipment_.memory;
+    const bool likely =
+        lease_.empty() || memory.allocated() >= std::min(64 * mib, memory.limit() / 8);
+    const bool can_shrink = !is_smallest() || batch_->budget > needed_bytes();
+    return (likely || (!batch_->has_fallback && can_shrink)) && still_works();
 }
 
 /// A dead context also answers CL_OUT_OF_RESOURCES, but to the smallest request too.

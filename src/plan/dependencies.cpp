@@ -9,8 +9,8 @@ namespace clsched::plan {
 void Dependencies::add(JobId job, std::span<const MemoryUse> uses, std::vector<Release>& released) {
     const auto node = std::make_shared<Node>();
     node->job = job;
-    node->uses.assign(uses.begin(), uses.end());
-    std::erase_if(node->uses, [](const MemoryUse& use) { return use.begin == use.end; });
+    std::ranges::copy_if(uses, std::back_inserter(node->uses),
+                         [](const MemoryUse& use) { return use.begin != use.end; });
     // Reads go first: a write replaces the record of who wrote before.
     for (const MemoryUse& use : node->uses) {
         if (use.reads) {

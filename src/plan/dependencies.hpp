@@ -2,6 +2,8 @@
 
 #include "plan/ids.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -60,7 +62,7 @@ private:
 
         std::optional<JobId> job;
         std::vector<Edge> successors;
-        std::vector<MemoryUse> uses;
+        boost::container::small_vector<MemoryUse, 2> uses;
         std::size_t waiting_for = 0;
         /// The job whose failure spoilt what this one was to write.
         std::optional<JobId> spoilt_by;

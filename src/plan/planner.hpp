@@ -84,6 +84,7 @@ private:
     // In recovery.cpp.
     void withdraw(Batch& batch, std::size_t position);
     void charge(Chunk& chunk, bool in_kernel);
+    void assess(const Batch& batch, const Blame& blame);
     void end_hopeless_jobs();
 
     // In dispatch.cpp.

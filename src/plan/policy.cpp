@@ -36,6 +36,9 @@ public:
         if (!speed.trusted()) {
             return probe(id, device);
         }
+        if (gathers_a_batch(id, device)) {
+            return std::nullopt;
+        }
         std::optional<Bid> bid = balanced(id, device, speed);
         if (!bid && device.idle() && neglected(id)) {
             const ChunkSize size = chunk_size(job_, id, device, 0);
@@ -45,6 +48,15 @@ public:
     }
 
 private:
+    /// A device that is kept busy lets small jobs pile up, since one at a time each would cost a
+    /// wake-up and two transfers of its own.
+    [[nodiscard]] bool gathers_a_batch(DeviceId id, const Device& device) const {
+        const Profile::Entry& entry = lane_.profile->devices[id];
+        return job_.spec.shape.small && device.batches.size() > device.spec.exec_queues &&
+               lane_.top().jobs.size() < batch_length(entry) &&
+               lane_.top().items < batch_items(entry.speed);
+    }
+
     /// Nothing queues behind a batch whose length is anyone's guess, unless it has nowhere else
     /// to go and cannot be sized better later.
     [[nodiscard]] std::optional<Bid> probe(DeviceId id, const Device& device) const {

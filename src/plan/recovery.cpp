@@ -21,7 +21,7 @@ void Planner::withdraw(Batch& batch, std::size_t position) {
         return;
     }
     Job& job = *chunk->job;
-    std::erase_if(chunk->attempts, [&](const AttemptId& id) { return id.batch == batch.id; });
+    chunk->attempts.erase(std::ranges::find(chunk->attempts, batch.id, &AttemptId::batch));
     if (std::exchange(attempt.winner, false)) {
         // The token is not handed on: its rival was told to stop reading the inputs when it lost.
         --job.held;
@@ -90,6 +90,30 @@ void Planner::charge(Chunk& chunk, bool in_kernel) {
     }
 }
 
+/// What the loss of its device means for each of a batch's chunks.
+void Planner::assess(const Batch& batch, const Blame& blame) {
+    for (std::size_t position = 0; position < batch.attempts.size(); ++position) {
+        const Batch::Attempt& attempt = batch.attempts[position];
+        if (!attempt.chunk || (!attempt.winner && !attempt.chunk->open())) {
+            continue;
+        }
+        attempt.chunk->span.alone = true;
+        if (attempt.winner && batch.hold == Hold::fragile) {
+            // This outranks a cancel, after which the memory would be taken to be safe.
+            attempt.chunk->job->outcome.reset();
+            conclude(*attempt.chunk->job, Outcome::data_lost);
+        } else if (blame.attempt && blame.attempt->batch == batch.id &&
+                   blame.attempt->position == position) {
+            // One broken device after another must not use up a chunk's retries. Each of them
+            // is retired, so this cannot go on for long.
+            const bool unproven = !batch.profile->devices[batch.device].speed.measured();
+            if (blame.in_kernel || !unproven || attempt.chunk->span.failures == 0) {
+                charge(*attempt.chunk, blame.in_kernel);
+            }
+        }
+    }
+}
+
 void Planner::lose(DeviceId device, Health health, const Blame& blame) {
     Device& record = devices_[device];
     // The blamed batch goes last, so that `charge` sees what else of the job is still running.
@@ -102,21 +126,7 @@ void Planner::lose(DeviceId device, Health health, const Blame& blame) {
         if (batch->hold == Hold::secured) {
             continue;
         }
-        for (std::size_t position = 0; position < batch->attempts.size(); ++position) {
-            const Batch::Attempt& attempt = batch->attempts[position];
-            if (!attempt.chunk || (!attempt.winner && !attempt.chunk->open())) {
-                continue;
-            }
-            attempt.chunk->span.alone = true;
-            if (attempt.winner && batch->hold == Hold::fragile) {
-                // This outranks a cancel, after which the memory would be taken to be safe.
-                attempt.chunk->job->outcome.reset();
-                conclude(*attempt.chunk->job, Outcome::data_lost);
-            } else if (blame.attempt && blame.attempt->batch == batch->id &&
-                       blame.attempt->position == position) {
-                charge(*attempt.chunk, blame.in_kernel);
-            }
-        }
+        assess(*batch, blame);
         close(*batch, 0);
     }
     for (auto& [id, kind] : kinds_) {

@@ -5,6 +5,8 @@
 #include "plan/specs.hpp"
 #include "plan/speed.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -87,7 +89,7 @@ struct Job {
     JobSpec spec;
     Lane* lane = nullptr;
     /// Units that no attempt holds. The last span goes next.
-    std::vector<Span> waiting;
+    boost::container::small_vector<Span, 1> waiting;
     std::uint64_t done = 0;
     /// Chunks that are claimed and not yet committed. The job cannot end while there are any.
     std::size_t held = 0;
@@ -112,7 +114,7 @@ struct Chunk {
     std::shared_ptr<Job> job;
     Span span;
     /// Its attempts that are still on a device: the first, and at most one duplicate.
-    std::vector<AttemptId> attempts;
+    boost::container::small_vector<AttemptId, 2> attempts;
     bool duplicated = false;
     /// The token that lets exactly one attempt write the results.
     bool claimed = false;

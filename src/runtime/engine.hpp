@@ -90,7 +90,8 @@ private:
         std::string reason;
         /// The application has been told so.
         bool announced = false;
-        std::weak_ptr<device::Worker> previous;
+        /// The last of its workers to have been abandoned.
+        std::weak_ptr<device::Worker> hung;
         plan::Seconds pause = 0;
         plan::Seconds trial_at = plan::never;
         std::size_t delivered = 0;

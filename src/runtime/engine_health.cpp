@@ -72,7 +72,6 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
 
     ++seat.life;
     seat.worker->stop(now + patience_with_wrecks);
-    seat.previous = seat.worker;
     std::erase_if(former_workers_, [](const auto& worker) { return worker->finished(); });
     former_workers_.push_back(std::move(seat.worker));
     catalog_.forget(device);
@@ -142,8 +141,8 @@ void Engine::hurry_trials(const plan::DeviceSet& devices) {
 
 /// Another life would only add another thread to the one that the driver holds.
 bool Engine::is_stuck(const Seat& seat) {
-    const std::shared_ptr<device::Worker> previous = seat.previous.lock();
-    return previous && previous->stuck();
+    const std::shared_ptr<device::Worker> hung = seat.hung.lock();
+    return hung && hung->stuck();
 }
 
 plan::Seconds Engine::hang_deadline(const Seat& seat) const {
@@ -171,6 +170,7 @@ void Engine::check_health(plan::Seconds now) {
         const plan::DeviceId device{i};
         Seat& seat = seats_[device];
         if (hang_deadline(seat) <= now) {
+            seat.hung = seat.worker;
             retire(device, silence_of(device));
         } else if (seat.trial_at <= now && is_stuck(seat)) {
             seat.pause = std::min(2 * seat.pause, longest_pause);

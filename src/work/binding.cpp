@@ -5,6 +5,7 @@
 #include "work/geometry.hpp"
 #include "work/source.hpp"
 
+#include <boost/container/small_vector.hpp>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -80,6 +81,7 @@ public:
 
     void bind_arguments() {
         const auto& steps = Access::steps(task_);
+        work_.arrays.reserve(steps.front().arguments.size());
         try {
             for (where_.step = 0; where_.step < steps.size(); ++where_.step) {
                 const auto& arguments = steps[where_.step].arguments;
@@ -257,7 +259,7 @@ private:
     const Task& task_;
     bool split_;
     Work& work_;
-    std::vector<Origin> origins_;
+    boost::container::small_vector<Origin, 8> origins_;
     ArgumentIndex where_;
 };
 
@@ -296,7 +298,8 @@ Work bind(const Range& range, const Task& task, bool split, std::span<const Targ
 
 std::vector<plan::MemoryUse> memory_uses(const Range& range, const Task& task) {
     std::vector<plan::MemoryUse> uses;
-    std::vector<std::size_t> first_steps;
+    uses.reserve(Access::steps(task).front().arguments.size());
+    boost::container::small_vector<std::size_t, 8> first_steps;
     for_each_array(task, [&](const ArrayArgument& array, ArgumentIndex where) {
         if (array.mode == Mode::scratch) {
             return;

@@ -144,6 +144,30 @@ TEST_F(Failures, AKernelThatFaultsCostsTwoDevicesAndNoOtherJob) {
     EXPECT_EQ(count_events(retired), 2U);
 }
 
+TEST_F(Failures, ALoneDeviceThatRefusesEveryLaunchHasFailedRatherThanRunOutOfMemory) {
+    Scheduler& own = start_built({{}});
+    vgpu::inject({.trouble = Trouble::refusal, .times = vgpu::always});
+    Everything data(items);
+    EXPECT_TRUE(fails(own.parallel_for(items, data.task(*this)), errc::device_failed,
+                      {"clEnqueueNDRangeKernel", "CL_OUT_OF_RESOURCES"}));
+}
+
+TEST_F(Failures, OnNvidiaOneEventSpeaksForABatchAndItsFailureIsSeen) {
+    const Gpu nvidia{.platform = "NVIDIA CUDA", .latency = 20e-6};
+    Scheduler& own = start_built({nvidia, nvidia});
+    vgpu::inject({.after = 300, .kills_context = true});
+    vgpu::inject({.trouble = Trouble::refusal, .after = 600, .error = -4});
+    std::vector<Numbers> arrays(2000, counting(256));
+    for (Numbers& x : arrays) {
+        own.submit(range(256), advance(1, inout(x)));
+    }
+    own.wait_all();
+    for (const Numbers& x : arrays) {
+        ASSERT_TRUE(follows(x, [](std::size_t i) { return advanced(i); }));
+    }
+    EXPECT_EQ(count_events(retired), 1U);
+}
+
 TEST_F(Failures, WithNoRetriesTheFirstFailureEndsTheJob) {
     Scheduler& own = start_built({steady, steady}, {.retries = 0});
     vgpu::inject({.after = 3});

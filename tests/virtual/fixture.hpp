@@ -77,7 +77,15 @@ struct OnVirtualGpus : testing::Test, Basics {
             own.submit(1, fill(0, clsched::out(data.sum)));
             own.parallel_for(items, data.task(*this));
             own.submit(range(), data.task(*this));
+            own.parallel_for(items, affine(1, clsched::in(data.x), clsched::out(data.y)));
             own.wait_all();
+            // And the kernel of a device's trial.
+            vgpu::inject({});
+            EXPECT_TRUE(fails(own.submit(1, fill(0, clsched::out(data.sum))),
+                              clsched::errc::device_failed));
+            own.submit(1, fill(0, clsched::out(data.sum))).wait();
+            scheduler.reset();
+            events.clear();
         }
     }
 

@@ -14,11 +14,8 @@ struct Jobs : OnVirtualGpus {
     Job held(const Task& task, std::size_t count = 1024) {
         const std::size_t faults = vgpu::statistics(0).faults;
         vgpu::inject({.device = 0, .trouble = Trouble::hang});
-        const std::size_t running = vgpu::statistics(0).kernels;
         const Job job = scheduler->submit(count, task, {.devices = 0});
-        EXPECT_TRUE(eventually([&] {
-            return vgpu::statistics(0).faults > faults && vgpu::statistics(0).kernels > running;
-        }));
+        EXPECT_TRUE(eventually([&] { return vgpu::statistics(0).faults > faults; }));
         return job;
     }
 

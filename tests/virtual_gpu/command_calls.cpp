@@ -37,6 +37,7 @@ void check_memories(const Queue& queue, Command& command) {
 }
 
 void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bool blocking) {
+    command.wakes = machine().wakes;
     const double delay = queue.context->device->gpu.enqueue_delay;
     if (delay > 0) {
         lock.unlock();

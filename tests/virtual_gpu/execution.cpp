@@ -21,8 +21,8 @@ double duration_of(const Command& command, const Gpu& gpu, double start) {
     return gpu.latency + at_full_speed + ((time - at_full_speed) * gpu.slowdown);
 }
 
-void sleep_until_woken(Lock& lock, Device& device) {
-    device.changed.wait(lock, [wakes = machine().wakes] { return machine().wakes != wakes; });
+void sleep_until_woken(Lock& lock, Device& device, const Command& command) {
+    device.changed.wait(lock, [&] { return machine().wakes != command.wakes; });
 }
 
 void perform(Lock& lock, Command& command, Device& device, double start, bool spoil) {
@@ -55,7 +55,7 @@ cl_int play(Lock& lock, Command& command, Device& device) {
         event.failure = event.failure ? event.failure : earlier->failure;
     }
     if (event.failure && event.failure->followers == Followers::stay_queued) {
-        sleep_until_woken(lock, device);
+        sleep_until_woken(lock, device, command);
         event.failure->followers = Followers::fail;
     }
     if (event.context->dead != CL_SUCCESS ||
@@ -65,7 +65,7 @@ cl_int play(Lock& lock, Command& command, Device& device) {
     event.failure.reset();
     event.status = CL_RUNNING;
     if (command.fault && command.fault->trouble == Trouble::hang) {
-        sleep_until_woken(lock, device);
+        sleep_until_woken(lock, device, command);
         start = now();
         command.fault.reset();
     }

@@ -116,6 +116,8 @@ struct Command {
     /// Bytes, or items.
     double amount = 0;
     std::optional<Fault> fault;
+    /// `Machine::wakes` when it was enqueued, so that it misses none that comes before its turn.
+    std::size_t wakes = 0;
     std::vector<std::shared_ptr<Memory>> memories;
     /// Told whether to go wrong. Runs without the lock.
     std::function<void(bool spoil)> action;
