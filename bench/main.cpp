@@ -28,7 +28,8 @@ int main(int argc, char** argv) try {
         ->check(CLI::IsMember(known).description(""));
     app.add_flag("--json", request.json, "Print JSON");
     app.add_flag("--quick", request.setting.quick, "Only show that the benchmarks work");
-    app.add_option("--only", request.only, "Measure only the methods whose names hold this text");
+    app.add_option("--only", request.only, "Measure only the rows whose names hold this text")
+        ->allow_extra_args(false);
     // How it runs itself for one row.
     app.add_option("--row", row)->group("");
     app.add_option("--calibration", request.setting.calibration)->group("");

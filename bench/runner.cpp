@@ -115,7 +115,10 @@ Json run_benchmark(const Benchmark& benchmark, const Request& request) {
     Json rows = Json::array();
     for (int i = 0; i < std::ssize(benchmark.rows); ++i) {
         const Row& row = benchmark.rows[static_cast<std::size_t>(i)];
-        if (row.method.find(request.only) != std::string::npos) {
+        const auto names_it = [&](const std::string& text) {
+            return (row.group + ": " + row.method).find(text) != std::string::npos;
+        };
+        if (request.only.empty() || std::ranges::any_of(request.only, names_it)) {
             add_row(rows, summarise(row, ask_child(benchmark, i, setting)));
         }
     }

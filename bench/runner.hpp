@@ -7,7 +7,8 @@ namespace bench {
 struct Request {
     Setting setting;
     bool json = false;
-    std::string only;
+    /// Parts of "group: method". Empty for every row.
+    std::vector<std::string> only;
 };
 
 /// Starts a process for each row and prints the results. Returns 1 if any was wrong or failed.

@@ -92,7 +92,7 @@ StreamWork balanced_stream(const Setting& setting, bool pinned) {
             .rounds = static_cast<int>(setting.calibration),
             .pinned = pinned,
             .warm_ups = setting.pick(2, 1),
-            .runs = setting.pick(9, 1)};
+            .runs = setting.pick(7, 1)};
 }
 
 Measurement clsched_stream(const StreamWork& work, Ours how) {

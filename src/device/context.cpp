@@ -54,6 +54,19 @@ Owned<cl_program> Context::compile(const std::string& text, std::string options)
     if (quirks::miscounts_kernel_variants(facts_)) {
         options = fmt::format("-DCLSCHED_CONTEXT={} {}", ticket_->number(), options);
     }
+    constexpr int tries = 4;
+    for (int attempt = 1;; ++attempt) {
+        try {
+            return compile_once(text, options);
+        } catch (const BuildError& error) {
+            if (attempt == tries || !quirks::may_be_a_cache_collision(facts_, error.what())) {
+                throw;
+            }
+        }
+    }
+}
+
+Owned<cl_program> Context::compile_once(const std::string& text, const std::string& options) const {
     const char* start = text.c_str();
     const std::size_t length = text.size();
     auto program = create(CLSCHED_CALL(clCreateProgramWithSource), get(), 1U, &start, &length);

@@ -37,6 +37,9 @@ public:
     [[nodiscard]] Owned<cl_program> compile(const std::string& text, std::string options) const;
 
 private:
+    [[nodiscard]] Owned<cl_program> compile_once(const std::string& text,
+                                                 const std::string& options) const;
+
     Facts facts_;
     std::shared_ptr<const Ticket> ticket_;
     Owned<cl_context> context_;

@@ -65,6 +65,11 @@ bool assumes_small_offsets(const Facts& facts) {
     return is_pocl(facts);
 }
 
+bool may_be_a_cache_collision(const Facts& facts, std::string_view log) {
+    return is_pocl(facts) && contains(log, "failed to build the program") &&
+           !contains(log, "error");
+}
+
 bool is_generic_platform(const Facts& facts) {
     return contains(facts.info.platform, "Portable Computing Language") ||
            contains(facts.info.platform, "rusticl") || contains(facts.info.platform, "Clover") ||

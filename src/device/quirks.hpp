@@ -34,6 +34,10 @@ inline constexpr std::uint64_t narrowest_wide_launch = 65535;
 /// really is, and the offset's upper bits are then folded away.
 bool assumes_small_offsets(const Facts& facts);
 
+/// PoCL's build can fail, with no diagnostic, when another process is putting the same program in
+/// their shared cache.
+bool may_be_a_cache_collision(const Facts& facts, std::string_view log);
+
 /// A driver for many vendors' cards, which yields to a vendor's own for the same card.
 bool is_generic_platform(const Facts& facts);
 

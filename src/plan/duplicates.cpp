@@ -78,7 +78,11 @@ RaceOutlook find_race(const Situation& situation) {
     for (const Device& device : devices) {
         for (Batch* batch : device.batches) {
             if (has_open_chunk(*batch)) {
-                laggards.push_back({batch, load_of(device, situation.now, batch)});
+                // A batch that is due now may still be off by a part of its length, which is long
+                // to a much faster device.
+                Load load = load_of(device, situation.now, batch);
+                load.backlog = std::max(load.backlog, batch->expected / 2);
+                laggards.push_back({batch, load});
             }
         }
         // An idle device that has declined work must also notice when the others fall behind.

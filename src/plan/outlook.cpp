@@ -6,10 +6,11 @@
 namespace clsched::plan {
 namespace {
 
-/// Above this many bytes a second, the threads that feed a link need the host's cores on time.
-constexpr double busy_link = 2e9;
-/// What a device on those cores must add, as a part of the others' rate, to be worth the delays.
+/// The threads that feed a link need the host's cores on time. To be worth their delays, a device
+/// on those cores must add this part of the others' rate, or less in proportion as the links move
+/// fewer bytes a second than `busy_link`.
 constexpr double worthwhile_share = 0.1;
+constexpr double busy_link = 2e9;
 
 struct Capacity {
     Seconds backlog = 0;
@@ -27,8 +28,8 @@ bool should_spare_the_host(const Lane& lane, const Devices& devices) {
         (devices[id].spec.on_host_cores ? host_rate : linked_rate) += speed.rate();
     }
     const Shape& shape = lane.head()->spec.shape;
-    return linked_rate / shape.items_per_unit * shape.traffic_per_unit > busy_link &&
-           host_rate < worthwhile_share * linked_rate;
+    const double traffic = linked_rate / shape.items_per_unit * shape.traffic_per_unit;
+    return host_rate < worthwhile_share * std::min(traffic / busy_link, 1.0) * linked_rate;
 }
 
 /// Pours `items` over the devices' backlogs, and returns the level that they reach.

@@ -229,7 +229,8 @@ std::exception_ptr Engine::no_device_error(const Entry& entry) const {
                                verdict.reason == previous ? "the same" : verdict.reason);
         previous = verdict.reason;
     }
-    const bool devices_at_fault = !code || (any_down && entry.refusals.empty());
+    // A device that is down might have had the memory, or built the program.
+    const bool devices_at_fault = !code || (any_down && *code != errc::invalid_argument);
     return error_for(entry, devices_at_fault ? errc::device_failed : *code,
                      fmt::format("no device can run kernel '{}':{}",
                                  entry.kind->kernels->front().second, reasons));

@@ -49,6 +49,8 @@ struct Chaos : OnVirtualGpus {
             gpu.shortage = pick({vgpu::Shortage::at_creation, vgpu::Shortage::at_first_enqueue,
                                  vgpu::Shortage::in_the_event});
         }
+        // So that no job is too large for all of them.
+        gpus[0].free_memory = 1U << 30U;
         start(gpus, {.exec_queues = pick({1, 1, 2}),
                      .hang_timeout = std::chrono::milliseconds(250),
                      .completion = pick({Completion::callback, Completion::poll})});

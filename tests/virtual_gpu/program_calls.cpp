@@ -49,7 +49,7 @@ cl_int CL_API_CALL build(cl_program handle, cl_uint /*count*/, const cl_device_i
         const Built built = on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
             static auto* const cache = new std::map<std::pair<std::string, std::string>, Built>;
             Built& entry = (*cache)[{program->source, options}];
-            if (entry.program == nullptr) {
+            if (entry.program == nullptr || entry.result != CL_SUCCESS) {
                 const char* text = program->source.c_str();
                 entry.program = pocl.clCreateProgramWithSource(machine().real_context, 1, &text,
                                                                nullptr, nullptr);
