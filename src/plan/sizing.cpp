@@ -108,12 +108,14 @@ bool has_room(const Device& device) {
         return device.health == Health::up;
     }
     // Short batches also spend their time in host copies and wake-ups, which need cover too.
-    // Long ones do not, and a deep queue of them would only delay whatever comes next.
+    // Longer ones need one spare at most, in case all stages are equally slow, and a deep queue of
+    // them would only delay whatever comes next.
     Seconds queued = 0;
     for (const Batch* batch : device.batches) {
         queued += batch->expected > 0 ? batch->expected : never;
     }
-    return held < stages + 3 && queued < longest_chunk / 2;
+    const bool spare = held == stages && !device.spec.shares_memory && queued < 4 * longest_chunk;
+    return spare || (held < stages + 3 && queued < longest_chunk / 2);
 }
 
 void note_sample(Pace& pace, const Sample& sample) {
