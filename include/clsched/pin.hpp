@@ -6,7 +6,7 @@
 namespace clsched {
 
 /// Keeps memory pinned in place; `Scheduler::pin` makes one, and it may outlive that scheduler.
-/// Its destructor waits until no job or device uses the memory.
+/// Its destructor waits until no device can transfer the memory directly.
 class Pin {
 public:
     Pin() = default;
