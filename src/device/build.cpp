@@ -51,12 +51,8 @@ private:
             std::ranges::any_of(kernel.signature.parameters, unsupported)) {
             return Method::none;
         }
-        // PoCL 5.0 says that every kernel has no local variables, so that answer only counts from
-        // a driver that has found some in another kernel.
         const bool lacks_locals =
-            source_.lacks_local_memory ||
-            (kernel.local_bytes == 0 &&
-             std::ranges::max_element(kernels_, {}, &KernelFacts::local_bytes)->local_bytes > 0);
+            source_.lacks_local_memory || (kernel.local_bytes == 0 && reports_locals_);
         return lacks_locals || quirks::can_call_kernels_with_locals(context_.facts())
                    ? Method::wrapper
                    : Method::edit;
@@ -115,6 +111,10 @@ private:
     const work::Source& source_;
     std::string prelude_;
     std::vector<KernelFacts> kernels_;
+    /// PoCL 5.0 says that every kernel has no local variables, so that answer only counts from a
+    /// driver that has found some in another kernel.
+    bool reports_locals_ = std::ranges::any_of(
+        kernels_, [](const KernelFacts& kernel) { return kernel.local_bytes > 0; });
 };
 
 } // namespace

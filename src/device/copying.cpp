@@ -38,6 +38,15 @@ void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 #endif
 }
 
+/// The core's own prefetcher stops at each page, which is all that a small array has. A hint may
+/// name memory that has gone.
+void prefetch(const Copy& copy) {
+    constexpr std::uint64_t line = 64;
+    for (std::uint64_t at = 0; at < std::min(copy.bytes, 4 * kib); at += line) {
+        __builtin_prefetch(copy.host + at);
+    }
+}
+
 void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::byte* staging,
                Direction direction) {
     Attempt& attempt = *copy.attempt;
@@ -62,18 +71,33 @@ void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::b
 } // namespace
 
 bool are_quick(std::span<const Copy> copies) {
-    // Only small arrays are ever packed together.
-    return copies.size() > 1 || copies.front().bytes <= quick_bytes;
+    std::uint64_t bytes = 0;
+    for (const Copy& copy : copies) {
+        bytes += copy.bytes;
+    }
+    return bytes <= quick_bytes;
 }
 
 void copy_now(std::span<const Copy> copies, std::byte* staging, Direction direction) {
-    for (const Copy& copy : copies) {
-        copy_part(copy, 0, copy.bytes, staging, direction);
+    for (std::size_t i = 0; i < copies.size(); ++i) {
+        if (i + 1 < copies.size()) {
+            prefetch(copies[i + 1]);
+        }
+        copy_part(copies[i], 0, copies[i].bytes, staging, direction);
     }
 }
 
-void copy_in_parallel(const Copy& copy, std::byte* staging, Direction direction,
+void copy_in_parallel(std::span<const Copy> copies, std::byte* staging, Direction direction,
                       support::Threads& threads, std::function<void()> done) {
+    // Only small arrays are ever packed together.
+    if (copies.size() > 1) {
+        threads.post([=, done = std::move(done)] {
+            copy_now(copies, staging, direction);
+            done();
+        });
+        return;
+    }
+    const Copy copy = copies.front();
     struct Shared {
         std::atomic<std::uint64_t> parts_left;
         std::function<void()> done;

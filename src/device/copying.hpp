@@ -18,9 +18,9 @@ bool are_quick(std::span<const Copy> copies);
 
 void copy_now(std::span<const Copy> copies, std::byte* staging, Direction direction);
 
-/// Spreads a copy over `threads`, since one thread cannot keep up with a link. The thread that
-/// finishes last calls `done`.
-void copy_in_parallel(const Copy& copy, std::byte* staging, Direction direction,
+/// Spreads a transfer's copies over `threads`, since one thread cannot keep up with a link. The
+/// thread that finishes last calls `done`.
+void copy_in_parallel(std::span<const Copy> copies, std::byte* staging, Direction direction,
                       support::Threads& threads, std::function<void()> done);
 
 } // namespace clsched::device

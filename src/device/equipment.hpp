@@ -4,6 +4,7 @@
 #include "device/build.hpp"
 #include "device/doorbell.hpp"
 #include "device/memory.hpp"
+#include "device/quirks.hpp"
 #include "device/staging.hpp"
 #include "support/threads.hpp"
 
@@ -44,6 +45,9 @@ struct Equipment {
 
     std::shared_ptr<const Context> context;
     Settings settings;
+    /// Of `quirks`, which search strings and are asked for every batch.
+    bool faults_stick = quirks::fails_everything_after_a_fault(context->facts());
+    bool miscounts_variants = quirks::miscounts_kernel_variants(context->facts());
     std::shared_ptr<Listener> listener;
     std::shared_ptr<Doorbell> doorbell;
 

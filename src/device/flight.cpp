@@ -116,7 +116,7 @@ void Flight::start_copy(Move& move, Direction direction) {
         return;
     }
     ++copies_running_;
-    copy_in_parallel(copies.front(), move.host, direction, *equipment_.settings.copiers,
+    copy_in_parallel(copies, move.host, direction, *equipment_.settings.copiers,
                      [this, &move, direction, doorbell = equipment_.doorbell] {
                          copy_ended(move, direction);
                          // The worker may destroy the flight from here on.

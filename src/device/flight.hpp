@@ -118,7 +118,7 @@ private:
     void run_out_of_memory(const DriverError& error);
     void refuse(std::size_t position, Refusal refusal);
     void finish_dropping();
-    [[nodiscard]] bool exceeds_registers(const DriverError& error) const;
+    [[nodiscard]] std::optional<Refusal> refusal_for_launch(const DriverError& error) const;
     [[nodiscard]] bool is_shortage(const DriverError& error) const;
     [[nodiscard]] bool still_works() const;
     [[nodiscard]] bool is_smallest() const;

@@ -150,8 +150,7 @@ void Flight::upload(Turn& turn) {
 }
 
 unsigned Flight::variants() const {
-    if (equipment_.exec_queues.size() == 1 ||
-        !quirks::miscounts_kernel_variants(equipment_.context->facts())) {
+    if (equipment_.exec_queues.size() == 1 || !equipment_.miscounts_variants) {
         return 0;
     }
     unsigned variants = 0;
@@ -182,10 +181,9 @@ void Flight::launch() {
         }
     }
     skipped_some_ = live.size() < batch_->attempts.size();
-    const bool one_event = quirks::fails_everything_after_a_fault(equipment_.context->facts());
     for (const std::size_t position : live) {
         position_ = position;
-        launch_attempt(queue, after, !one_event || position == live.back());
+        launch_attempt(queue, after, !equipment_.faults_stick || position == live.back());
     }
     position_ = 0;
     check(clFlush(queue), "clFlush");

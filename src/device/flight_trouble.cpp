@@ -2,6 +2,7 @@
 
 #include "device/flight.hpp"
 #include "device/launch.hpp"
+#include "device/quirks.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -20,12 +21,11 @@ void Flight::handle(const DriverError& error) {
     if (polling_ && in_kernel) {
         position_ = kernel_owners_.at(kernels_.completed());
     }
-    if (!polling_ && in_kernel && exceeds_registers(error)) {
-        refuse(position_,
-               {errc::invalid_argument, fmt::format("{}, for a work-group larger than the driver "
-                                                    "allows this kernel; use a smaller local size",
-                                                    error.what())});
-        return;
+    if (!polling_ && in_kernel) {
+        if (std::optional<Refusal> refusal = refusal_for_launch(error)) {
+            refuse(position_, std::move(*refusal));
+            return;
+        }
     }
     const bool shortage = is_shortage(error);
     // After a refused call the context is sound. After a failed command it is not.
@@ -34,13 +34,6 @@ void Flight::handle(const DriverError& error) {
     if (recoverable && shortage) {
         run_out_of_memory(error);
         return;
-    }
-    if (!polling_ && in_kernel) {
-        if (std::optional<Refusal> refusal =
-                as_refusal(error, batch_->attempts[position_].work())) {
-            refuse(position_, std::move(*refusal));
-            return;
-        }
     }
     Failure failure{fmt::format("the {} failed: {}", doing_, error.what()),
                     plan::AttemptId{batch_->id, position_},
@@ -54,24 +47,29 @@ void Flight::handle(const DriverError& error) {
     throw DeviceFailure(std::move(failure));
 }
 
-/// NVIDIA says "out of resources" for a work-group that needs too many registers.
-bool Flight::exceeds_registers(const DriverError& error) const {
+/// Set if the call was at fault, and not the device.
+std::optional<Refusal> Flight::refusal_for_launch(const DriverError& error) const {
+    const work::Work& work = batch_->attempts[position_].work();
     const auto too_large = [&](const work::Step& step) {
         return step.group[0] * step.group[1] * step.group[2] >
                kernel_for(step).signature->largest_group;
     };
-    return error.code == CL_OUT_OF_RESOURCES &&
-           std::ranges::any_of(batch_->attempts[position_].work().steps, too_large) &&
-           still_works();
+    if (quirks::may_mean_too_many_registers(error.code) &&
+        std::ranges::any_of(work.steps, too_large) && still_works()) {
+        return Refusal{errc::invalid_argument,
+                       fmt::format("{}, for a work-group larger than the driver allows this "
+                                   "kernel; use a smaller local size",
+                                   error.what())};
+    }
+    return as_refusal(error, work);
 }
 
-/// Drivers allocate at a buffer's first use, and some then say only "out of resources", as they do
-/// for any fault. It is taken for a shortage where that is likely, or the only hope.
+/// An ambiguous error is taken for a shortage where that is likely, or the only hope.
 bool Flight::is_shortage(const DriverError& error) const {
     if (error.out_of_memory()) {
         return true;
     }
-    if (error.code != CL_OUT_OF_RESOURCES || polling_ ||
+    if (!quirks::may_mean_no_memory(error.code) || polling_ ||
         (!lease_.empty() && std::ranges::all_of(lease_, &Buffer::proven))) {
         return false;
     }

@@ -23,6 +23,7 @@ Pipeline::Pipeline(const std::shared_ptr<const Context>& context, Settings setti
 
 void Pipeline::add(std::shared_ptr<Batch> batch) {
     if (!failed()) {
+        alone_ = flights_.empty();
         flights_.emplace_back(std::move(batch), equipment_);
     }
 }
@@ -65,7 +66,7 @@ plan::Seconds Pipeline::advance_flights() {
     const double now = support::now();
     return now + poll_delay({now - last_progress_, waiting->expected(),
                              static_cast<std::size_t>(std::distance(waiting, flights_.end()) - 1),
-                             equipment_.settings.callbacks});
+                             equipment_.settings.callbacks, alone_});
 }
 
 void Pipeline::fail(Failure failure) {

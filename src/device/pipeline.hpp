@@ -38,6 +38,7 @@ private:
 
     Equipment equipment_;
     std::list<Flight> flights_;
+    bool alone_ = false;
     std::atomic<double>& last_progress_;
     std::optional<plan::Seconds> failed_at_;
     std::optional<Failure> unreported_;

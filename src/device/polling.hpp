@@ -14,11 +14,20 @@ struct Waiting {
     /// Batches queued behind it, which keep the device busy if its end is noticed late.
     std::size_t behind = 0;
     bool callbacks = false;
+    /// It found the device idle, so somebody may be waiting for just this.
+    bool alone = false;
 };
 
 /// How long to sleep before asking the events again: to near the predicted end, then for longer
 /// and longer. Waking late costs time and waking often costs a core, each in proportion.
 inline plan::Seconds poll_delay(const Waiting& waiting) {
+    // A sleep and its wake-up would take longer than the rest of so short a batch.
+    constexpr plan::Seconds brief = 250e-6;
+    constexpr plan::Seconds longest_spin = 50e-6;
+    if (!waiting.callbacks && waiting.alone && waiting.expected > 0 && waiting.expected < brief &&
+        waiting.elapsed < longest_spin) {
+        return 0;
+    }
     // With callbacks the poll only catches those that are late or lost.
     const plan::Seconds least = waiting.callbacks ? 500e-6 : 15e-6;
     const plan::Seconds left = waiting.expected - waiting.elapsed;

@@ -13,6 +13,17 @@ bool has_slow_callbacks(const Facts& facts);
 /// event then speaks for a whole batch, which matters because an event costs more than a launch.
 bool fails_everything_after_a_fault(const Facts& facts);
 
+/// NVIDIA says "out of resources" for a work-group that needs too many registers.
+inline bool may_mean_too_many_registers(cl_int code) {
+    return code == CL_OUT_OF_RESOURCES;
+}
+
+/// Drivers allocate at a buffer's first use, and some then say only "out of resources", as they do
+/// for any fault.
+inline bool may_mean_no_memory(cl_int code) {
+    return code == CL_OUT_OF_RESOURCES;
+}
+
 /// Buffers can live in the host's memory at no cost. PoCL-Remote repeats its server's answer,
 /// which is about another host.
 bool shares_host_memory(const Facts& facts);

@@ -127,7 +127,8 @@ void Worker::run(std::shared_ptr<Batch> batch) {
             last_progress_ = support::now();
         }
         pipeline.add(batch);
-        pump();
+        // One round serves all the batches that were assigned together.
+        thread_.set_alarm(0, [self = shared_from_this()] { self->pump(); });
     });
 }
 

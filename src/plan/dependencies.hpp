@@ -21,6 +21,8 @@ struct MemoryUse {
     bool writes = false;
 };
 
+using MemoryUses = boost::container::small_vector<MemoryUse, 4>;
+
 /// A job that no longer waits: it may start, or it never can because `lost_by` left its input
 /// unwritten.
 struct Release {
@@ -61,7 +63,7 @@ private:
         };
 
         std::optional<JobId> job;
-        std::vector<Edge> successors;
+        boost::container::small_vector<Edge, 1> successors;
         boost::container::small_vector<MemoryUse, 2> uses;
         std::size_t waiting_for = 0;
         /// The job whose failure spoilt what this one was to write.

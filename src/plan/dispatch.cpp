@@ -33,7 +33,7 @@ void Planner::serve_lanes(Seconds now) {
     const std::size_t most_held = 8 * (devices_.size() + 1);
     PerDevice<Seconds> reserved;
     const Situation situation{devices_, hungry_, reserved, now};
-    std::vector<Lane*> lanes = queue_.lanes();
+    boost::container::small_vector<Lane*, 8> lanes(queue_.lanes().begin(), queue_.lanes().end());
     while (!lanes.empty() && !hungry_.empty()) {
         const auto first = std::ranges::min_element(lanes, WorkQueue::precedes);
         Lane& lane = **first;
@@ -128,6 +128,8 @@ Batch& Planner::open_batch(DeviceId device, const std::shared_ptr<Profile>& prof
 void Planner::add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk) {
     chunk->attempts.push_back({batch.id, batch.attempts.size()});
     batch.attempts.push_back({chunk});
+    batch.has_rivals |= chunk->job->spec.devices->size() > 1;
+    batch.small = chunk->job->spec.shape.small && chunk->job->spec.shape.units == 1;
     batch.items += chunk->job->items(chunk->span.units());
 }
 
@@ -141,6 +143,11 @@ void Planner::send(Batch& batch) {
     update_hunger(batch.device);
 
     Assignment assignment{batch.id, batch.device, {}, batch.expected, device.budget};
+    const Chunk& first = *batch.attempts.front().chunk;
+    if (device.batches.size() == 1 && batch.expected > 0 && first.job->waiting.empty()) {
+        assignment.lone_end =
+            batch.assigned_at + batch.profile->devices[batch.device].speed.latency();
+    }
     assignment.pieces.reserve(batch.attempts.size());
     for (const Batch::Attempt& attempt : batch.attempts) {
         const Chunk& chunk = *attempt.chunk;

@@ -1,7 +1,6 @@
 #include "plan/duplicates.hpp"
 
 #include <algorithm>
-#include <vector>
 
 namespace clsched::plan {
 namespace {
@@ -13,6 +12,8 @@ constexpr Seconds least_gain = 0.3e-3;
 /// Only the batches that would end last decide when the work ends.
 constexpr std::size_t batches_considered = 4;
 constexpr Seconds least_review = 0.5e-3;
+/// Such jobs come in their thousands, and must not each cost the timer a wake-up.
+constexpr Seconds least_review_when_small = 5e-3;
 
 struct Laggard {
     Batch* batch = nullptr;
@@ -55,9 +56,10 @@ Seconds challenge_time(const Laggard& laggard, DeviceId id, const Devices& devic
 }
 
 bool has_open_chunk(const Batch& batch) {
-    return !batch.hold && std::ranges::any_of(batch.attempts, [](const Batch::Attempt& attempt) {
-        return attempt.chunk && may_duplicate(*attempt.chunk);
-    });
+    return batch.has_rivals && !batch.hold &&
+           std::ranges::any_of(batch.attempts, [](const Batch::Attempt& attempt) {
+               return attempt.chunk && may_duplicate(*attempt.chunk);
+           });
 }
 
 } // namespace
@@ -74,7 +76,7 @@ RaceOutlook find_race(const Situation& situation) {
         return {};
     }
     RaceOutlook outlook;
-    std::vector<Laggard> laggards;
+    boost::container::small_vector<Laggard, 16> laggards;
     for (const Device& device : devices) {
         for (Batch* batch : device.batches) {
             if (has_open_chunk(*batch)) {
@@ -86,11 +88,13 @@ RaceOutlook find_race(const Situation& situation) {
             }
         }
         // An idle device that has declined work must also notice when the others fall behind.
-        if (!device.idle()) {
+        if (!device.idle() && device.batches.front()->has_rivals) {
             const Seconds overdue_in = load_of(device, situation.now).overdue_in;
             const Seconds wait = overdue_in > 0 ? overdue_in : -overdue_in / 4;
-            outlook.review_at =
-                std::min(outlook.review_at, situation.now + std::max(wait, least_review));
+            outlook.review_at = std::min(
+                outlook.review_at, situation.now + std::max(wait, device.batches.front()->small
+                                                                      ? least_review_when_small
+                                                                      : least_review));
         }
     }
     const auto considered = laggards.begin() + static_cast<std::ptrdiff_t>(

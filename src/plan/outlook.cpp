@@ -1,7 +1,6 @@
 #include "plan/outlook.hpp"
 
 #include <algorithm>
-#include <vector>
 
 namespace clsched::plan {
 namespace {
@@ -16,6 +15,8 @@ struct Capacity {
     Seconds backlog = 0;
     double rate = 0;
 };
+
+using Capacities = boost::container::small_vector<Capacity, 8>;
 
 bool should_spare_the_host(const Lane& lane, const Devices& devices) {
     double host_rate = 0;
@@ -33,7 +34,7 @@ bool should_spare_the_host(const Lane& lane, const Devices& devices) {
 }
 
 /// Pours `items` over the devices' backlogs, and returns the level that they reach.
-Seconds fill(std::vector<Capacity>& capacities, double items) {
+Seconds fill(Capacities& capacities, double items) {
     Seconds level = 0;
     while (!capacities.empty()) {
         double work = items;
@@ -43,9 +44,12 @@ Seconds fill(std::vector<Capacity>& capacities, double items) {
             rate += capacity.rate;
         }
         level = work / rate;
-        if (std::erase_if(capacities, [&](const Capacity& c) { return c.backlog > level; }) == 0) {
+        const auto dry = std::ranges::remove_if(
+            capacities, [&](const Capacity& c) { return c.backlog > level; });
+        if (dry.empty()) {
             break;
         }
+        capacities.erase(dry.begin(), dry.end());
     }
     return level;
 }
@@ -84,7 +88,7 @@ Outlook outlook_of(const Lane& lane, const Devices& devices, const PerDevice<Sec
                    Seconds now) {
     Outlook outlook;
     outlook.spare_the_host = should_spare_the_host(lane, devices);
-    std::vector<Capacity> capacities;
+    Capacities capacities;
     capacities.reserve(lane.devices->size());
     Seconds earliest = never;
     for (const DeviceId id : *lane.devices) {

@@ -153,7 +153,9 @@ void Planner::record_speed(const Batch& batch, Seconds now) {
     // What it did before so long a pause should not outvote what it does now.
     constexpr double stale_after = 50;
     if (profile.busy - entry.measured_at > stale_after * sample.turnaround) {
-        entry.speed.forget_history();
+        // Much of so short a time goes in waking the device and filling caches.
+        constexpr Seconds brief = 2e-3;
+        entry.speed.forget_history(sample.turnaround < brief);
     }
     entry.speed.record(sample);
     profile.total_rate = std::max(profile.total_rate, 0.0) + entry.speed.rate();

@@ -21,8 +21,8 @@ struct Sample {
 class Speed {
 public:
     void record(const Sample& sample);
-    /// The next sample replaces the estimate.
-    void forget_history() { samples_ = std::min(samples_, 1U); }
+    /// The next sample replaces the estimate. If `cold`, it only stands in, like a first one.
+    void forget_history(bool cold) { samples_ = std::min(samples_, cold ? 0U : 1U); }
 
     [[nodiscard]] bool measured() const { return samples_ > 0; }
     /// The first sample may include a driver's compilation and the pools' allocations, so it only

@@ -137,6 +137,9 @@ struct Batch {
     Seconds expected = 0;
     Seconds assigned_at = 0;
     std::optional<Hold> hold;
+    /// Other devices could run some of it.
+    bool has_rivals = false;
+    bool small = false;
     /// Its device was lost after its results were secured.
     bool orphan = false;
 };

@@ -34,7 +34,7 @@ struct ProgramRecord {
 
 /// A sequence of kernels, which all jobs that run it share.
 struct Kind {
-    using Key = std::vector<std::pair<ProgramRecord*, std::string>>;
+    using Key = boost::container::small_vector<std::pair<ProgramRecord*, std::string>, 1>;
 
     plan::KindId id{};
     const Key* kernels = nullptr;

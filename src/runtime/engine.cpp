@@ -55,9 +55,11 @@ void Engine::settle() {
     // An ending releases other jobs, which may end at once in their turn.
     for (bool again = true; again;) {
         while (!releases_.empty()) {
-            for (const plan::Release& release : std::exchange(releases_, {})) {
+            std::swap(releases_, releasing_);
+            for (const plan::Release& release : releasing_) {
                 on_release(release);
             }
+            releasing_.clear();
         }
         const plan::Decisions decisions = planner_.dispatch(now);
         for (const plan::Assignment& assignment : decisions.assignments) {
@@ -194,12 +196,12 @@ void Engine::shut_down() {
     const plan::Seconds timeout = options_.hang_timeout.count();
     const plan::Seconds deadline =
         now + (timeout > 0 ? std::min(timeout, patience_at_exit) : patience_at_exit);
-    constexpr plan::Seconds patience_with_wrecks = 0.75;
+    constexpr plan::Seconds time_for_former_workers = 0.75;
     for (const auto& worker : workers) {
         worker->stop(deadline);
     }
     for (const auto& worker : former) {
-        worker->stop(now + patience_with_wrecks);
+        worker->stop(now + time_for_former_workers);
     }
     for (const auto& worker : workers) {
         // A build gets longer, as it cannot be interrupted and a process must not exit during one.
@@ -207,7 +209,7 @@ void Engine::shut_down() {
         worker->join(preparing ? now + patience_at_exit : deadline + time_to_release);
     }
     for (const auto& worker : former) {
-        worker->join(now + patience_with_wrecks + 0.25);
+        worker->join(now + time_for_former_workers + 0.25);
     }
     timer_.join(plan::never);
     copiers_->join(plan::never);

@@ -7,6 +7,7 @@
 #include "runtime/catalog.hpp"
 #include "runtime/host.hpp"
 #include "runtime/job_state.hpp"
+#include "support/mutex.hpp"
 
 #include <clsched/options.hpp>
 #include <clsched/range.hpp>
@@ -180,7 +181,7 @@ private:
     support::Threads timer_{"clsched-timer", 1};
     std::atomic<std::uint64_t> job_count_ = 0;
 
-    std::mutex mutex_;
+    support::BusyMutex mutex_;
     plan::Planner planner_;
     plan::Dependencies dependencies_;
     Catalog catalog_;
@@ -191,6 +192,8 @@ private:
     std::unordered_map<plan::BatchId, Flying> flying_;
     std::unordered_map<std::string, const plan::DeviceSet*> filters_;
     std::vector<plan::Release> releases_;
+    /// Those in hand. A member, so that it keeps its capacity.
+    std::vector<plan::Release> releasing_;
     /// Each failure that has left memory spoilt.
     std::unordered_map<plan::JobId, std::exception_ptr> causes_;
     plan::Seconds alarm_at_ = plan::never;

@@ -20,6 +20,9 @@ void Engine::on_assignment(const plan::Assignment& assignment, plan::Seconds now
         attempt.loan = entry.loan;
         attempt.indices = attempt.work().indices_of(attempt.piece);
         batch->has_fallback |= entry.devices->size() > 1;
+        if (assignment.lone_end != plan::never) {
+            entry.state->expect_end(assignment.lone_end);
+        }
     }
     Seat& seat = seats_[assignment.device];
     if (seat.batches++ == 0) {

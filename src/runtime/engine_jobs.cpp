@@ -32,7 +32,7 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
     if (Access::steps(task).empty()) {
         throw Error(errc::invalid_argument, "the Task has been moved from; make a new one");
     }
-    const std::vector<plan::MemoryUse> uses = work::memory_uses(range, task);
+    const plan::MemoryUses uses = work::memory_uses(range, task);
     const std::uint64_t extent = Access::size(range).at(Access::dimensions(range) - 1);
     const plan::JobId id{++job_count_};
     const auto state = std::make_shared<detail::JobState>(id, home_, std::move(task));
@@ -53,7 +53,7 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
         entry.kind = &kind;
         state->set_notes(kind.notes);
         host_->begin();
-        dependencies_.add(id, uses, releases_);
+        dependencies_.add(id, {uses.data(), uses.size()}, releases_);
 
         for (std::size_t i = 0; is_new && i < seats_.size(); ++i) {
             update(kind, plan::DeviceId{i});

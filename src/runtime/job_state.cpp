@@ -1,10 +1,12 @@
 #include "runtime/job_state.hpp"
 
 #include "runtime/engine.hpp"
+#include "support/clock.hpp"
 #include "work/access.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <thread>
 
 namespace clsched {
 namespace detail {
@@ -156,11 +158,9 @@ void JobState::forgive() const {
 bool JobState::wait_for(double seconds) {
     {
         std::unique_lock lock(mutex_);
-        // Longer would overflow the clock.
-        constexpr double decade = 3e8;
-        const std::chrono::duration<double> timeout(std::min(seconds, decade));
-        if (!ended_ &&
-            (seconds <= 0 || !has_ended_.wait_for(lock, timeout, [&] { return ended_; }))) {
+        const auto deadline = support::to_time_point(support::now() + seconds);
+        if (!ended_ && (!(seconds > 0) ||
+                        !has_ended_.wait_until(lock, deadline, [&] { return ended_.load(); }))) {
             return false;
         }
     }
@@ -168,14 +168,28 @@ bool JobState::wait_for(double seconds) {
     return true;
 }
 
+/// Being woken takes as long as a short job does. With few cores the device needs this one more.
+void JobState::spin_if_due() const {
+    constexpr plan::Seconds near = 150e-6;
+    constexpr plan::Seconds longest_spin = 90e-6;
+    static const bool has_cores = std::thread::hardware_concurrency() >= 4;
+    const plan::Seconds start = support::now();
+    if (has_cores && due_ - start < near) {
+        while (!ended_ && support::now() - start < longest_spin) {
+            support::relax();
+        }
+    }
+}
+
 void JobState::wait() {
+    spin_if_due();
     {
         std::unique_lock lock(mutex_);
         if (!ended_ && home_->host->is_reducing()) {
             throw Error(errc::would_deadlock,
                         "a reduction cannot wait for a job, which may need the thread it runs on");
         }
-        has_ended_.wait(lock, [&] { return ended_; });
+        has_ended_.wait(lock, [&] { return ended_.load(); });
     }
     observe();
     if (mishap_) {

@@ -61,6 +61,9 @@ public:
     /// Adds the counts of `part`, and takes its note if it has one.
     void tally(plan::DeviceId device, const DeviceReport& part, double progress = 0);
 
+    /// When it should end, if that is known.
+    void expect_end(plan::Seconds when) { due_ = when; }
+
     /// Marks the end; `mishap` is null for success. Then `announce`, with no lock held.
     void end(std::shared_ptr<runtime::Mishap> mishap);
     static void announce(std::shared_ptr<JobState> job);
@@ -79,12 +82,14 @@ public:
 private:
     void run_handler(const Handler& handler);
     void forgive() const;
+    void spin_if_due() const;
     void release_if_unwanted(std::unique_lock<std::mutex> lock);
 
     const plan::JobId id_;
     const std::shared_ptr<const runtime::Home> home_;
     std::shared_ptr<const runtime::BuildNotes> notes_;
     std::atomic<double> progress_ = 0;
+    std::atomic<plan::Seconds> due_ = plan::never;
     std::mutex reduction_mutex_;
 
     mutable std::mutex mutex_;
@@ -93,7 +98,7 @@ private:
     /// dropped the job, since until then a handler that needs them may still be attached.
     Task task_;
     bool keeps_objects_ = false;
-    bool ended_ = false;
+    std::atomic<bool> ended_ = false;
     bool observed_ = false;
     std::shared_ptr<runtime::Mishap> mishap_;
     std::vector<Handler> handlers_;

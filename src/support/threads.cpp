@@ -8,7 +8,6 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -20,31 +19,42 @@
 
 #ifdef __linux__
 #include <pthread.h>
+#include <sys/prctl.h>
 #endif
 
 namespace clsched::support {
-namespace {
 
 namespace asio = boost::asio;
-using Clock = std::chrono::steady_clock;
-
-Clock::time_point to_time_point(double when) {
-    // Callers say "never" with infinity, which no integer clock can hold.
-    constexpr double decade = 3e8;
-    return Clock::time_point(std::chrono::duration_cast<Clock::duration>(
-        std::chrono::duration<double>(std::min(when, now() + decade))));
-}
-
-} // namespace
 
 struct Threads::State {
+    using Guard = asio::executor_work_guard<asio::io_context::executor_type>;
+
+    /// Not an Asio timer, which costs four system calls for each sleep where this costs one.
+    struct Alarm {
+        double when = 0;
+        std::function<void()> function;
+        Guard guard;
+    };
+
     State(const char* thread_name, unsigned most_threads) : name(thread_name), most(most_threads) {}
 
     void run() {
 #ifdef __linux__
         pthread_setname_np(pthread_self(), name);
+        // The default would end each of this thread's sleeps up to 50 microseconds late.
+        prctl(PR_SET_TIMERSLACK, 1000UL); // NOLINT(cppcoreguidelines-pro-type-vararg)
 #endif
-        context.run();
+        while (!context.stopped()) {
+            if (!alarm) {
+                context.run_one();
+            } else if (now() < alarm->when) {
+                context.run_one_until(to_time_point(alarm->when));
+            } else if (context.poll_one() == 0) {
+                const Alarm due = std::move(*alarm);
+                alarm.reset();
+                due.function();
+            }
+        }
         const std::scoped_lock lock(mutex);
         ended.push_back(std::this_thread::get_id());
         thread_ended.notify_all();
@@ -53,9 +63,8 @@ struct Threads::State {
     const char* name;
     unsigned most;
     asio::io_context context;
-    asio::executor_work_guard<asio::io_context::executor_type> guard{context.get_executor()};
-    /// Made on first use, since a timer turns every wake-up from a futex into an epoll.
-    std::optional<asio::steady_timer> alarm;
+    Guard guard{context.get_executor()};
+    std::optional<Alarm> alarm;
     std::atomic<unsigned> unfinished = 0;
     std::atomic<unsigned> started = 0;
 
@@ -93,21 +102,13 @@ void Threads::post(std::function<void()> function) {
 }
 
 void Threads::set_alarm(double when, std::function<void()> function) {
-    if (!state_->alarm) {
-        state_->alarm.emplace(state_->context);
-    }
-    state_->alarm->expires_at(to_time_point(when));
-    state_->alarm->async_wait([run = std::move(function)](const boost::system::error_code& error) {
-        if (!error) {
-            run();
-        }
-    });
+    // Made first, since the context stops if the old alarm was its last work.
+    State::Guard guard(state_->context.get_executor());
+    state_->alarm.emplace(State::Alarm{when, std::move(function), std::move(guard)});
 }
 
 void Threads::cancel_alarm() {
-    if (state_->alarm) {
-        state_->alarm->cancel();
-    }
+    state_->alarm.reset();
 }
 
 void Threads::join(double deadline) {

@@ -20,7 +20,8 @@ public:
     /// Thread-safe. `function` must not throw.
     void post(std::function<void()> function);
 
-    /// Runs `function` at `when`, on `support::now()`'s scale, in place of any earlier alarm.
+    /// Runs `function` at `when`, on `support::now()`'s scale, in place of any earlier alarm. What
+    /// has been posted runs first.
     /// Only for a single thread, and only from that thread.
     void set_alarm(double when, std::function<void()> function);
     void cancel_alarm();

@@ -81,7 +81,6 @@ public:
 
     void bind_arguments() {
         const auto& steps = Access::steps(task_);
-        work_.arrays.reserve(steps.front().arguments.size());
         try {
             for (where_.step = 0; where_.step < steps.size(); ++where_.step) {
                 const auto& arguments = steps[where_.step].arguments;
@@ -296,9 +295,8 @@ Work bind(const Range& range, const Task& task, bool split, std::span<const Targ
     return work;
 }
 
-std::vector<plan::MemoryUse> memory_uses(const Range& range, const Task& task) {
-    std::vector<plan::MemoryUse> uses;
-    uses.reserve(Access::steps(task).front().arguments.size());
+plan::MemoryUses memory_uses(const Range& range, const Task& task) {
+    plan::MemoryUses uses;
     boost::container::small_vector<std::size_t, 8> first_steps;
     for_each_array(task, [&](const ArrayArgument& array, ArgumentIndex where) {
         if (array.mode == Mode::scratch) {

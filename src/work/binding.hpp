@@ -7,7 +7,6 @@
 #include <clsched/task.hpp>
 
 #include <span>
-#include <vector>
 
 namespace clsched::work {
 
@@ -29,6 +28,6 @@ Work bind(const Range& range, const Task& task, bool split, std::span<const Targ
           const CommonLimits& limits);
 
 /// The host memory that orders a job among the others. It is known before any kernel is built.
-std::vector<plan::MemoryUse> memory_uses(const Range& range, const Task& task);
+plan::MemoryUses memory_uses(const Range& range, const Task& task);
 
 } // namespace clsched::work

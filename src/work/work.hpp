@@ -8,6 +8,8 @@
 #include "support/gate.hpp"
 #include "work/signature.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -90,7 +92,7 @@ struct Binding {
 struct Step {
     ProgramId program{};
     SignaturePtr signature;
-    std::vector<Binding> bindings;
+    boost::container::small_vector<Binding, 4> bindings;
     /// Zeros leave the choice to the driver.
     Sizes group{};
 };
@@ -105,8 +107,8 @@ struct Work {
     Interval indices;
     std::uint64_t grain = 1;
 
-    std::vector<Step> steps;
-    std::vector<Array> arrays;
+    boost::container::small_vector<Step, 1> steps;
+    boost::container::small_vector<Array, 2> arrays;
     std::string values;
 
     [[nodiscard]] unsigned last() const { return dimensions - 1; }
