@@ -8,6 +8,11 @@ set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON CO
 target_compile_definitions(clsched-bench PRIVATE
   LAYERED_LOADER="$<$<BOOL:${CLSCHED_LAYERED_LOADER}>:${CLSCHED_LAYERED_LOADER}>")
 
+if(TARGET fft_plan)
+  target_link_libraries(clsched-bench PRIVATE fft_plan)
+  target_compile_definitions(clsched-bench PRIVATE HAVE_VKFFT)
+endif()
+
 # These two peers are built where they are found.
 find_package(PkgConfig)
 if(PkgConfig_FOUND)

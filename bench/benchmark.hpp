@@ -66,6 +66,8 @@ Benchmark compute_benchmark();
 Benchmark memory_bound_benchmark();
 Benchmark mixed_benchmark();
 Benchmark quiet_benchmark();
+Benchmark fft_benchmark();
+Benchmark overlap_benchmark();
 Benchmark cold_benchmark();
 Benchmark balance_benchmark();
 Benchmark planner_benchmark();

@@ -5,6 +5,8 @@ function(add_suite name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE .)
+  target_compile_definitions(${name}_tests PRIVATE
+    CL_TARGET_OPENCL_VERSION=120 CL_HPP_ENABLE_EXCEPTIONS)
   target_link_libraries(${name}_tests PRIVATE GTest::gtest ${ARGN})
   # The tests spend their time in the library and in drivers, and the compiler spends its in them.
   target_compile_options(${name}_tests PRIVATE -O0)
@@ -15,7 +17,7 @@ endfunction()
 
 # No OpenCL; the machine's real devices; the virtual GPUs.
 add_suite(unit clsched_objects clsched_simulation GTest::gtest_main)
-add_suite(devices clsched::clsched clsched_kernels OpenCL::OpenCL)
+add_suite(devices clsched::clsched clsched_kernels Boost::headers OpenCL::OpenCL)
 add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu OpenCL::OpenCL)
 if(CLSCHED_LAYERED_LOADER)
   # DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH.
@@ -43,4 +45,4 @@ add_script_test(Docs.EveryExampleCompiles "${CMAKE_CURRENT_SOURCE_DIR}/docs/chec
 add_script_test(Programs.DevicesSaysWhatIsUsedAndSkipped
   "${CMAKE_CURRENT_SOURCE_DIR}/cli/check" $<TARGET_FILE:clsched_cli>)
 add_script_test(Programs.TheBenchmarksRunAndCheckTheirResults
-  $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound balance)
+  $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound overlap fft balance)

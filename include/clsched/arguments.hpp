@@ -15,7 +15,7 @@
 namespace clsched {
 namespace detail {
 
-template <Mode M>
+template <Mode M, class T>
 struct ArrayView {
     ArrayArgument array;
 
@@ -52,6 +52,14 @@ struct ArrayView {
     }
 };
 
+template <Mode M, class X>
+using ViewOf = ArrayView<M, typename SpanOf<X>::value_type>;
+
+template <class T>
+struct LocalView {
+    LocalArgument local;
+};
+
 template <class T, class Op>
 class TypedReducer final : public Reducer {
 public:
@@ -77,25 +85,25 @@ private:
 
 /// Read by the kernel. `parallel_for` slices it with the range.
 template <detail::Memory X>
-[[nodiscard]] detail::ArrayView<detail::Mode::in> in(X&& x) {
+[[nodiscard]] detail::ViewOf<detail::Mode::in, X> in(X&& x) {
     return {detail::describe(detail::Mode::in, x)};
 }
 
 /// Written by the kernel, and not uploaded: what the kernel leaves unwritten is unspecified.
 template <detail::WritableMemory X>
-[[nodiscard]] detail::ArrayView<detail::Mode::out> out(X&& x) {
+[[nodiscard]] detail::ViewOf<detail::Mode::out, X> out(X&& x) {
     return {detail::describe(detail::Mode::out, x)};
 }
 
 /// Read and written by the kernel.
 template <detail::WritableMemory X>
-[[nodiscard]] detail::ArrayView<detail::Mode::inout> inout(X&& x) {
+[[nodiscard]] detail::ViewOf<detail::Mode::inout, X> inout(X&& x) {
     return {detail::describe(detail::Mode::inout, x)};
 }
 
 /// Read-only and complete on every device, for a `global` or `constant` pointer.
 template <detail::Memory X>
-[[nodiscard]] detail::ArrayView<detail::Mode::whole> whole(X&& x) {
+[[nodiscard]] detail::ViewOf<detail::Mode::whole, X> whole(X&& x) {
     return {detail::describe(detail::Mode::whole, x)};
 }
 
@@ -104,7 +112,7 @@ template <detail::Memory X>
 /// fixed order, on a thread of the scheduler. If `op` throws, the job fails with that exception.
 template <detail::WritableMemory X, class Op, class T = typename detail::SpanOf<X>::value_type>
     requires std::invocable<Op&, T&, T&>
-[[nodiscard]] detail::ArrayView<detail::Mode::reduction>
+[[nodiscard]] detail::ViewOf<detail::Mode::reduction, X>
 reduction(X&& x, Op op, const std::type_identity_t<T>& identity) {
     detail::ArrayArgument array = detail::describe(detail::Mode::reduction, x);
     array.reducer = std::make_shared<detail::TypedReducer<T, Op>>(std::move(op), identity);
@@ -114,7 +122,7 @@ reduction(X&& x, Op op, const std::type_identity_t<T>& identity) {
 /// Device-only memory that the steps of a task share. Copies of the result are the same memory.
 /// `count` is for the whole job, and `parallel_for` slices it like `out`.
 template <detail::Plain T, detail::Integer Count>
-[[nodiscard]] detail::ArrayView<detail::Mode::scratch> scratch(Count count) {
+[[nodiscard]] detail::ArrayView<detail::Mode::scratch, T> scratch(Count count) {
     detail::ArrayArgument array;
     array.mode = detail::Mode::scratch;
     array.element = detail::element_of<T>();
@@ -125,8 +133,8 @@ template <detail::Plain T, detail::Integer Count>
 
 /// `count` elements of work-group memory, for a `local` pointer.
 template <detail::Plain T, detail::Integer Count>
-[[nodiscard]] detail::LocalArgument local_memory(Count count) {
-    return {detail::element_of<T>(), detail::count(count, 1, "a local_memory count")};
+[[nodiscard]] detail::LocalView<T> local_memory(Count count) {
+    return {{detail::element_of<T>(), detail::count(count, 1, "a local_memory count")}};
 }
 
 } // namespace clsched

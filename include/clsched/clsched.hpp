@@ -4,6 +4,7 @@
 #include <clsched/devices.hpp>
 #include <clsched/error.hpp>
 #include <clsched/filter.hpp>
+#include <clsched/host_step.hpp>
 #include <clsched/job.hpp>
 #include <clsched/options.hpp>
 #include <clsched/pin.hpp>

@@ -11,6 +11,7 @@ namespace clsched {
 
 /// Chooses devices: a comma-separated list of `all`, `gpu`, `cpu`, `accelerator`, an index, or a
 /// part of a device's, vendor's or platform's name, in any letter case. `!` excludes an entry.
+/// `host` stands for the threads that run kernels' twins.
 ///
 /// It is a class rather than a `std::string` because a string takes `0` for a null pointer and
 /// `{"gpu", "cpu"}` for a pair of iterators.

@@ -56,10 +56,18 @@ struct Options {
 struct JobOptions {
     /// Names the job in errors.
     std::string label{};
-    /// Higher goes first, where the jobs' data allows.
+    /// Higher goes first, and passes to the jobs that this one waits for. Equals share the devices.
     int priority = 0;
     /// Narrows the scheduler's devices for this job.
     Filter devices{};
+};
+
+/// New members are only ever appended.
+struct StreamOptions {
+    /// The most items that exist at once. Zero is enough to keep the devices busy.
+    int window = 0;
+    /// The sink gets the items in the source's order, and otherwise as they finish.
+    bool ordered = true;
 };
 
 } // namespace clsched

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <clsched/arguments.hpp>
+#include <clsched/detail/code.hpp>
 #include <clsched/detail/export.hpp>
 #include <clsched/task.hpp>
 
@@ -14,13 +15,14 @@
 namespace clsched {
 namespace detail {
 
-template <Mode M>
-Argument to_argument(ArrayView<M> view) {
+template <Mode M, class T>
+Argument to_argument(ArrayView<M, T> view) {
     return std::move(view.array);
 }
 
-inline Argument to_argument(LocalArgument local) {
-    return local;
+template <class T>
+Argument to_argument(LocalView<T> view) {
+    return view.local;
 }
 
 /// Arrays decay to pointers on the way in, and `Plain` refuses those.
@@ -41,7 +43,36 @@ Argument to_argument(T value) {
 template <class T>
 concept KernelArgument = requires(T&& value) { detail::to_argument(std::forward<T>(value)); };
 
+template <class... Arguments>
+Step make_step(std::shared_ptr<const KernelName> name, Arguments&&... arguments) {
+    Step step{std::move(name), {}, nullptr, nullptr};
+    step.arguments.reserve(sizeof...(arguments));
+    (step.arguments.push_back(detail::to_argument(std::forward<Arguments>(arguments))), ...);
+    return step;
+}
+
 } // namespace detail
+
+/// A kernel with a C++ twin, from `Kernel::with_twin`. It is called like the kernel.
+template <class Function>
+class TwinKernel {
+public:
+    template <detail::KernelArgument... Arguments>
+    [[nodiscard]] Task operator()(Arguments&&... arguments) const {
+        detail::Step step = detail::make_step(name_, arguments...);
+        step.code = detail::make_host_code(twin_, arguments...);
+        return detail::make_task(std::move(step));
+    }
+
+private:
+    friend class Kernel;
+
+    TwinKernel(std::shared_ptr<const detail::KernelName> name, Function twin)
+        : name_(std::move(name)), twin_(std::make_shared<Function>(std::move(twin))) {}
+
+    std::shared_ptr<const detail::KernelName> name_;
+    std::shared_ptr<Function> twin_;
+};
 
 /// A kernel of a `Program`, which it keeps alive. Immutable, so any thread may call it.
 class Kernel {
@@ -51,10 +82,14 @@ public:
     /// compile. The job checks the arguments against the kernel's parameters.
     template <detail::KernelArgument... Arguments>
     [[nodiscard]] Task operator()(Arguments&&... arguments) const {
-        detail::Step step{name_, {}};
-        step.arguments.reserve(sizeof...(arguments));
-        (step.arguments.push_back(detail::to_argument(std::forward<Arguments>(arguments))), ...);
-        return Task(std::move(step));
+        return detail::make_task(detail::make_step(name_, std::forward<Arguments>(arguments)...));
+    }
+
+    /// `twin` does on the host what the kernel does on a device, and is written like the function
+    /// of a `HostStep`. Host threads then take chunks too, or all of them if there is no device.
+    template <class Function>
+    [[nodiscard]] TwinKernel<Function> with_twin(Function twin) const {
+        return {name_, std::move(twin)};
     }
 
 private:

@@ -29,6 +29,14 @@ public:
         return result;
     }
 
+    /// Makes the indices start here rather than at 0, as OpenCL's global offset does.
+    template <detail::Integer X, detail::Integer Y = int, detail::Integer Z = int>
+    [[nodiscard]] Range offset(X ox, Y oy = 0, Z oz = 0) const {
+        Range result = *this;
+        result.offset_ = {start(ox), start(oy), start(oz)};
+        return result;
+    }
+
     /// Rounds the launch up to whole work-groups, for a kernel that checks its own bounds.
     [[nodiscard]] Range padded() const {
         Range result = *this;
@@ -40,14 +48,25 @@ private:
     friend struct detail::Access;
 
     static std::uint64_t side(auto size) { return detail::count(size, 0, "a Range's size"); }
+    static std::uint64_t start(auto index) { return detail::count(index, 0, "a Range's offset"); }
     static std::uint64_t group_side(auto size) {
         return detail::count(size, 1, "a work-group's size");
     }
 
     std::array<std::uint64_t, 3> size_;
     std::array<std::uint64_t, 3> local_{};
+    std::array<std::uint64_t, 3> offset_{};
     unsigned dimensions_;
     bool padded_ = false;
+};
+
+/// The indices [begin, end) of a range's last dimension that a C++ function is to handle. They
+/// include the range's offset, and none of its padding.
+struct Chunk {
+    std::size_t begin = 0;
+    std::size_t end = 0;
+
+    [[nodiscard]] std::size_t size() const { return end - begin; }
 };
 
 } // namespace clsched

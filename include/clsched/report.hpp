@@ -25,6 +25,8 @@ struct DeviceReport {
 struct Report {
     /// One entry for each of `Scheduler::devices()`, in the same order.
     std::vector<DeviceReport> devices;
+    /// Host steps and twins.
+    DeviceReport host;
 };
 
 } // namespace clsched

@@ -10,6 +10,7 @@
 #include <clsched/task.hpp>
 
 #include <clsched/detail/memory.hpp>
+#include <clsched/detail/stream.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +27,8 @@ class Engine;
 class CLSCHED_API Scheduler {
 public:
     Scheduler() : Scheduler(Options{}) {}
-    /// Throws `Error` for an option out of range, or when the filter leaves no device.
+    /// Throws `Error` for an option out of range, or a filter that leaves neither a device nor the
+    /// host.
     explicit Scheduler(Options options);
     Scheduler(const Scheduler&) = delete;
     Scheduler& operator=(const Scheduler&) = delete;
@@ -38,11 +40,29 @@ public:
     /// Runs the task whole, on whichever device is best. Returns at once.
     Job submit(const Range& range, Task task, const JobOptions& options = {});
 
+    /// The same for a task that needs no range: host steps, library steps, and kernels that have
+    /// their own.
+    Job submit(Task task, const JobOptions& options = {});
+
     /// Splits the range's last dimension into chunks across the devices. Returns at once.
     Job parallel_for(const Range& range, Task task, const JobOptions& options = {});
 
+    /// Takes items from `source()`, a `std::optional`, until it is empty. Each goes to
+    /// `launch(item)`, which submits its work and returns the last `Job` of it, and when that is
+    /// done to `sink(item)`. Returns at once, with a job that stands for the whole stream.
+    ///
+    /// `source` and `launch` run on one thread of the stream's own, and `sink` on another. A source
+    /// that can block may take a `std::stop_token`. A failure or a cancel ends the stream once no
+    /// function is running and no job holds an item.
+    template <class Source, class Launch, class Sink>
+    Job stream(Source source, Launch launch, Sink sink, const StreamOptions& options = {}) {
+        return start_stream(std::make_unique<detail::TypedStages<Source, Launch, Sink>>(
+                                std::move(source), std::move(launch), std::move(sink)),
+                            options);
+    }
+
     /// Waits for every job and handler, then throws the first failure that nobody has seen.
-    /// In a handler or a reduction it throws `would_deadlock`.
+    /// In code that the scheduler is running it throws `would_deadlock`.
     void wait_all();
 
     /// `count` value-initialised elements. Where no device gains from pinned memory, or the driver
@@ -62,6 +82,7 @@ public:
     }
 
 private:
+    Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options);
     Pin pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const void> owner);
     std::shared_ptr<void> allocate_pinned(std::uint64_t count, std::size_t element_bytes);
 

@@ -2,6 +2,7 @@
 
 #include <clsched/detail/argument.hpp>
 #include <clsched/detail/count.hpp>
+#include <clsched/range.hpp>
 
 #include <memory>
 #include <string>
@@ -9,8 +10,12 @@
 #include <vector>
 
 namespace clsched {
+
+class Task;
+
 namespace detail {
 
+struct Code;
 struct Source;
 
 struct KernelName {
@@ -21,30 +26,53 @@ struct KernelName {
 struct Step {
     std::shared_ptr<const KernelName> kernel;
     std::vector<Argument> arguments;
+    /// Of a host step, a library step or a kernel's twin.
+    std::shared_ptr<const Code> code;
+    /// Null for the job's.
+    std::shared_ptr<const Range> range;
 };
+
+Task make_task(Step step);
 
 } // namespace detail
 
-/// Kernels with their arguments, ready to be submitted any number of times. Calling a `Kernel`
-/// makes one. It holds copies of its scalars, and the addresses that its arrays had at that call.
+/// Steps with their arguments, ready to be submitted any number of times. Calling a `Kernel`, a
+/// `HostStep` or a `LibraryStep` makes one. It holds copies of its scalars, and the addresses that
+/// its arrays had at that call.
 class Task {
 public:
     /// A task that runs this one's steps and then `next`'s, on one device, with no transfer
-    /// between them.
+    /// between them. Around a host step, the data passes through the host.
     [[nodiscard]] Task then(const Task& next) const {
         Task result = *this;
         result.steps_.insert(result.steps_.end(), next.steps_.begin(), next.steps_.end());
         return result;
     }
 
+    /// The same, with `range` in place of the job's for each step that has none yet. Only for
+    /// `submit`.
+    [[nodiscard]] Task over(const Range& range) const {
+        Task result = *this;
+        const auto shared = std::make_shared<const Range>(range);
+        for (detail::Step& step : result.steps_) {
+            step.range = step.range ? step.range : shared;
+        }
+        return result;
+    }
+
 private:
-    friend class Kernel;
+    friend Task detail::make_task(detail::Step step);
     friend struct detail::Access;
 
     Task() = default;
-    explicit Task(detail::Step step) { steps_.push_back(std::move(step)); }
 
     std::vector<detail::Step> steps_;
 };
+
+inline Task detail::make_task(Step step) {
+    Task task;
+    task.steps_.push_back(std::move(step));
+    return task;
+}
 
 } // namespace clsched

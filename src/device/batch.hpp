@@ -8,6 +8,8 @@
 
 #include <clsched/error.hpp>
 
+#include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -49,6 +51,8 @@ struct Batch {
 struct Refusal {
     errc code = errc::invalid_argument;
     std::string reason;
+    /// The job's own code threw this, so no other device need try.
+    std::exception_ptr thrown = nullptr;
 };
 
 struct Failure {
@@ -73,6 +77,9 @@ public:
     virtual void opened() = 0;
     virtual void built(work::ProgramId program, work::Signatures kernels) = 0;
     virtual void build_failed(work::ProgramId program, std::string log) = 0;
+
+    /// Runs the application's code on this thread, and returns what it throws.
+    virtual std::exception_ptr run_user_code(const std::function<void()>& code) = 0;
 
     /// Sets each attempt's `won`. Only winners may write to a job's memory.
     virtual void claim(Batch& batch, plan::Hold hold) = 0;

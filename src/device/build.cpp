@@ -15,8 +15,8 @@ enum class Method : std::uint8_t { none, wrapper, edit };
 
 class Builder {
 public:
-    Builder(const Context& context, const work::Source& source, std::uint64_t compiled_extent)
-        : context_(context), source_(source), prelude_(prelude(context.facts(), compiled_extent)),
+    Builder(const Context& context, const work::Source& source, const Variant& variant)
+        : context_(context), source_(source), prelude_(prelude(context.facts(), variant)),
           kernels_(list_kernels(
               context,
               context.compile(source.text, "-cl-kernel-arg-info " + source.options).get())) {}
@@ -78,7 +78,7 @@ private:
 
     BuiltProgram collect(Owned<cl_program> program, const TypeProbes& probes) {
         probes.resolve(context_, program.get(), kernels_);
-        BuiltProgram built{std::move(program), {}};
+        BuiltProgram built{std::move(program), {}, nullptr};
         for (KernelFacts& facts : kernels_) {
             work::Signature& signature = facts.signature;
             const bool wrapped = method_for(facts) == Method::wrapper;
@@ -119,9 +119,8 @@ private:
 
 } // namespace
 
-BuiltProgram build(const Context& context, const work::Source& source,
-                   std::uint64_t compiled_extent) {
-    return Builder(context, source, compiled_extent).build();
+BuiltProgram build(const Context& context, const work::Source& source, const Variant& variant) {
+    return Builder(context, source, variant).build();
 }
 
 } // namespace clsched::device

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/context.hpp"
+#include "device/prelude.hpp"
 #include "work/signature.hpp"
 #include "work/source.hpp"
 
@@ -23,11 +24,12 @@ struct BuiltKernel {
 struct BuiltProgram {
     Owned<cl_program> program;
     std::map<std::string, BuiltKernel, std::less<>> kernels;
+    /// A library step's, which has no program and one entry in `kernels`.
+    std::shared_ptr<void> state;
 };
 
 /// Builds the user's text as it is, for a log with nothing of ours in it and for its kernels'
 /// parameters, and then again in the form that can be split. Throws `BuildError` or `DriverError`.
-BuiltProgram build(const Context& context, const work::Source& source,
-                   std::uint64_t compiled_extent);
+BuiltProgram build(const Context& context, const work::Source& source, const Variant& variant);
 
 } // namespace clsched::device

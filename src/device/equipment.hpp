@@ -23,6 +23,8 @@ struct Settings {
     bool trial = false;
     /// Shared by all devices.
     std::shared_ptr<support::Threads> copiers;
+    /// This device's own, for library steps.
+    std::shared_ptr<support::Threads> library;
 };
 
 /// All that a device's batches share. Only its worker uses it.

@@ -42,6 +42,9 @@ void Flight::step(Turn& turn) {
     if (stage_ == Stage::uploading) {
         upload(turn);
     }
+    if (stage_ == Stage::launching) {
+        launch();
+    }
     if (stage_ == Stage::computing) {
         download(turn);
     }
@@ -52,6 +55,7 @@ void Flight::leave_turn(Turn& turn) const {
     turn.may_lease &= stage_ != Stage::waiting;
     turn.may_stage &= stage_ != Stage::uploading || uploads_staged_ == uploads_.size();
     turn.may_send &= !unlaunched;
+    turn.may_launch &= stage_ != Stage::launching;
     turn.reads_are_clear &= stage_ != Stage::computing || reads_.size() == downloads_.size();
     turn.uploads_succeeded &= writes_.done();
     turn.kernels_succeeded &= kernels_.done();
@@ -90,6 +94,9 @@ void Flight::poll(Turn& turn) {
 }
 
 bool Flight::waits_for_device() const {
+    if (stage_ == Stage::launching) {
+        return false;
+    }
     return stage_ == Stage::dropping || !writes_.done() || !kernels_.done() || !reads_.done();
 }
 

@@ -18,6 +18,7 @@ struct Turn {
     bool may_lease = true;
     bool may_stage = true;
     bool may_send = true;
+    bool may_launch = true;
     /// No earlier flight has reads left to enqueue, which this one's would hold up.
     bool reads_are_clear = true;
     /// Earlier flights' commands have been seen to succeed. Until then this one's success proves
@@ -70,6 +71,8 @@ private:
     enum class Stage : std::uint8_t {
         waiting,
         uploading,
+        /// It stays here only while a library step's function runs.
+        launching,
         computing,
         delivering,
         /// It will be given back once its commands have ended.
@@ -87,6 +90,12 @@ private:
         std::atomic<bool> copied = false;
     };
 
+    /// A library step's function, which has the exec queue to itself until it returns.
+    struct Call {
+        detail::Invocation invocation;
+        std::exception_ptr thrown;
+    };
+
     void step(Turn& turn);
     void leave_turn(Turn& turn) const;
     void poll(Turn& turn);
@@ -99,9 +108,16 @@ private:
     bool lay_out();
     void plan_moves();
     void upload(Turn& turn);
+
+    // In flight_launch.cpp.
     [[nodiscard]] unsigned variants() const;
+    void begin_launch();
     void launch();
-    void launch_attempt(cl_command_queue queue, cl_event& after, bool with_events);
+    void launch_kernel(const Attempt& attempt, const work::Step& step);
+    bool start_call(const Attempt& attempt, const work::Step& step);
+    bool end_call();
+    void enqueue_marker();
+    void watch(Owned<cl_event> event);
     [[nodiscard]] const BuiltKernel& kernel_for(const work::Step& step) const;
 
     // In flight_end.cpp.
@@ -147,7 +163,15 @@ private:
     /// Some were launched after the last that has an event.
     bool unwatched_kernels_ = false;
     Equipment::ExecQueue* exec_queue_ = nullptr;
+    /// The attempts that are left to launch, the next one last, and how far that one has got.
+    std::vector<std::size_t> unlaunched_;
+    std::size_t next_step_ = 0;
+    /// The upload that the next command must wait for.
+    cl_event after_ = nullptr;
+    std::optional<Call> call_;
 
+    /// It shares something with other batches that two exec queues may not use at once.
+    bool ordered_ = false;
     /// The device computes on a job's own memory.
     bool borrows_ = false;
     /// The device downloads straight into a job's pinned memory.
@@ -167,7 +191,7 @@ private:
     std::optional<Refusal> refusal_;
     bool short_of_memory_ = false;
 
-    /// Shared with the copy threads. The second starts with one share for the worker.
+    /// Shared with the copy and library threads. The second starts with one share for the worker.
     std::atomic<std::size_t> copies_running_ = 0;
     std::atomic<std::size_t> parts_to_deliver_ = 1;
 };

@@ -19,10 +19,6 @@ constexpr std::uint64_t held_results_in_place = 256 * mib;
 
 } // namespace
 
-const BuiltKernel& Flight::kernel_for(const work::Step& step) const {
-    return equipment_.programs.at(step.program)->kernels.at(step.signature->name);
-}
-
 void Flight::admit() {
     doing_ = "allocation";
     const bool stale = std::ranges::all_of(batch_->attempts, &Attempt::stale);
@@ -66,6 +62,13 @@ bool Flight::lay_out() {
             const bool has_buffers =
                 std::ranges::any_of(kernel.signature->parameters, &work::Parameter::is_buffer);
             rebases[position] = rebases[position] && (kernel.rebases || !has_buffers);
+        }
+        ordered_ |= work.calls_a_library();
+        if (work.calls_a_library() && !rebases[position] && work.grain < work.indices.size()) {
+            refuse(position, {errc::invalid_argument,
+                              "a kernel whose `local` variables come from a macro cannot share "
+                              "slices with a library step here; use two jobs"});
+            return false;
         }
     }
     layout_.emplace(*batch_, device, rebases);
@@ -143,77 +146,9 @@ void Flight::upload(Turn& turn) {
         }
     }
     constexpr unsigned both_variants = 3;
-    if (writes_.size() == uploads_.size() &&
+    if (turn.may_launch && writes_.size() == uploads_.size() &&
         (turn.variants == 0 || (turn.variants | variants()) != both_variants)) {
-        launch();
-    }
-}
-
-unsigned Flight::variants() const {
-    if (equipment_.exec_queues.size() == 1 || !equipment_.miscounts_variants) {
-        return 0;
-    }
-    unsigned variants = 0;
-    for (const Attempt& attempt : batch_->attempts) {
-        for (const work::Step& step : attempt.work().steps) {
-            work::Interval indices = attempt.indices;
-            const Launch launch = next_launch(attempt.work(), step, indices);
-            variants |= std::ranges::max(launch.size) < quirks::narrowest_wide_launch ? 1U : 2U;
-        }
-    }
-    return variants;
-}
-
-void Flight::launch() {
-    doing_ = "kernel";
-    exec_queue_ =
-        &*std::ranges::min_element(equipment_.exec_queues, {}, &Equipment::ExecQueue::load);
-    ++exec_queue_->load;
-    cl_command_queue queue = exec_queue_->queue.get();
-    const bool uses_replicas = std::ranges::any_of(
-        layout_->slots, [](const Slot& slot) { return slot.kind == Slot::Kind::replica; });
-    cl_event after = uses_replicas ? equipment_.last_upload.get() : writes_.last();
-    // A stale attempt's inputs may not have been copied, and a kernel fed noise can fault.
-    std::vector<std::size_t> live;
-    for (std::size_t position = 0; position < batch_->attempts.size(); ++position) {
-        if (!batch_->attempts[position].stale()) {
-            live.push_back(position);
-        }
-    }
-    skipped_some_ = live.size() < batch_->attempts.size();
-    for (const std::size_t position : live) {
-        position_ = position;
-        launch_attempt(queue, after, !equipment_.faults_stick || position == live.back());
-    }
-    position_ = 0;
-    check(clFlush(queue), "clFlush");
-    if (kernels_.size() == 0) {
-        downloads_.clear();
-    }
-    stage_ = Stage::computing;
-    if (equipment_.settings.callbacks && !chains_reads()) {
-        if (cl_event last = kernels_.size() > 0 ? kernels_.last() : writes_.last()) {
-            equipment_.doorbell->ring_after(last);
-        }
-    }
-}
-
-void Flight::launch_attempt(cl_command_queue queue, cl_event& after, bool with_events) {
-    const Attempt& attempt = batch_->attempts[position_];
-    for (const work::Step& step : attempt.work().steps) {
-        const BuiltKernel& kernel = kernel_for(step);
-        set_arguments(attempt.work(), step, kernel, layout_->placements_of(position_), lease_);
-        for (work::Interval indices = attempt.indices; indices.size() > 0;) {
-            // The queue is in order, so only the first command need wait.
-            Owned<cl_event> event =
-                enqueue_launch(queue, kernel, next_launch(attempt.work(), step, indices),
-                               std::exchange(after, nullptr), with_events);
-            unwatched_kernels_ = !event;
-            if (event) {
-                kernels_.add(std::move(event));
-                kernel_owners_.push_back(position_);
-            }
-        }
+        begin_launch();
     }
 }
 

@@ -51,8 +51,8 @@ void Flight::handle(const DriverError& error) {
 std::optional<Refusal> Flight::refusal_for_launch(const DriverError& error) const {
     const work::Work& work = batch_->attempts[position_].work();
     const auto too_large = [&](const work::Step& step) {
-        return step.group[0] * step.group[1] * step.group[2] >
-               kernel_for(step).signature->largest_group;
+        return !step.is_library && step.group[0] * step.group[1] * step.group[2] >
+                                       kernel_for(step).signature->largest_group;
     };
     if (quirks::may_mean_too_many_registers(error.code) &&
         std::ranges::any_of(work.steps, too_large) && still_works()) {
@@ -162,7 +162,7 @@ void Flight::finish_dropping() {
     }
     for (const Attempt& attempt : batch_->attempts) {
         // Its replicas may be half uploaded.
-        equipment_.memory.forget(attempt.piece.job);
+        equipment_.memory.forget(attempt.loan->id);
     }
     lease_.clear();
     if (short_of_memory_) {

@@ -41,6 +41,9 @@ std::optional<std::string> check_group(const work::Step& step, const BuiltKernel
 std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
                                     const BuiltKernel& kernel, const Facts& device) {
     const work::Step& own = work.steps[step];
+    if (own.is_library) {
+        return std::nullopt;
+    }
     const auto refuse = [&](const std::string& reason) {
         return Refusal{errc::invalid_argument,
                        fmt::format("kernel '{}': {}", own.signature->name, reason)};
@@ -50,7 +53,9 @@ std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
         return refuse("its parameters or its reqd_work_group_size differ here from another "
                       "device's; make them the same on all, or filter the devices");
     }
-    if (device.address_bits < 64 && work.size.at(work.last()) > UINT32_MAX) {
+    const work::Grid& grid = work.grid_of(own);
+    if (device.address_bits < 64 &&
+        grid.size.at(grid.last()) + std::ranges::max(grid.offset) > UINT32_MAX) {
         return refuse("the range is too long for a device with 32-bit indices; split the job");
     }
     if (const auto reason = check_group(own, kernel, device)) {
@@ -109,30 +114,31 @@ void set_arguments(const work::Work& work, const work::Step& step, const BuiltKe
 }
 
 Launch next_launch(const work::Work& work, const work::Step& step, work::Interval& indices) {
-    Launch launch{launch_offset(work, indices.begin)};
-    std::ranges::copy(work.size, launch.size.begin());
+    const work::Grid& grid = work.grid_of(step);
+    Launch launch{launch_offset(grid, indices.begin)};
+    std::ranges::copy(grid.size, launch.size.begin());
     std::ranges::copy(step.group, launch.group.begin());
-    const std::uint64_t group = std::max<std::uint64_t>(step.group.at(work.last()), 1);
+    const std::uint64_t group = std::max<std::uint64_t>(step.group.at(grid.last()), 1);
     std::uint64_t length = std::min(indices.size(), work::longest_launch) / group * group;
     if (length == 0) {
         // Only a kernel that cannot see its work-groups is left with a tail.
         length = indices.size();
         launch.group = {1, 1, 1};
     }
-    launch.size.at(work.last()) = length;
+    launch.size.at(grid.last()) = length;
     indices.begin += length;
     return launch;
 }
 
 Owned<cl_event> enqueue_launch(cl_command_queue queue, const BuiltKernel& kernel,
                                const Launch& launch, cl_event after, bool with_event) {
-    cl_event event = nullptr;
-    check(clEnqueueNDRangeKernel(
-              queue, kernel.kernel.get(), 3, launch.offset.data(), launch.size.data(),
-              launch.group[0] == 0 ? nullptr : launch.group.data(), after != nullptr ? 1 : 0,
-              after != nullptr ? &after : nullptr, with_event ? &event : nullptr),
-          "clEnqueueNDRangeKernel");
-    return Owned<cl_event>(event);
+    const auto call = [&](cl_uint count, const cl_event* waits, cl_event* event) {
+        return clEnqueueNDRangeKernel(queue, kernel.kernel.get(), 3, launch.offset.data(),
+                                      launch.size.data(),
+                                      launch.group[0] == 0 ? nullptr : launch.group.data(), count,
+                                      waits, with_event ? event : nullptr);
+    };
+    return enqueue("clEnqueueNDRangeKernel", call, after);
 }
 
 } // namespace clsched::device

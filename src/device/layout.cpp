@@ -53,7 +53,7 @@ public:
             const std::uint64_t room = part.slice.size() + (2 * alignment);
             if (array.borrowed) {
                 borrow(part, i);
-            } else if (rebases && !replica && !array.constant &&
+            } else if (rebases && !replica && !array.constant && !array.exposed &&
                        part.slice.size() <= work::small_array &&
                        packed_bytes_ + room <= largest_piece) {
                 packed_bytes_ += room;
@@ -123,7 +123,7 @@ private:
     void borrow(const Part& part, std::size_t index) {
         const work::Array& array = *part.array;
         const std::size_t slot = layout_.slots.size();
-        layout_.slots.push_back({Slot::Kind::borrowed, array.bytes, false, part.attempt->piece.job,
+        layout_.slots.push_back({Slot::Kind::borrowed, array.bytes, false, part.attempt->loan->id,
                                  index, array.host, array.download});
         place(part, slot, part.slice.begin);
         if (array.upload && (!array.replicated() || part.attempt->piece.begin == 0)) {
@@ -137,11 +137,12 @@ private:
 
     void place_alone(const Part& part, std::size_t index, bool replica, bool rebases) {
         const work::Array& array = *part.array;
-        const std::uint64_t at = rebases ? part.slice.begin % alignment : part.slice.begin;
+        const std::uint64_t aligned = array.exposed ? 0 : part.slice.begin % alignment;
+        const std::uint64_t at = rebases ? aligned : part.slice.begin;
         place(part, layout_.slots.size(), at);
         layout_.slots.push_back({replica ? Slot::Kind::replica : Slot::Kind::pooled,
                                  std::max<std::uint64_t>(at + part.slice.size(), 1), array.constant,
-                                 part.attempt->piece.job, index});
+                                 part.attempt->loan->id, index});
         const bool direct = array.pinned && array.pinned->is_pinned_for(device_) &&
                             !quirks::shares_host_memory(device_);
         if (array.upload) {

@@ -31,7 +31,7 @@ struct Slot {
     std::uint64_t bytes = 0;
     bool constant = false;
     /// These say which array it is, unless it is pooled.
-    plan::JobId job{};
+    work::LoanId loan{};
     std::size_t array = 0;
     std::byte* host = nullptr;
     bool writable = true;

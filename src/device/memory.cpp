@@ -49,7 +49,7 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
     Lease lease(slots.size());
     std::uint64_t missing = 0;
     for (std::size_t i = 0; i < slots.size(); ++i) {
-        const auto kept = kept_.find({slots[i].job, slots[i].array});
+        const auto kept = kept_.find({slots[i].loan, slots[i].array});
         if (slots[i].kind != Slot::Kind::pooled && kept != kept_.end()) {
             lease[i] = kept->second;
         } else if (slots[i].kind != Slot::Kind::borrowed) {
@@ -75,7 +75,7 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
             lease[i] = allocate(slots[i], exact ? slots[i].bytes : rounded(slots[i]));
         }
         if (slots[i].kind != Slot::Kind::pooled &&
-            kept_.emplace(Key{slots[i].job, slots[i].array}, lease[i]).second) {
+            kept_.emplace(Key{slots[i].loan, slots[i].array}, lease[i]).second) {
             lease[i]->filled = false;
         }
     }
@@ -155,8 +155,8 @@ std::shared_ptr<Buffer> Memory::allocate(const Slot& slot, std::uint64_t bytes) 
     return buffer;
 }
 
-void Memory::forget(plan::JobId job) {
-    kept_.erase(kept_.lower_bound({job, 0}), kept_.upper_bound({job, SIZE_MAX}));
+void Memory::forget(work::LoanId loan) {
+    kept_.erase(kept_.lower_bound({loan, 0}), kept_.upper_bound({loan, SIZE_MAX}));
 }
 
 void Memory::trim() {

@@ -40,7 +40,7 @@ public:
     std::optional<Lease> lease(std::span<const Slot> slots, std::uint64_t budget);
 
     /// The job has ended, or its replicas cannot be trusted.
-    void forget(plan::JobId job);
+    void forget(work::LoanId loan);
     /// Gives every unused buffer back to the driver.
     void trim();
 
@@ -48,7 +48,7 @@ public:
     [[nodiscard]] std::uint64_t limit() const { return limit_; }
 
 private:
-    using Key = std::pair<plan::JobId, std::size_t>;
+    using Key = std::pair<work::LoanId, std::size_t>;
 
     [[nodiscard]] std::shared_ptr<Buffer> find_free(const Slot& slot, std::uint64_t budget) const;
     [[nodiscard]] std::uint64_t rounded(const Slot& slot) const;

@@ -11,17 +11,25 @@ constexpr unsigned word_bits = 31;
 constexpr std::uint64_t word_mask = (std::uint64_t{1} << word_bits) - 1;
 constexpr unsigned high_bits = 14;
 constexpr unsigned dimensions_shift = 2 * high_bits;
+constexpr std::uint64_t least_compiled_extent = std::uint64_t{1} << 44U;
 
 // Every name has the prefix, since the user's -D options apply here too. get_global_id is rebuilt
 // from the group's number, because a driver may add the offset in 32 bits.
 constexpr const char* functions = R"(
-CLSCHED_INLINE uint clsched_work_dim(void) { return (uint)CLSCHED_WORD(2) >> 28; }
+CLSCHED_INLINE uint clsched_work_dim(void) { return CLSCHED_DIMENSIONS; }
+CLSCHED_INLINE size_t clsched_global_offset(uint clsched_d) {
+    return (size_t)(clsched_d == 0 ? CLSCHED_OFFSET_0 : clsched_d == 1 ? CLSCHED_OFFSET_1 :
+                    clsched_d == 2 ? CLSCHED_OFFSET_2 : 0);
+}
 CLSCHED_INLINE size_t clsched_start(uint clsched_d) {
     return clsched_d == clsched_work_dim() - 1 ? (size_t)CLSCHED_FIRST : 0;
 }
-CLSCHED_INLINE size_t clsched_global_id(uint clsched_d) {
+CLSCHED_INLINE size_t clsched_position(uint clsched_d) {
     return clsched_start(clsched_d) + get_group_id(clsched_d) * get_local_size(clsched_d) +
            get_local_id(clsched_d);
+}
+CLSCHED_INLINE size_t clsched_global_id(uint clsched_d) {
+    return clsched_global_offset(clsched_d) + clsched_position(clsched_d);
 }
 CLSCHED_INLINE size_t clsched_global_size(uint clsched_d) {
     return clsched_d == clsched_work_dim() - 1 ? (size_t)CLSCHED_EXTENT(clsched_d)
@@ -33,10 +41,9 @@ CLSCHED_INLINE size_t clsched_group_id(uint clsched_d) {
 CLSCHED_INLINE size_t clsched_num_groups(uint clsched_d) {
     return clsched_global_size(clsched_d) / get_local_size(clsched_d);
 }
-CLSCHED_INLINE size_t clsched_global_offset(uint clsched_d) { return clsched_d & 0; }
 CLSCHED_INLINE size_t clsched_global_linear_id(void) {
-    return (clsched_global_id(2) * clsched_global_size(1) + clsched_global_id(1)) *
-               clsched_global_size(0) + clsched_global_id(0);
+    return (clsched_position(2) * clsched_global_size(1) + clsched_position(1)) *
+               clsched_global_size(0) + clsched_position(0);
 }
 )";
 
@@ -60,13 +67,64 @@ const char* word_reader(const Facts& device) {
            "                  (clsched_address >> 57) * clsched_address);\n}\n";
 }
 
+unsigned field_bits(unsigned offsets) {
+    return 3 * word_bits / (2 + offsets);
+}
+
+std::string field(unsigned number, const Variant& variant) {
+    const unsigned bits = field_bits(variant.packed_offsets);
+    const unsigned word = number * bits / word_bits;
+    return fmt::format("((CLSCHED_WORD({}) | CLSCHED_WORD({}) << 31) >> {} & {}UL)", word,
+                       std::min(word + 1, 2U), number * bits % word_bits,
+                       (std::uint64_t{1} << bits) - 1);
+}
+
+std::array<std::size_t, 3> pack(const work::Grid& grid, std::uint64_t first) {
+    const unsigned bits = field_bits(grid.dimensions);
+    const std::array fields{first, grid.size.at(grid.last()), grid.offset[0], grid.offset[1],
+                            grid.offset[2]};
+    std::array<std::size_t, 3> words{};
+    for (unsigned number = 0; number < 2 + grid.dimensions; ++number) {
+        const unsigned word = number * bits / word_bits;
+        const std::uint64_t value = (fields.at(number) & ((std::uint64_t{1} << bits) - 1))
+                                    << (number * bits % word_bits);
+        words.at(word) |= value & word_mask;
+        words.at(std::min(word + 1, 2U)) |= value >> word_bits;
+    }
+    return words;
+}
+
 } // namespace
 
-std::string prelude(const Facts& device, std::uint64_t compiled_extent) {
+Variant variant_for(unsigned dimensions, const work::Sizes& unpadded, const work::Sizes& offset) {
+    const std::uint64_t extent = unpadded.at(dimensions - 1);
+    Variant variant{extent < least_compiled_extent ? 0 : extent, 0, offset};
+    const unsigned bits = field_bits(dimensions);
+    // Half of the field is left for padding, which is at least 2^17: more than any work-group.
+    if (offset != work::Sizes{} && extent >> (bits - 1) == 0) {
+        variant.packed_offsets = dimensions;
+        for (std::uint64_t& part : variant.offset) {
+            part = part >> bits << bits;
+        }
+    }
+    return variant;
+}
+
+std::string prelude(const Facts& device, const Variant& variant) {
     std::string text = "#define CLSCHED_INLINE __attribute__((__always_inline__))\n"
                        "#define CLSCHED_WORD(d) ((ulong)clsched_word(d))\n";
     text += word_reader(device);
-    if (compiled_extent == 0) {
+    for (unsigned d = 0; d < 3; ++d) {
+        text += fmt::format("#define CLSCHED_OFFSET_{} ({}UL + {})\n", d, variant.offset.at(d),
+                            d < variant.packed_offsets ? field(2 + d, variant) : "0");
+    }
+    text += fmt::format("#define CLSCHED_DIMENSIONS {}\n",
+                        variant.packed_offsets > 0 ? std::to_string(variant.packed_offsets)
+                                                   : "((uint)CLSCHED_WORD(2) >> 28)");
+    if (variant.packed_offsets > 0) {
+        text += fmt::format("#define CLSCHED_FIRST {}\n#define CLSCHED_EXTENT(d) {}\n",
+                            field(0, variant), field(1, variant));
+    } else if (variant.extent == 0) {
         text += "#define CLSCHED_FIRST (CLSCHED_WORD(0) | (CLSCHED_WORD(2) & 0x3fff) << 31)\n"
                 "#define CLSCHED_EXTENT(d) "
                 "(CLSCHED_WORD(1) | (CLSCHED_WORD(2) >> 14 & 0x3fff) << 31)\n";
@@ -76,7 +134,7 @@ std::string prelude(const Facts& device, std::uint64_t compiled_extent) {
             fmt::format("#define CLSCHED_FIRST (CLSCHED_WORD(0) | CLSCHED_WORD(1) << 31 | "
                         "(CLSCHED_WORD(2) & 3) << 62)\n"
                         "#define CLSCHED_EXTENT(d) ({}UL + (CLSCHED_WORD(2) >> 2 & 0x3ffffff))\n",
-                        compiled_extent);
+                        variant.extent);
     }
     text += functions;
     for (const char* name : {"work_dim", "global_id", "global_size", "group_id", "num_groups",
@@ -86,10 +144,13 @@ std::string prelude(const Facts& device, std::uint64_t compiled_extent) {
     return text;
 }
 
-std::array<std::size_t, 3> launch_offset(const work::Work& work, std::uint64_t first) {
-    const std::uint64_t extent = work.size.at(work.last());
-    const std::uint64_t unpadded = work.unpadded.at(work.last());
-    const std::uint64_t dimensions = std::uint64_t{work.dimensions} << dimensions_shift;
+std::array<std::size_t, 3> launch_offset(const work::Grid& grid, std::uint64_t first) {
+    if (variant_for(grid.dimensions, grid.unpadded, grid.offset).packed_offsets > 0) {
+        return pack(grid, first);
+    }
+    const std::uint64_t extent = grid.size.at(grid.last());
+    const std::uint64_t unpadded = grid.unpadded.at(grid.last());
+    const std::uint64_t dimensions = std::uint64_t{grid.dimensions} << dimensions_shift;
     if (unpadded >= least_compiled_extent) {
         return {first & word_mask, (first >> word_bits) & word_mask,
                 dimensions | ((extent - unpadded) << 2U) | (first >> (2 * word_bits))};

@@ -14,14 +14,25 @@
 
 namespace clsched::device {
 
-/// From this length on, a last dimension and a position in it no longer both fit the offset. The
-/// length is then compiled in, in a build of its own.
-inline constexpr std::uint64_t least_compiled_extent = std::uint64_t{1} << 44U;
+/// What of a range does not fit those words and is compiled in, in a build of its own. Nearly all
+/// ranges have the default variant.
+struct Variant {
+    /// Set from 2^44 indices on, where a last dimension and a position in it no longer both fit.
+    std::uint64_t extent = 0;
+    /// Set for a short range with an offset: the words are cut into two fields, and one more for
+    /// the offset in each of this many dimensions.
+    unsigned packed_offsets = 0;
+    /// What of the offset is not in such a field.
+    work::Sizes offset{};
 
-/// `compiled_extent` is zero for ranges shorter than `least_compiled_extent`.
-std::string prelude(const Facts& device, std::uint64_t compiled_extent);
+    friend bool operator==(const Variant&, const Variant&) = default;
+};
+
+Variant variant_for(unsigned dimensions, const work::Sizes& unpadded, const work::Sizes& offset);
+
+std::string prelude(const Facts& device, const Variant& variant);
 
 /// The global offset of a launch that starts at index `first` of the last dimension.
-std::array<std::size_t, 3> launch_offset(const work::Work& work, std::uint64_t first);
+std::array<std::size_t, 3> launch_offset(const work::Grid& grid, std::uint64_t first);
 
 } // namespace clsched::device

@@ -39,7 +39,8 @@ bool matches(const DeviceInfo& device, std::string_view entry) {
 
 enum class Verdict : std::uint8_t { chosen, unmentioned, excluded };
 
-Verdict judge(const DeviceInfo& device, std::string_view filter) {
+/// `names(entry, excluding)` says whether an entry is about the thing to be judged.
+Verdict judge_by(std::string_view filter, const auto& names) {
     bool any_inclusion = false;
     bool included = false;
     while (!filter.empty()) {
@@ -48,15 +49,20 @@ Verdict judge(const DeviceInfo& device, std::string_view filter) {
         filter.remove_prefix(std::min(comma + 1, filter.size()));
         if (entry.starts_with('!')) {
             const std::string_view unwanted = trim(entry.substr(1));
-            if (!unwanted.empty() && matches(device, unwanted)) {
+            if (!unwanted.empty() && names(unwanted, true)) {
                 return Verdict::excluded;
             }
         } else if (!entry.empty()) {
             any_inclusion = true;
-            included |= matches(device, entry);
+            included |= names(entry, false);
         }
     }
     return included || !any_inclusion ? Verdict::chosen : Verdict::unmentioned;
+}
+
+Verdict judge(const DeviceInfo& device, std::string_view filter) {
+    return judge_by(
+        filter, [&](std::string_view entry, bool /*excluding*/) { return matches(device, entry); });
 }
 
 /// Whether the filter excludes this index, and so means the card under any platform.
@@ -83,6 +89,16 @@ std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view
         }
     }
     return chosen;
+}
+
+bool selects_host(std::string_view filter) {
+    return judge_by(filter, [](std::string_view entry, bool excluding) {
+               const auto is = [&](const char* word) {
+                   return boost::iequals(entry, word, std::locale::classic());
+               };
+               // Whoever keeps work off the CPU wants its cores for something else.
+               return is("host") || is("all") || (excluding && is("cpu"));
+           }) == Verdict::chosen;
 }
 
 std::string filter_or_environment(const std::string& filter) {

@@ -13,6 +13,9 @@ namespace clsched::device {
 /// platforms only the first that matches is chosen, so naming a platform picks that one.
 std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view filter);
 
+/// Whether `filter` lets host threads run kernels' twins.
+bool selects_host(std::string_view filter);
+
 /// `filter`, or if that is empty `CLSCHED_DEVICES`.
 std::string filter_or_environment(const std::string& filter);
 

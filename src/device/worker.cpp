@@ -3,6 +3,7 @@
 #include "device/pipeline.hpp"
 #include "device/trial.hpp"
 #include "support/clock.hpp"
+#include "support/text.hpp"
 
 #include <fmt/core.h>
 
@@ -30,7 +31,9 @@ Failure failure_of(const char* stage, const std::exception& error) {
 Worker::Worker(Facts facts, Settings settings, std::shared_ptr<Listener> listener)
     : facts_(std::move(facts)), settings_(std::move(settings)), listener_(std::move(listener)),
       ticket_(std::make_shared<Ticket>()), context_(opening_.get_future()),
-      opening_since_(support::now()) {}
+      opening_since_(support::now()) {
+    settings_.library = std::make_shared<support::Threads>("clsched-library", 1);
+}
 
 Worker::~Worker() = default;
 
@@ -82,26 +85,26 @@ std::shared_ptr<const Context> Worker::context() const {
 }
 
 void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> source,
-                   std::uint64_t compiled_extent) {
+                   const Variant& variant) {
     if (builds_pending_++ == 0) {
         building_since_ = support::now();
     }
-    builder_.post(
-        [self = shared_from_this(), program, source = std::move(source), compiled_extent] {
-            const std::shared_ptr<const Context> context = self->context_.get().lock();
-            if (context && !self->stop_requested_) {
-                self->building_since_ = support::now();
-                self->build_now(context, program, *source, compiled_extent);
-            }
-            --self->builds_pending_;
-        });
+    support::Threads& threads = source->setup ? *settings_.library : builder_;
+    threads.post([self = shared_from_this(), program, source = std::move(source), variant] {
+        const std::shared_ptr<const Context> context = self->context_.get().lock();
+        if (context && !self->stop_requested_) {
+            self->building_since_ = support::now();
+            self->build_now(context, program, *source, variant);
+        }
+        --self->builds_pending_;
+    });
 }
 
 void Worker::build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
-                       const work::Source& source, std::uint64_t compiled_extent) {
+                       const work::Source& source, const Variant& variant) {
     try {
-        auto built =
-            std::make_shared<BuiltProgram>(device::build(*context, source, compiled_extent));
+        auto built = std::make_shared<BuiltProgram>(
+            source.setup ? set_up(context, source) : device::build(*context, source, variant));
         work::Signatures signatures;
         for (const auto& [name, kernel] : built->kernels) {
             signatures.emplace(name, kernel.signature);
@@ -121,6 +124,31 @@ void Worker::build_now(const std::shared_ptr<const Context>& context, work::Prog
     }
 }
 
+BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,
+                            const work::Source& source) {
+    std::shared_ptr<_cl_command_queue> queue = context->make_queue();
+    detail::Invocation invocation;
+    invocation.context = context->get();
+    invocation.device = facts_.id;
+    invocation.queue = queue.get();
+    std::shared_ptr<void> state;
+    const std::exception_ptr thrown =
+        listener_->run_user_code([&] { state = source.setup(invocation); });
+    check(clFinish(queue.get()), "clFinish");
+    if (thrown) {
+        throw BuildError(message_of(thrown));
+    }
+    BuiltProgram built;
+    built.kernels[source.name] = {nullptr, work::function_signature(source.name), true, 0};
+    // It is the application's, and is destroyed where it was made, before what it was made from.
+    built.state = {state.get(),
+                   [state, queue, context = context, thread = settings_.library](void*) mutable {
+                       thread->post([state = std::move(state), queue = std::move(queue),
+                                     context = std::move(context)]() mutable { state = nullptr; });
+                   }};
+    return built;
+}
+
 void Worker::run(std::shared_ptr<Batch> batch) {
     post([this, batch = std::move(batch)](Pipeline& pipeline) {
         if (pipeline.empty()) {
@@ -132,8 +160,8 @@ void Worker::run(std::shared_ptr<Batch> batch) {
     });
 }
 
-void Worker::forget(plan::JobId job) {
-    post([job](Pipeline& pipeline) { pipeline.equipment().memory.forget(job); });
+void Worker::forget(work::LoanId loan) {
+    post([loan](Pipeline& pipeline) { pipeline.equipment().memory.forget(loan); });
 }
 
 void Worker::forget(work::ProgramId program) {
@@ -183,6 +211,7 @@ void Worker::join(plan::Seconds deadline) {
     // The builder first, because it posts to the other.
     builder_.join(deadline);
     thread_.join(deadline);
+    settings_.library->join(deadline);
 }
 
 plan::Seconds Worker::preparing_since() const {

@@ -13,8 +13,8 @@ namespace clsched::device {
 
 class Pipeline;
 
-/// One life of one device: a context, the thread that alone enqueues on it, and a thread that
-/// builds. No function here calls a driver, so a device that hangs can hold up only its own
+/// One life of one device: a context, the thread that feeds it, one that builds and one for
+/// library steps. No function here calls a driver, so a device that hangs can hold up only its own
 /// threads, which keep the worker alive for as long as they need it. Thread-safe.
 class Worker : public std::enable_shared_from_this<Worker> {
 public:
@@ -27,9 +27,9 @@ public:
     /// Opens the device, in the background.
     void start();
     void build(work::ProgramId program, std::shared_ptr<const work::Source> source,
-               std::uint64_t compiled_extent);
+               const Variant& variant);
     void run(std::shared_ptr<Batch> batch);
-    void forget(plan::JobId job);
+    void forget(work::LoanId loan);
     void forget(work::ProgramId program);
 
     /// Releases everything once its commands have ended. What a driver may still use at
@@ -53,7 +53,8 @@ private:
     void post(Function function);
     void open();
     void build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
-                   const work::Source& source, std::uint64_t compiled_extent);
+                   const work::Source& source, const Variant& variant);
+    BuiltProgram set_up(const std::shared_ptr<const Context>& context, const work::Source& source);
     void pump();
     void close();
 

@@ -41,6 +41,27 @@ void Dependencies::add(JobId job, std::span<const MemoryUse> uses, std::vector<R
     }
 }
 
+std::vector<JobId> Dependencies::prioritise(JobId job, int priority) {
+    std::vector<JobId> raised;
+    boost::container::small_vector<Node*, 8> pending{jobs_.at(job).get()};
+    pending.back()->priority = priority;
+    while (!pending.empty()) {
+        const Node& node = *pending.back();
+        pending.pop_back();
+        for (const std::weak_ptr<Node>& weak : node.predecessors) {
+            const NodePtr earlier = weak.lock();
+            if (earlier && !earlier->retired && earlier->priority < priority) {
+                earlier->priority = priority;
+                pending.push_back(earlier.get());
+                if (earlier->job && !earlier->ended) {
+                    raised.push_back(*earlier->job);
+                }
+            }
+        }
+    }
+    return raised;
+}
+
 /// The first segment at or after `address`, none of which straddles it afterwards.
 Dependencies::Segments::iterator Dependencies::split_at(std::uint64_t address) {
     const auto after = segments_.lower_bound(address);
@@ -95,6 +116,16 @@ void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carr
     }
     earlier->successors.push_back({node, carries_data});
     ++node->waiting_for;
+    // A group that never runs out of readers must not keep every one it has had.
+    auto& predecessors = node->predecessors;
+    if (predecessors.size() > 2 * node->waiting_for) {
+        const auto gone = std::ranges::remove_if(predecessors, [](const std::weak_ptr<Node>& weak) {
+            const NodePtr other = weak.lock();
+            return !other || other->retired;
+        });
+        predecessors.erase(gone.begin(), gone.end());
+    }
+    predecessors.emplace_back(earlier);
 }
 
 void Dependencies::join_readers(const NodePtr& node, Segments::value_type& entry) {
@@ -142,6 +173,7 @@ void Dependencies::retire(NodePtr node, std::vector<Release>& released) {
     std::vector<NodePtr> pending;
     while (node) {
         node->retired = true;
+        node->predecessors.clear();
         for (Node::Edge& edge : std::exchange(node->successors, {})) {
             Node& next = *edge.to;
             if (--next.waiting_for > 0) {

@@ -5,6 +5,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -36,6 +37,10 @@ public:
     /// Appends the job to `released` if it has nothing to wait for.
     void add(JobId job, std::span<const MemoryUse> uses, std::vector<Release>& released);
 
+    /// Gives the job, and all that it waits for, at least this priority. Returns those among the
+    /// latter whose priority has risen.
+    std::vector<JobId> prioritise(JobId job, int priority);
+
     /// A job may end while it still waits. Its successors then keep waiting for its predecessors.
     ///
     /// What an unsuccessful job was to write stays spoilt until `forgive`, so that whether a reader
@@ -65,6 +70,9 @@ private:
         std::optional<JobId> job;
         boost::container::small_vector<Edge, 1> successors;
         boost::container::small_vector<MemoryUse, 2> uses;
+        /// Some may have retired.
+        boost::container::small_vector<std::weak_ptr<Node>, 1> predecessors;
+        int priority = std::numeric_limits<int>::min();
         std::size_t waiting_for = 0;
         /// The job whose failure spoilt what this one was to write.
         std::optional<JobId> spoilt_by;

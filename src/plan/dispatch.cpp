@@ -58,7 +58,9 @@ void Planner::serve_lanes(Seconds now) {
 void Planner::assign(Lane& lane, const Offer& offer, Seconds now) {
     Batch& batch = open_batch(offer.device, lane.profile, now);
     const int priority = lane.head()->spec.priority;
-    const std::size_t length = batch_length(lane.profile->devices[offer.device]);
+    // A host thread works in place, so a batch of several could not be given back.
+    const std::size_t length =
+        devices_[offer.device].spec.is_host ? 1 : batch_length(lane.profile->devices[offer.device]);
     double room = static_cast<double>(devices_[offer.device].budget) / 8;
 
     for (std::uint64_t units = offer.units;;) {
@@ -76,6 +78,9 @@ void Planner::assign(Lane& lane, const Offer& offer, Seconds now) {
         }
         ++job->chunks_out;
         queue_.update(job);
+        const Speed& speed = lane.profile->devices[offer.device].speed;
+        queue_.charge(job,
+                      speed.measured() ? speed.time_for(job->items(units)) : longest_chunk / 10);
         add_attempt(batch, chunk);
         room -= shape.fixed_bytes + (shape.bytes_per_unit * static_cast<double>(units));
 
@@ -128,6 +133,7 @@ Batch& Planner::open_batch(DeviceId device, const std::shared_ptr<Profile>& prof
 void Planner::add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk) {
     chunk->attempts.push_back({batch.id, batch.attempts.size()});
     batch.attempts.push_back({chunk});
+    batch.lane = chunk->job->lane;
     batch.has_rivals |= chunk->job->spec.devices->size() > 1;
     batch.small = chunk->job->spec.shape.small && chunk->job->spec.shape.units == 1;
     batch.items += chunk->job->items(chunk->span.units());
@@ -138,6 +144,9 @@ void Planner::send(Batch& batch) {
     batch.expected = batch.profile->devices[batch.device].speed.time_for(batch.items);
     if (device.idle()) {
         device.since = batch.assigned_at;
+    }
+    for (const Batch* earlier : device.batches) {
+        batch.behind_others += earlier->lane == batch.lane ? 0 : earlier->expected;
     }
     device.batches.push_back(&batch);
     update_hunger(batch.device);

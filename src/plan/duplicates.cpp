@@ -25,6 +25,10 @@ Seconds challenge_time(const Laggard& laggard, DeviceId id, const Devices& devic
     const Batch& batch = *laggard.batch;
     const Speed& own = batch.profile->devices[id].speed;
     const Speed& holder = batch.profile->devices[batch.device].speed;
+    // A host thread takes the chunk away at its start, so it must be sure.
+    if (devices[id].spec.is_host && (!own.trusted() || batch.attempts.size() > 1)) {
+        return never;
+    }
     const Shape* shape = nullptr;
     std::uint64_t units = 0;
     for (const Batch::Attempt& attempt : batch.attempts) {

@@ -29,6 +29,11 @@ bool should_spare_the_host(const Lane& lane, const Devices& devices) {
         (devices[id].spec.on_host_cores ? host_rate : linked_rate) += speed.rate();
     }
     const Shape& shape = lane.head()->spec.shape;
+    // With jobs this brief, the limit is the threads that feed the devices.
+    constexpr Seconds brief = 20e-6;
+    if (shape.units == 1 && shape.items_per_unit < brief * linked_rate && host_rate < linked_rate) {
+        return true;
+    }
     const double traffic = linked_rate / shape.items_per_unit * shape.traffic_per_unit;
     return host_rate < worthwhile_share * std::min(traffic / busy_link, 1.0) * linked_rate;
 }

@@ -33,7 +33,10 @@ const DeviceSet* Planner::intern(DeviceSet devices) {
 
 Kind& Planner::kind_of(KindId id) {
     Kind& kind = kinds_[id];
-    kind.builds.resize(devices_.size(), Build::pending);
+    while (kind.builds.size() < devices_.size()) {
+        const bool is_host = devices_[DeviceId{kind.builds.size()}].spec.is_host;
+        kind.builds.push_back(is_host ? Build::ready : Build::pending);
+    }
     return kind;
 }
 
@@ -79,6 +82,14 @@ void Planner::enqueue(JobId job, const JobSpec& spec) {
     }
 }
 
+void Planner::raise_priority(JobId job, int priority) {
+    if (const auto found = jobs_.find(job); found != jobs_.end()) {
+        queue_.remove(*found->second);
+        found->second->spec.priority = priority;
+        queue_.update(found->second);
+    }
+}
+
 void Planner::stop(JobId job) {
     if (const auto found = jobs_.find(job); found != jobs_.end()) {
         conclude(*std::shared_ptr(found->second), Outcome::stopped);
@@ -98,7 +109,8 @@ void Planner::settle(Job& job) {
     if (job.done == job.spec.shape.units) {
         job.outcome = Outcome::done;
     }
-    if (job.outcome && job.held == 0 && jobs_.erase(job.id) == 1) {
+    if (job.outcome && job.held == 0 && !std::exchange(job.ended, true)) {
+        jobs_.erase(job.id);
         decisions_.endings.push_back({job.id, *job.outcome});
     }
 }
@@ -145,8 +157,10 @@ void Planner::finish(BatchId batch, bool representative, Seconds now) {
 
 void Planner::record_speed(const Batch& batch, Seconds now) {
     Device& device = devices_[batch.device];
-    const Sample sample{batch.items, now - std::max(device.since, batch.assigned_at),
-                        now - batch.assigned_at};
+    const Seconds service = now - std::max(device.since, batch.assigned_at);
+    const Seconds elapsed = now - batch.assigned_at;
+    const Sample sample{batch.items, service,
+                        std::max({service, elapsed - batch.behind_others, elapsed / 16})};
     Profile& profile = *batch.profile;
     Profile::Entry& entry = profile.devices[batch.device];
     profile.total_rate -= entry.speed.rate();

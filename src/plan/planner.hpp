@@ -45,8 +45,9 @@ public:
     /// Whether no device of the set runs the kind now, or is about to.
     [[nodiscard]] bool hopeless(KindId kind, const DeviceSet& devices) const;
 
-    /// The job's inputs are ready.
+    /// The job's inputs are ready. Its id may be used again once it has ended.
     void enqueue(JobId job, const JobSpec& spec);
+    void raise_priority(JobId job, int priority);
     /// Starts no more of the job. It ends once its claimed chunks are committed.
     void stop(JobId job);
 

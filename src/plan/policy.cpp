@@ -13,6 +13,12 @@ namespace {
 constexpr double neglect = 100;
 constexpr Seconds least_neglect_when_split = 0.25;
 
+/// With this many whole tasks waiting, one may be risked on a host thread.
+constexpr std::size_t backlog_for_twins = 64;
+
+/// It ranks an unmeasured device that is busy after any measured one.
+constexpr Seconds unknown_time = 1e6;
+
 struct Bid {
     Offer offer;
     /// It is taken to measure the device rather than for its predicted end.
@@ -28,6 +34,17 @@ public:
     std::optional<Bid> bid(DeviceId id) {
         const Device& device = situation_.devices[id];
         const Speed& speed = lane_.profile->devices[id].speed;
+        if (device.spec.is_host && job_.spec.shape.units == 1) {
+            // A host step may block for any time, so none should wait for a busy thread.
+            if (!has_other_devices()) {
+                return Bid{{id, 1, 0}, true, 0};
+            }
+            // A twin may take a thousand times as long as its kernel, and cannot be raced.
+            if (lane_.top().jobs.size() < backlog_for_twins &&
+                (!speed.trusted() || neglected(id))) {
+                return std::nullopt;
+            }
+        }
         // After a failure, a device that has yet to finish anything could be broken too, and
         // would use up the chunk's retries.
         if (next_.failures > 0 && !speed.measured() && (!device.idle() || outlook().has_witness)) {
@@ -48,11 +65,25 @@ public:
     }
 
 private:
+    [[nodiscard]] bool has_other_devices() const {
+        return std::ranges::any_of(*lane_.devices, [&](DeviceId id) {
+            const Device& device = situation_.devices[id];
+            return !device.spec.is_host && device.health != Health::down &&
+                   lane_.kind->builds[id] != Build::failed;
+        });
+    }
+
+    /// A lane holds back only for its own batches. Waiting for the others' could last for ever,
+    /// since their lanes would fill the room that it leaves.
+    [[nodiscard]] std::size_t own_batches(const Device& device) const {
+        return static_cast<std::size_t>(std::ranges::count(device.batches, &lane_, &Batch::lane));
+    }
+
     /// A device that is kept busy lets small jobs pile up, since one at a time each would cost a
     /// wake-up and two transfers of its own.
     [[nodiscard]] bool gathers_a_batch(DeviceId id, const Device& device) const {
         const Profile::Entry& entry = lane_.profile->devices[id];
-        return job_.spec.shape.small && device.batches.size() > device.spec.exec_queues &&
+        return job_.spec.shape.small && own_batches(device) > device.spec.exec_queues &&
                lane_.top().jobs.size() < batch_length(entry) &&
                lane_.top().items < batch_items(entry.speed);
     }
@@ -61,12 +92,12 @@ private:
     /// to go and cannot be sized better later.
     [[nodiscard]] std::optional<Bid> probe(DeviceId id, const Device& device) const {
         const bool bound_to_it = lane_.devices->size() == 1 && job_.spec.shape.units == 1;
-        if (device.batches.size() >= device.spec.exec_queues && !bound_to_it) {
+        if (own_batches(device) >= device.spec.exec_queues && !bound_to_it) {
             return std::nullopt;
         }
         return Bid{{id, trimmed(chunk_size(job_, id, device, 0)), 0},
                    device.idle(),
-                   device.idle() ? 0 : never};
+                   device.idle() ? 0 : unknown_time + load_of(device, situation_.now).backlog};
     }
 
     std::optional<Bid> balanced(DeviceId id, const Device& device, const Speed& speed) {
@@ -87,7 +118,7 @@ private:
         }
 
         ChunkSize size = chunk_size(job_, id, device, horizon);
-        if (size.ramping && device.batches.size() > device.spec.exec_queues) {
+        if (size.ramping && own_batches(device) > device.spec.exec_queues) {
             return std::nullopt;
         }
         double share = never;

@@ -103,6 +103,9 @@ std::size_t batch_length(const Profile::Entry& entry) {
 
 bool has_room(const Device& device) {
     const std::size_t held = device.batches.size();
+    if (device.spec.is_host) {
+        return held == 0;
+    }
     const std::size_t stages = device.spec.exec_queues + (device.spec.shares_memory ? 1 : 2);
     if (device.health != Health::up || held < stages) {
         return device.health == Health::up;

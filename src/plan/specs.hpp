@@ -20,6 +20,8 @@ struct DeviceSpec {
     std::uint64_t width_in_items = 1;
     std::uint64_t memory = std::uint64_t{1} << 40U;
     unsigned exec_queues = 1;
+    /// It is one host thread, which runs one chunk at a time, in place, and needs no build.
+    bool is_host = false;
 };
 
 /// A job's range as a row of equal units, between which it may be cut.

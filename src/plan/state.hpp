@@ -9,7 +9,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -54,8 +53,11 @@ struct Profile {
 
 /// Waiting jobs that the same devices can run at the same speeds.
 struct Lane {
+    /// By their turns.
+    using Jobs = std::multimap<Seconds, std::shared_ptr<Job>>;
+
     struct Level {
-        std::list<std::shared_ptr<Job>> jobs;
+        Jobs jobs;
         double items = 0;
     };
 
@@ -65,7 +67,7 @@ struct Lane {
     std::map<int, Level, std::greater<>> levels;
 
     [[nodiscard]] const Level& top() const { return levels.begin()->second; }
-    [[nodiscard]] const std::shared_ptr<Job>& head() const { return top().jobs.front(); }
+    [[nodiscard]] const std::shared_ptr<Job>& head() const { return top().jobs.begin()->second; }
 };
 
 enum class Build : std::uint8_t { pending, ready, failed };
@@ -98,11 +100,14 @@ struct Job {
     unsigned faults = 0;
     /// Set once it takes no more devices.
     std::optional<Outcome> outcome;
+    bool ended = false;
     /// Empty for a job of one unit.
     PerDevice<Pace> paces;
 
     std::uint64_t ticket = 0;
-    std::optional<std::list<std::shared_ptr<Job>>::iterator> place;
+    /// On the queue's clock. Among equal priorities, the lowest goes next.
+    Seconds turn = 0;
+    std::optional<Lane::Jobs::iterator> place;
     double queued_items = 0;
 
     [[nodiscard]] double items(std::uint64_t units) const {
@@ -136,6 +141,10 @@ struct Batch {
     double items = 0;
     Seconds expected = 0;
     Seconds assigned_at = 0;
+    /// Only to be compared, since it may have gone.
+    const Lane* lane = nullptr;
+    /// What other lanes had queued before it, which says nothing about its own latency.
+    Seconds behind_others = 0;
     std::optional<Hold> hold;
     /// Other devices could run some of it.
     bool has_rivals = false;

@@ -1,6 +1,7 @@
 #include "plan/work_queue.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace clsched::plan {
 
@@ -16,9 +17,12 @@ void WorkQueue::update(const std::shared_ptr<Job>& job) {
     Lane::Level& level = lane.levels[job->spec.priority];
     if (!job->place) {
         // A job that comes back with a chunk to redo has already waited its turn.
-        const bool returning = job->ticket != 0;
-        job->place = level.jobs.insert(returning ? level.jobs.begin() : level.jobs.end(), job);
-        job->ticket = returning ? job->ticket : ++tickets_;
+        if (job->ticket == 0) {
+            job->ticket = ++tickets_;
+            job->turn = clock_;
+        }
+        job->place = level.jobs.emplace_hint(level.jobs.end(), job->turn, job);
+        ++size_;
     }
     double items = 0;
     for (const Span& span : job->waiting) {
@@ -36,6 +40,7 @@ void WorkQueue::remove(Job& job) {
     level->second.items -= std::exchange(job.queued_items, 0);
     const auto place = *job.place;
     job.place.reset();
+    --size_;
     level->second.jobs.erase(place);
     if (level->second.jobs.empty()) {
         lane.levels.erase(level);
@@ -45,11 +50,25 @@ void WorkQueue::remove(Job& job) {
     }
 }
 
+void WorkQueue::charge(const std::shared_ptr<Job>& job, Seconds time) {
+    // A job that could not run for a while keeps little credit for it.
+    constexpr Seconds most_credit = 0.05;
+    clock_ = std::max(clock_, job->turn);
+    const Seconds turn = std::max(job->turn, clock_ - most_credit) + time;
+    clock_ += time / static_cast<double>(std::max<std::size_t>(size_, 1));
+    if (job->place) {
+        Lane::Jobs& jobs = job->lane->levels.at(job->spec.priority).jobs;
+        auto node = jobs.extract(*job->place);
+        node.key() = job->turn = turn;
+        job->place = jobs.insert(std::move(node));
+    }
+}
+
 bool WorkQueue::precedes(const Lane* a, const Lane* b) {
     const Job& first = *a->head();
     const Job& second = *b->head();
-    return first.spec.priority != second.spec.priority ? first.spec.priority > second.spec.priority
-                                                       : first.ticket < second.ticket;
+    return std::tie(second.spec.priority, first.turn, first.ticket) <
+           std::tie(first.spec.priority, second.turn, second.ticket);
 }
 
 } // namespace clsched::plan

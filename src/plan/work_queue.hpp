@@ -13,6 +13,8 @@ public:
     /// Files the job under its lane, or takes it out, to match what it has waiting.
     void update(const std::shared_ptr<Job>& job);
     void remove(Job& job);
+    /// The job has been given this much of a device's time, so others come first for a while.
+    void charge(const std::shared_ptr<Job>& job, Seconds time);
 
     /// The lanes that hold jobs, in no order.
     [[nodiscard]] const std::vector<Lane*>& lanes() const { return lanes_; }
@@ -23,6 +25,9 @@ public:
 private:
     std::vector<Lane*> lanes_;
     std::uint64_t tickets_ = 0;
+    std::size_t size_ = 0;
+    /// What each waiting job would have had by now if the devices were shared perfectly.
+    Seconds clock_ = 0;
 };
 
 } // namespace clsched::plan

@@ -33,6 +33,10 @@ Verdict verdict_on(const Kind& kind, plan::DeviceId device) {
     Verdict verdict{plan::Build::ready, {}, {}};
     for (const auto& [program, name] : *kind.kernels) {
         const ProgramRecord::OnDevice& state = program->devices[device];
+        if (state.log && program->source->setup) {
+            return {plan::Build::failed, errc::build_failed,
+                    "a library step's setup threw: " + *state.log};
+        }
         if (state.log) {
             return {plan::Build::failed, errc::build_failed,
                     fmt::format("{}, with kernel '{}', does not build:\n{}", program->source->name,
@@ -49,10 +53,9 @@ Verdict verdict_on(const Kind& kind, plan::DeviceId device) {
 }
 
 ProgramRecord& Catalog::record_for(const std::shared_ptr<const work::Source>& source,
-                                   std::uint64_t compiled_extent) {
+                                   const device::Variant& variant) {
     for (auto [it, end] = programs_.equal_range(source->hash); it != end; ++it) {
-        if (it->second.compiled_extent == compiled_extent &&
-            same_program(*it->second.source, *source)) {
+        if (it->second.variant == variant && same_program(*it->second.source, *source)) {
             // The next job will probably come from this copy, and then needs no comparison.
             it->second.source = source;
             return it->second;
@@ -61,15 +64,22 @@ ProgramRecord& Catalog::record_for(const std::shared_ptr<const work::Source>& so
     ProgramRecord& record = programs_.emplace(source->hash, ProgramRecord{})->second;
     record.id = work::ProgramId{++count_};
     record.source = source;
-    record.compiled_extent = compiled_extent;
+    record.variant = variant;
     record.devices.resize(devices_);
     return record;
 }
 
-Kind& Catalog::enter(const Task& task, std::uint64_t compiled_extent, bool& is_new) {
+Kind& Catalog::enter(work::Steps steps, const Range& range, bool& is_new) {
     Kind::Key key;
-    for (const detail::Step& step : detail::Access::steps(task)) {
-        key.emplace_back(&record_for(step.kernel->source, compiled_extent), step.kernel->name);
+    for (const detail::Step& step : steps) {
+        using detail::Access;
+        const Range& own = step.range ? *step.range : range;
+        const device::Variant variant =
+            step.kernel->source->form != work::Source::Form::kernels
+                ? device::Variant{}
+                : device::variant_for(Access::dimensions(own), Access::size(own),
+                                      Access::offset(own));
+        key.emplace_back(&record_for(step.kernel->source, variant), step.kernel->name);
     }
     const auto [entry, inserted] = kinds_.try_emplace(std::move(key));
     Kind& kind = entry->second;
@@ -110,7 +120,7 @@ Catalog::Dropped Catalog::leave(Kind& kind) {
         dropped.kinds.push_back(oldest->id);
         for (const auto& [program, name] : *oldest->kernels) {
             if (std::erase(program->kinds, oldest) > 0 && program->kinds.empty()) {
-                dropped.programs.push_back(program->id);
+                dropped.programs.emplace_back(program->id, program->source);
             }
         }
         kinds_.erase(kinds_.find(*oldest->kernels));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/prelude.hpp"
 #include "plan/state.hpp"
 #include "runtime/job_state.hpp"
 #include "work/binding.hpp"
@@ -27,7 +28,7 @@ struct ProgramRecord {
 
     work::ProgramId id{};
     std::shared_ptr<const work::Source> source;
-    std::uint64_t compiled_extent = 0;
+    device::Variant variant;
     plan::PerDevice<OnDevice> devices;
     std::vector<Kind*> kinds;
 };
@@ -64,13 +65,13 @@ class Catalog {
 public:
     struct Dropped {
         std::vector<plan::KindId> kinds;
-        std::vector<work::ProgramId> programs;
+        std::vector<std::pair<work::ProgramId, std::shared_ptr<const work::Source>>> programs;
     };
 
     explicit Catalog(std::size_t devices) : devices_(devices) {}
 
     /// Counts a job of the task's kind, until `leave`. `is_new` is set if the kind was unknown.
-    Kind& enter(const Task& task, std::uint64_t compiled_extent, bool& is_new);
+    Kind& enter(work::Steps steps, const Range& range, bool& is_new);
     void enter(Kind& kind);
     /// Drops the kinds, and then the programs, that have gone unused the longest.
     Dropped leave(Kind& kind);
@@ -82,7 +83,7 @@ public:
 
 private:
     ProgramRecord& record_for(const std::shared_ptr<const work::Source>& source,
-                              std::uint64_t compiled_extent);
+                              const device::Variant& variant);
 
     std::size_t devices_;
     std::uint64_t count_ = 0;

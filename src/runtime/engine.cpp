@@ -29,10 +29,15 @@ unsigned copier_count() {
 } // namespace
 
 Engine::Engine(Options options)
-    : options_(resolve(std::move(options))), facts_(choose_devices(options_)),
+    : options_(resolve(std::move(options))), facts_(choose_devices(options_, why_no_devices_)),
       limits_(common_limits(facts_, options_)),
       copiers_(std::make_shared<support::Threads>("clsched-copy", copier_count())),
       planner_(specs_for(facts_, options_)), catalog_(facts_.size()), seats_(facts_.size()) {
+    plan::DeviceSet threads;
+    while (threads.size() < Host::step_threads()) {
+        threads.push_back(plan::DeviceId{facts_.size() + threads.size()});
+    }
+    host_only_ = {planner_.intern({}), planner_.intern(std::move(threads))};
     home_->host = host_;
     for (const device::Facts& facts : facts_) {
         home_->devices.push_back(facts.info);
@@ -69,7 +74,7 @@ void Engine::settle() {
             on_ending(ending);
         }
         review_at = decisions.review_at;
-        again = !releases_.empty();
+        again = std::exchange(effects_->plan_again, false) || !releases_.empty();
     }
     // An early alarm is harmless, and cheaper than moving it for every batch. Only one that would
     // disturb an idle scheduler is cancelled.
@@ -84,11 +89,11 @@ void Engine::settle() {
 
 void Engine::carry_out(Effects& effects) {
     for (auto& [worker, batch] : effects.runs) {
-        worker->run(std::move(batch));
+        worker ? worker->run(std::move(batch)) : run_on_host(batch);
     }
-    for (Entry& entry : effects.ended) {
-        entry.loan = nullptr;
-        detail::JobState::announce(std::move(entry.state));
+    effects.garbage.clear();
+    for (std::shared_ptr<detail::JobState>& job : effects.ended) {
+        detail::JobState::announce(std::move(job));
     }
     if (effects.move_alarm) {
         timer_.post([weak = weak_from_this()] {
@@ -117,9 +122,9 @@ void Engine::on_alarm() {
 
 void Engine::wait_all() {
     if (host_->is_calling()) {
-        throw Error(errc::would_deadlock,
-                    "wait_all was called from a handler or a reduction, and would wait for itself; "
-                    "wait for single jobs, or attach handlers to them");
+        throw Error(errc::would_deadlock, "wait_all was called from code that the scheduler is "
+                                          "running, and would wait for itself; "
+                                          "wait for single jobs, or attach handlers to them");
     }
     host_->drain();
     {

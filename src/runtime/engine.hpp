@@ -25,7 +25,7 @@ namespace clsched::runtime {
 /// code is ever called under that lock. Thread-safe.
 ///
 /// Its parts are in engine.cpp (transactions, start and end), engine_jobs.cpp, engine_check.cpp,
-/// engine_batches.cpp, engine_builds.cpp and engine_health.cpp.
+/// engine_batches.cpp, engine_host.cpp, engine_builds.cpp and engine_health.cpp.
 class Engine : public std::enable_shared_from_this<Engine> {
 public:
     /// Use `make_shared`, then `start`.
@@ -38,6 +38,7 @@ public:
 
     [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return home_->devices; }
     [[nodiscard]] const Options& options() const { return options_; }
+    [[nodiscard]] std::shared_ptr<const Home> home() const { return home_; }
     Job submit(const Range& range, Task task, const JobOptions& options, bool split);
     void cancel(plan::JobId job);
     void forgive(plan::JobId job);
@@ -48,8 +49,23 @@ public:
 private:
     class Link;
 
-    /// A job that has not ended.
-    struct Entry {
+    /// What a filter leaves.
+    struct Choice {
+        const plan::DeviceSet* devices = nullptr;
+        /// The same, and the host threads if it allows twins.
+        const plan::DeviceSet* with_host = nullptr;
+    };
+
+    /// One phase of a job.
+    struct Leg {
+        work::Steps steps;
+        const Choice* choice = nullptr;
+        const plan::DeviceSet* devices = nullptr;
+        Kind* kind = nullptr;
+    };
+
+    /// A job that has not ended, and the phase that it is in.
+    struct Entry : Leg {
         using Refusals = std::vector<std::pair<plan::DeviceId, device::Refusal>>;
 
         std::shared_ptr<detail::JobState> state;
@@ -57,8 +73,9 @@ private:
         bool split = false;
         std::string label;
         int priority = 0;
-        const plan::DeviceSet* devices = nullptr;
-        Kind* kind = nullptr;
+        /// The phases to come, the next one last.
+        std::vector<Leg> later;
+        std::size_t phases = 1;
         /// Set once its kernels are known and its arguments have been checked against them.
         std::shared_ptr<work::Loan> loan;
 
@@ -69,8 +86,8 @@ private:
         bool internal = false;
         /// What it ends with if the planner says that it was stopped.
         std::exception_ptr stop_reason;
-        /// A reduction threw, so it has failed even if every chunk is then committed.
-        bool reduction_failed = false;
+        /// Its own code threw, so it has failed even if every chunk is then committed.
+        bool code_threw = false;
         bool cancelled = false;
         /// It fails because of another job, which stays the cause for those after it.
         bool lost_input = false;
@@ -108,11 +125,14 @@ private:
 
     /// What a transaction does, or destroys, once the lock is released.
     struct Effects {
+        /// The worker is null for a host thread.
         std::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Batch>>>
             runs;
-        std::vector<Entry> ended;
+        std::vector<std::shared_ptr<detail::JobState>> ended;
         std::vector<std::shared_ptr<void>> garbage;
         bool move_alarm = false;
+        /// The planner has been told something since its last answer.
+        bool plan_again = false;
     };
 
     template <class Change>
@@ -122,7 +142,14 @@ private:
     void on_alarm();
 
     // Jobs.
-    const plan::DeviceSet* devices_for(const Filter& filter);
+    const Choice& choice_for(const Filter& filter);
+    [[nodiscard]] bool is_host(plan::DeviceId device) const {
+        return plan::index(device) >= facts_.size();
+    }
+    Leg prepare(const work::Phase& phase, const Range& range, const Choice& choice);
+    void start_leg(Entry& entry, const Leg& leg);
+    void return_loan(Entry& entry);
+    void note_throw(Entry& entry, const std::exception_ptr& error);
     void bind(Entry& entry);
     void advance(Entry& entry);
     void stop(Entry& entry, std::exception_ptr reason);
@@ -149,6 +176,8 @@ private:
     void note_refusal(plan::AttemptId attempt, const device::Refusal& refusal);
     void drop(plan::BatchId batch);
 
+    void run_on_host(const std::shared_ptr<device::Batch>& batch);
+
     // Builds.
     void request_builds(Kind& kind, const plan::DeviceSet& devices);
     void request_builds(Kind& kind, plan::DeviceId device);
@@ -172,6 +201,7 @@ private:
     void tell(DeviceEvent::Kind kind, plan::DeviceId device, std::string reason);
 
     const Options options_;
+    std::string why_no_devices_;
     const std::vector<device::Facts> facts_;
     const work::CommonLimits limits_;
     const std::shared_ptr<Host> host_ = std::make_shared<Host>();
@@ -190,7 +220,9 @@ private:
     std::vector<std::shared_ptr<device::Worker>> former_workers_;
     std::unordered_map<plan::JobId, Entry> entries_;
     std::unordered_map<plan::BatchId, Flying> flying_;
-    std::unordered_map<std::string, const plan::DeviceSet*> filters_;
+    std::unordered_map<std::string, Choice> filters_;
+    Choice host_only_;
+    std::uint64_t loan_count_ = 0;
     std::vector<plan::Release> releases_;
     /// Those in hand. A member, so that it keeps its capacity.
     std::vector<plan::Release> releasing_;

@@ -2,7 +2,6 @@
 
 #include "runtime/engine.hpp"
 #include "support/clock.hpp"
-#include "work/access.hpp"
 
 #include <algorithm>
 
@@ -24,11 +23,15 @@ void Engine::on_assignment(const plan::Assignment& assignment, plan::Seconds now
             entry.state->expect_end(assignment.lone_end);
         }
     }
+    flying_.emplace(batch->id, Flying{assignment.device, batch, std::nullopt});
+    if (is_host(assignment.device)) {
+        effects_->runs.emplace_back(nullptr, batch);
+        return;
+    }
     Seat& seat = seats_[assignment.device];
     if (seat.batches++ == 0) {
         seat.busy_since = now;
     }
-    flying_.emplace(batch->id, Flying{assignment.device, batch, std::nullopt});
     effects_->runs.emplace_back(seat.worker, batch);
 }
 
@@ -60,7 +63,9 @@ void Engine::delivered(device::Batch& batch, bool representative) {
         }
         const plan::DeviceId device = flying->second.device;
         planner_.finish(batch.id, representative, support::now());
-        ++seats_[device].delivered;
+        if (!is_host(device)) {
+            ++seats_[device].delivered;
+        }
         for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
             const device::Attempt& attempt = batch.attempts[i];
             if (attempt.won && attempt.partials.empty()) {
@@ -85,10 +90,8 @@ void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::Jo
         auto partial = partials.begin();
         for (const work::Array& array : attempt.work().arrays) {
             if (array.reduction) {
-                const auto& step = detail::Access::steps(job.task())[array.first_use.step];
-                const auto& argument =
-                    std::get<detail::ArrayArgument>(step.arguments[array.first_use.argument]);
-                argument.reducer->combine(array.host, (partial++)->data(), argument.count);
+                array.reducer->combine(array.host, (partial++)->data(),
+                                       array.bytes / array.element.size);
             }
         }
     } catch (...) {
@@ -96,9 +99,8 @@ void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::Jo
     }
     transact([&] {
         Entry& entry = entries_.at(job.id());
-        if (error && !std::exchange(entry.reduction_failed, true)) {
-            entry.cancelled = false;
-            stop(entry, error);
+        if (error) {
+            note_throw(entry, error);
         }
         commit(device, attempt);
     });
@@ -111,10 +113,11 @@ void Engine::commit(plan::DeviceId device, const device::Attempt& attempt) {
     part.chunks = 1;
     part.bytes_up = attempt.bytes_up;
     part.bytes_down = attempt.bytes_down;
-    entries_.at(attempt.piece.job)
-        .state->tally(device, part,
-                      static_cast<double>(attempt.indices.size()) /
-                          static_cast<double>(work.indices.size()));
+    const Entry& entry = entries_.at(attempt.piece.job);
+    entry.state->tally(device, part,
+                       static_cast<double>(attempt.indices.size()) /
+                           static_cast<double>(work.indices.size()) /
+                           static_cast<double>(entry.phases));
     planner_.commit(attempt.piece);
 }
 
@@ -135,8 +138,14 @@ void Engine::give_back(const device::Batch& batch, std::size_t position,
 
 void Engine::note_refusal(plan::AttemptId attempt, const device::Refusal& refusal) {
     const Flying& flying = flying_.at(attempt.batch);
-    const auto entry = entries_.find(flying.batch->attempts[attempt.position].piece.job);
-    if (entry != entries_.end()) {
+    const device::Attempt& refused = flying.batch->attempts[attempt.position];
+    const auto entry = entries_.find(refused.piece.job);
+    if (entry == entries_.end() || entry->second.loan != refused.loan) {
+        return;
+    }
+    if (refusal.thrown) {
+        note_throw(entry->second, refusal.thrown);
+    } else {
         entry->second.refusals.emplace_back(flying.device, refusal);
         DeviceReport part;
         part.note = refusal.reason;
@@ -148,7 +157,7 @@ void Engine::note_refusal(plan::AttemptId attempt, const device::Refusal& refusa
 void Engine::drop(plan::BatchId batch) {
     auto node = flying_.extract(batch);
     Flying& flying = node.mapped();
-    if (!flying.orphan) {
+    if (!flying.orphan && !is_host(flying.device)) {
         --seats_[flying.device].batches;
     }
     // It may hold the last reference to pinned memory, whose release calls a driver.

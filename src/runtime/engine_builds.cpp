@@ -11,7 +11,9 @@ void Engine::request_builds(Kind& kind, const plan::DeviceSet& devices) {
         return;
     }
     for (const plan::DeviceId device : devices) {
-        request_builds(kind, device);
+        if (!is_host(device)) {
+            request_builds(kind, device);
+        }
     }
 }
 
@@ -23,7 +25,7 @@ void Engine::request_builds(Kind& kind, plan::DeviceId device) {
     }
     for (const auto& [program, name] : *kind.kernels) {
         if (!std::exchange(program->devices[device].requested, true)) {
-            seat.worker->build(program->id, program->source, program->compiled_extent);
+            seat.worker->build(program->id, program->source, program->variant);
         }
     }
     update(kind, device);
@@ -75,21 +77,34 @@ void Engine::resume_unbound() {
 }
 
 void Engine::bind_when_known(Entry& entry) {
+    // A kernel that does not build is a mistake, which its twin should not hide.
+    const auto has_failed = [&](plan::DeviceId device) {
+        return verdict_on(*entry.kind, device).build == plan::Build::failed;
+    };
     if (!entry.kind->targets.empty()) {
         bind(entry);
-    } else if (planner_.hopeless(entry.kind->id, *entry.devices)) {
-        end(entry, no_device_error(entry));
-    } else {
+    } else if (!planner_.hopeless(entry.kind->id, *entry.choice->devices)) {
+        // Even a job with twins waits, so that its arguments are checked against its kernels.
         entry.kind->unbound.push_back(entry.state->id());
+    } else if (entry.devices != entry.choice->devices &&
+               std::ranges::none_of(*entry.choice->devices, has_failed)) {
+        entry.devices = host_only_.with_host;
+        bind(entry);
+    } else {
+        end(entry, no_device_error(entry));
     }
 }
 
 void Engine::leave(Kind& kind) {
-    const Catalog::Dropped dropped = catalog_.leave(kind);
+    Catalog::Dropped dropped = catalog_.leave(kind);
     for (const plan::KindId id : dropped.kinds) {
         planner_.forget(id);
     }
-    for (const work::ProgramId program : dropped.programs) {
+    for (auto& [program, source] : dropped.programs) {
+        if (source->setup) {
+            // It holds the application's functions.
+            host_->post(Host::Role::handler, [last = std::move(source)] {});
+        }
         for (const Seat& seat : seats_) {
             if (seat.worker) {
                 seat.worker->forget(program);

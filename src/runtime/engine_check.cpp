@@ -13,7 +13,7 @@ void Engine::start_check(Entry& entry) {
     catalog_.enter(*entry.kind);
     host_->post(Host::Role::check, [self = shared_from_this(), id = entry.state->id(),
                                     loan = entry.loan, kind = entry.kind,
-                                    devices = *entry.devices]() mutable {
+                                    devices = *entry.choice->devices]() mutable {
         std::optional<std::pair<errc, std::string>> problem;
         try {
             // All on the device that ran the first, since devices may round differently.
@@ -45,7 +45,7 @@ plan::DeviceId Engine::run_for_check(work::Work work, Kind& kind, const plan::De
         entry.state = state;
         entry.devices = planner_.intern(devices);
         entry.kind = &kind;
-        entry.loan = std::make_shared<work::Loan>(std::move(work));
+        entry.loan = std::make_shared<work::Loan>(work::LoanId{++loan_count_}, std::move(work));
         entry.internal = true;
         catalog_.enter(kind);
         state->set_notes(kind.notes);

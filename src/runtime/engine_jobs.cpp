@@ -1,10 +1,10 @@
 // A job's way from its submission to the planner, and its end.
 
 #include "device/pinned.hpp"
-#include "device/prelude.hpp"
 #include "device/selection.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/settings.hpp"
+#include "support/text.hpp"
 #include "work/access.hpp"
 
 #include <fmt/core.h>
@@ -16,58 +16,89 @@ namespace {
 
 using detail::Access;
 
-std::string message_of(const std::exception_ptr& error) {
-    try {
-        std::rethrow_exception(error);
-    } catch (const std::exception& exception) {
-        return exception.what();
-    } catch (...) {
-        return "a reduction threw";
-    }
-}
-
 } // namespace
 
 Job Engine::submit(const Range& range, Task task, const JobOptions& options, bool split) {
     if (Access::steps(task).empty()) {
         throw Error(errc::invalid_argument, "the Task has been moved from; make a new one");
     }
+    if (split && std::ranges::any_of(Access::steps(task), [](const detail::Step& step) {
+            return step.range != nullptr;
+        })) {
+        throw Error(errc::invalid_argument,
+                    "parallel_for splits one range for all steps, but a step has its own from "
+                    ".over(); use submit, or a job for each range");
+    }
     const plan::MemoryUses uses = work::memory_uses(range, task);
-    const std::uint64_t extent = Access::size(range).at(Access::dimensions(range) - 1);
+    const work::Phases phases = work::divide(task);
     const plan::JobId id{++job_count_};
     const auto state = std::make_shared<detail::JobState>(id, home_, std::move(task));
 
     transact([&] {
-        const plan::DeviceSet* devices = devices_for(options.devices);
+        const Choice& choice = choice_for(options.devices);
+        for (const work::Phase& phase : phases) {
+            const plan::DeviceSet* devices =
+                phase.place == work::Phase::Place::device ? choice.devices : choice.with_host;
+            if (devices->empty() && phase.place != work::Phase::Place::host) {
+                throw Error(errc::no_device,
+                            fmt::format("{} has no twin for the host, and {}",
+                                        phase.steps.front().kernel->name,
+                                        facts_.empty() ? why_no_devices_
+                                                       : device::explain_no_match(
+                                                             facts_, {}, options.devices.text())));
+            }
+        }
         Entry& entry = entries_[id];
         entry.state = state;
         entry.range = range;
         entry.split = split;
         entry.label = options.label;
         entry.priority = options.priority;
-        entry.devices = devices;
-        entry.needs_check = split && options_.check;
-        bool is_new = false;
-        Kind& kind = catalog_.enter(state->task(),
-                                    extent < device::least_compiled_extent ? 0 : extent, is_new);
-        entry.kind = &kind;
-        state->set_notes(kind.notes);
+        entry.phases = phases.size();
+        const Leg first = prepare(phases.front(), range, choice);
+        for (std::size_t i = phases.size() - 1; i > 0; --i) {
+            entry.later.push_back(prepare(phases[i], range, choice));
+        }
+        const Leg& on_devices =
+            first.choice == &host_only_ && phases.size() > 1 ? entry.later.back() : first;
+        state->set_notes(on_devices.kind->notes);
         host_->begin();
         dependencies_.add(id, {uses.data(), uses.size()}, releases_);
-
-        for (std::size_t i = 0; is_new && i < seats_.size(); ++i) {
-            update(kind, plan::DeviceId{i});
+        for (const plan::JobId earlier : dependencies_.prioritise(id, options.priority)) {
+            entries_.at(earlier).priority = options.priority;
+            planner_.raise_priority(earlier, options.priority);
         }
-        if (planner_.hopeless(kind.id, *devices)) {
-            hurry_trials(*devices);
-        }
-        request_builds(kind, *devices);
-        bind_when_known(entry);
+        start_leg(entry, first);
     });
     return Access::job(state);
 }
 
-const plan::DeviceSet* Engine::devices_for(const Filter& filter) {
+/// Asks for the phase's builds, so that those of later phases are ready when their turn comes.
+Engine::Leg Engine::prepare(const work::Phase& phase, const Range& range, const Choice& choice) {
+    using Place = work::Phase::Place;
+    bool is_new = false;
+    Leg leg{phase.steps, phase.place == Place::host ? &host_only_ : &choice, nullptr,
+            &catalog_.enter(phase.steps, range, is_new)};
+    leg.devices = phase.place == Place::device ? leg.choice->devices : leg.choice->with_host;
+    for (std::size_t i = 0; is_new && i < seats_.size(); ++i) {
+        update(*leg.kind, plan::DeviceId{i});
+    }
+    if (planner_.hopeless(leg.kind->id, *leg.choice->devices)) {
+        hurry_trials(*leg.choice->devices);
+    }
+    request_builds(*leg.kind, *leg.choice->devices);
+    return leg;
+}
+
+void Engine::start_leg(Entry& entry, const Leg& leg) {
+    static_cast<Leg&>(entry) = leg;
+    entry.planned = false;
+    entry.refusals.clear();
+    entry.needs_check = entry.split && options_.check;
+    bind_when_known(entry);
+}
+
+const Engine::Choice& Engine::choice_for(const Filter& filter) {
     if (const auto known = filters_.find(filter.text()); known != filters_.end()) {
         return known->second;
     }
@@ -75,17 +106,30 @@ const plan::DeviceSet* Engine::devices_for(const Filter& filter) {
     for (const std::size_t position : device::select(facts_, filter.text())) {
         devices.push_back(plan::DeviceId{position});
     }
-    if (devices.empty()) {
+    plan::DeviceSet with_host = devices;
+    if (device::selects_host(options_.devices.text()) && device::selects_host(filter.text())) {
+        with_host.insert(with_host.end(), host_only_.with_host->begin(),
+                         host_only_.with_host->end());
+    }
+    if (with_host.empty()) {
         throw Error(errc::no_device, "among this scheduler's devices, " +
                                          device::explain_no_match(facts_, {}, filter.text()));
     }
-    return filters_[filter.text()] = planner_.intern(std::move(devices));
+    return filters_[filter.text()] = {planner_.intern(std::move(devices)),
+                                      planner_.intern(std::move(with_host))};
 }
 
 void Engine::bind(Entry& entry) {
     try {
-        const Task& task = entry.state->task();
-        work::Work work = work::bind(entry.range, task, entry.split, entry.kind->targets, limits_);
+        std::vector<work::Target> functions;
+        for (std::size_t i = 0; entry.kind->targets.empty() && i < entry.steps.size(); ++i) {
+            functions.push_back({{}, work::function_signature(entry.steps[i].kernel->name)});
+        }
+        work::Work work = work::bind(entry.range, entry.steps, entry.split,
+                                     functions.empty() ? entry.kind->targets : functions, limits_);
+        // The check needs a kernel to hold to its slices.
+        entry.needs_check &=
+            functions.empty() && !entry.choice->devices->empty() && !work.calls_a_library();
         for (work::Array& array : work.arrays) {
             if (array.host != nullptr && !array.reduction && array.bytes > work::small_array) {
                 array.pinned = device::find_pinned(array.host, array.bytes);
@@ -94,13 +138,13 @@ void Engine::bind(Entry& entry) {
         // With one device there is nobody to take a failed chunk over, so nothing to protect.
         if (entry.devices->size() == 1) {
             std::size_t alignment = 1;
-            for (const detail::Step& step : Access::steps(task)) {
+            for (const detail::Step& step : entry.steps) {
                 alignment = std::max(alignment, step.kernel->source->alignment);
             }
             borrow_where_safe(work, facts_[plan::index(entry.devices->front())], options_,
                               alignment);
         }
-        entry.loan = std::make_shared<work::Loan>(std::move(work));
+        entry.loan = std::make_shared<work::Loan>(work::LoanId{++loan_count_}, std::move(work));
     } catch (const Error& error) {
         fail(entry, static_cast<errc>(error.code().value()), error.what());
         return;
@@ -163,6 +207,13 @@ void Engine::stop(Entry& entry, std::exception_ptr reason) {
     }
 }
 
+void Engine::note_throw(Entry& entry, const std::exception_ptr& error) {
+    if (!std::exchange(entry.code_threw, true)) {
+        entry.cancelled = false;
+        stop(entry, error);
+    }
+}
+
 void Engine::fail(Entry& entry, errc code, const std::string& message) {
     end(entry, error_for(entry, code, message));
 }
@@ -177,13 +228,26 @@ void Engine::on_ending(const plan::Ending& ending) {
     const work::Work& work = entry.loan->work;
     const auto fail_after = [&](errc code, const char* why) {
         fail(entry, code,
-             fmt::format("kernel '{}': {}: {}", work.steps.front().signature->name, why,
+             fmt::format("{}: {}: {}", work.steps.front().signature->title(), why,
                          entry.last_failure));
     };
-    entry.cancelled &= ending.outcome == plan::Outcome::stopped;
-    switch (ending.outcome) {
+    // A stop that came too late for this phase is in time for the next.
+    const bool stopped = ending.outcome == plan::Outcome::stopped ||
+                         (ending.outcome == plan::Outcome::done &&
+                          (entry.code_threw || (entry.stop_reason && !entry.later.empty())));
+    entry.cancelled &= stopped;
+    switch (stopped ? plan::Outcome::stopped : ending.outcome) {
     case plan::Outcome::done:
-        end(entry, entry.reduction_failed ? entry.stop_reason : nullptr);
+        if (entry.later.empty()) {
+            end(entry, nullptr);
+        } else {
+            return_loan(entry);
+            leave(*entry.kind);
+            const Leg next = entry.later.back();
+            entry.later.pop_back();
+            start_leg(entry, next);
+            effects_->plan_again = true;
+        }
         break;
     case plan::Outcome::stopped: end(entry, entry.stop_reason); break;
     case plan::Outcome::no_device: end(entry, no_device_error(entry)); break;
@@ -213,6 +277,9 @@ std::exception_ptr Engine::no_device_error(const Entry& entry) const {
     std::string previous;
     bool any_down = false;
     for (const plan::DeviceId device : *entry.devices) {
+        if (is_host(device)) {
+            continue;
+        }
         const auto refusal =
             std::ranges::find(entry.refusals, device, &Entry::Refusals::value_type::first);
         Verdict verdict = verdict_on(*entry.kind, device);
@@ -232,12 +299,14 @@ std::exception_ptr Engine::no_device_error(const Entry& entry) const {
     // A device that is down might have had the memory, or built the program.
     const bool devices_at_fault = !code || (any_down && *code != errc::invalid_argument);
     return error_for(entry, devices_at_fault ? errc::device_failed : *code,
-                     fmt::format("no device can run kernel '{}':{}",
-                                 entry.kind->kernels->front().second, reasons));
+                     fmt::format("no device can run {}:{}",
+                                 entry.kind->kernels->front().first->source->setup
+                                     ? "the library step"
+                                     : "kernel '" + entry.kind->kernels->front().second + "'",
+                                 reasons));
 }
 
-void Engine::end(Entry& entry, const std::exception_ptr& error) {
-    const plan::JobId id = entry.state->id();
+void Engine::return_loan(Entry& entry) {
     if (entry.loan) {
         entry.loan->gate.close();
         const work::Work& work = entry.loan->work;
@@ -248,10 +317,16 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
         for (const Seat& seat :
              std::ranges::any_of(work.arrays, is_kept) ? std::span(seats_) : std::span<Seat>()) {
             if (seat.worker) {
-                seat.worker->forget(id);
+                seat.worker->forget(entry.loan->id);
             }
         }
+        effects_->garbage.push_back(std::move(entry.loan));
     }
+}
+
+void Engine::end(Entry& entry, const std::exception_ptr& error) {
+    const plan::JobId id = entry.state->id();
+    return_loan(entry);
     std::shared_ptr<Mishap> mishap;
     if (error) {
         mishap = std::make_shared<Mishap>(error);
@@ -266,7 +341,10 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
     dependencies_.end(id, !error, releases_);
     entry.state->end(std::move(mishap));
     leave(*entry.kind);
-    effects_->ended.push_back(std::move(entry));
+    for (const Leg& leg : entry.later) {
+        leave(*leg.kind);
+    }
+    effects_->ended.push_back(std::move(entry.state));
     entries_.erase(id);
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/job_state.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 namespace clsched::runtime {
@@ -21,6 +22,17 @@ void append(std::vector<T>& items, T item, Unwanted unwanted) {
 
 } // namespace
 
+Host::Scope::Scope(const Host& host, const detail::JobState* stream)
+    : host_(&host), stream_(stream), outer_(std::exchange(current_, this)) {}
+
+Host::Scope::~Scope() {
+    current_ = outer_;
+}
+
+unsigned Host::step_threads() {
+    return std::max(2U, std::thread::hardware_concurrency());
+}
+
 void Host::end() {
     // One may be left: a handler that is destroying the scheduler waits for all but itself.
     if (--outstanding_ <= 1) {
@@ -34,6 +46,9 @@ support::Threads& Host::threads_for(Role role) {
     case Role::handler: return handlers_;
     case Role::reduction: return reductions_;
     case Role::device_event: return device_events_;
+    case Role::step: return steps_;
+    case Role::source:
+    case Role::sink: return streams_;
     case Role::check: break;
     }
     return checks_;
@@ -59,12 +74,16 @@ bool Host::post(Role role, std::function<void()> function) {
     return true;
 }
 
-bool Host::is_reducing() const {
-    return reductions_.is_current();
+bool Host::is_needed_by(const detail::JobState& job) const {
+    const Scope* scope = Scope::current_;
+    return reductions_.is_current() || steps_.is_current() ||
+           (scope != nullptr && scope->host_ == this &&
+            (scope->stream_ == nullptr || scope->stream_ == &job));
 }
 
 bool Host::is_calling() const {
-    return handlers_.is_current() || reductions_.is_current() || device_events_.is_current();
+    return handlers_.is_current() || reductions_.is_current() || device_events_.is_current() ||
+           steps_.is_current() || (Scope::current_ != nullptr && Scope::current_->host_ == this);
 }
 
 void Host::record(std::shared_ptr<Mishap> mishap) {
@@ -110,7 +129,8 @@ void Host::close() {
     }
     // Something may have been posted between the two.
     drain();
-    for (const Role role : {Role::handler, Role::reduction, Role::device_event, Role::check}) {
+    for (const Role role : {Role::handler, Role::reduction, Role::device_event, Role::check,
+                            Role::step, Role::sink}) {
         threads_for(role).join(plan::never);
     }
 }

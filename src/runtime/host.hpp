@@ -3,6 +3,7 @@
 #include "support/threads.hpp"
 
 #include <atomic>
+#include <climits>
 #include <condition_variable>
 #include <cstddef>
 #include <exception>
@@ -30,7 +31,28 @@ struct Mishap {
 /// reductions. Thread-safe.
 class Host : public std::enable_shared_from_this<Host> {
 public:
-    enum class Role : std::uint8_t { handler, reduction, device_event, check };
+    enum class Role : std::uint8_t { handler, reduction, device_event, check, step, source, sink };
+
+    /// Marks this thread as running the application's code on behalf of jobs, so that a wait for
+    /// one of them can be refused: for `stream` alone, or without one for any.
+    class Scope {
+    public:
+        explicit Scope(const Host& host, const detail::JobState* stream = nullptr);
+        Scope(const Scope&) = delete;
+        Scope& operator=(const Scope&) = delete;
+        ~Scope();
+
+    private:
+        friend class Host;
+
+        static inline thread_local const Scope* current_ = nullptr;
+        const Host* host_;
+        const detail::JobState* stream_;
+        const Scope* outer_;
+    };
+
+    /// How many threads run host steps and twins.
+    static unsigned step_threads();
 
     /// Counts a job until its `end`.
     void begin() { ++outstanding_; }
@@ -38,9 +60,10 @@ public:
 
     /// Runs and counts `function`, whose exception becomes a mishap. False after `close`.
     bool post(Role role, std::function<void()> function);
-    /// Whether this thread is running the application's code, or its reductions in particular.
+    /// Whether this thread is running the application's code.
     [[nodiscard]] bool is_calling() const;
-    [[nodiscard]] bool is_reducing() const;
+    /// Whether the job may need this thread in order to end.
+    [[nodiscard]] bool is_needed_by(const detail::JobState& job) const;
 
     void record(std::shared_ptr<Mishap> mishap);
     /// An ended job that still keeps some of the application's objects.
@@ -67,6 +90,9 @@ private:
     support::Threads reductions_{"clsched-reduce", 2};
     support::Threads device_events_{"clsched-events", 1};
     support::Threads checks_{"clsched-check", 1};
+    support::Threads steps_{"clsched-host", step_threads()};
+    /// Two for each stream, which keeps them until it ends.
+    support::Threads streams_{"clsched-stream", UINT_MAX};
 };
 
 } // namespace clsched::runtime

@@ -27,7 +27,9 @@ bool any_array(const Task& task, Predicate predicate) {
 JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Task task)
     : id_(id), home_(std::move(home)), task_(std::move(task)),
       keeps_objects_(
-          any_array(task_, [](const auto& array) { return array.owner || array.reducer; })) {}
+          any_array(task_, [](const auto& array) { return array.owner || array.reducer; }) ||
+          std::ranges::any_of(Access::steps(task_),
+                              [](const Step& step) { return step.code != nullptr; })) {}
 
 JobState::~JobState() {
     // Memory that dies with the job may be allocated again, and must not be born spoilt.
@@ -51,6 +53,7 @@ JobState::~JobState() {
 }
 
 void JobState::tally(plan::DeviceId device, const DeviceReport& part, double progress) {
+    device = std::min(device, plan::DeviceId{home_->devices.size()});
     const std::scoped_lock lock(mutex_);
     auto entry =
         std::ranges::find_if(tallies_, [&](const auto& other) { return other.first == device; });
@@ -70,6 +73,25 @@ void JobState::tally(plan::DeviceId device, const DeviceReport& part, double pro
     progress_ = std::min(progress_ + progress, std::nextafter(1.0, 0.0));
 }
 
+void JobState::absorb(const JobState& other) {
+    std::unique_lock lock(other.mutex_);
+    const auto tallies = other.tallies_;
+    lock.unlock();
+    for (const auto& [device, part] : tallies) {
+        tally(device, part);
+    }
+}
+
+void JobState::when_ended(std::function<void()> function) {
+    std::unique_lock lock(mutex_);
+    if (ended_) {
+        lock.unlock();
+        function();
+    } else {
+        watchers_.push_back(std::move(function));
+    }
+}
+
 void JobState::end(std::shared_ptr<runtime::Mishap> mishap) {
     const std::scoped_lock lock(mutex_);
     if (!mishap) {
@@ -83,8 +105,12 @@ void JobState::announce(std::shared_ptr<JobState> job) {
     std::unique_lock lock(job->mutex_);
     std::vector<Handler> handlers = std::exchange(job->handlers_, {});
     const bool keeps_objects = job->keeps_objects_;
+    const auto watchers = std::exchange(job->watchers_, {});
     lock.unlock();
     job->has_ended_.notify_all();
+    for (const std::function<void()>& watcher : watchers) {
+        watcher();
+    }
 
     const std::shared_ptr<runtime::Host> host = job->home_->host;
     if (keeps_objects || !handlers.empty()) {
@@ -185,9 +211,10 @@ void JobState::wait() {
     spin_if_due();
     {
         std::unique_lock lock(mutex_);
-        if (!ended_ && home_->host->is_reducing()) {
+        if (!ended_ && home_->host->is_needed_by(*this)) {
             throw Error(errc::would_deadlock,
-                        "a reduction cannot wait for a job, which may need the thread it runs on");
+                        "the job may need this thread, which is running a step, a reduction or the "
+                        "job's own stream; order the work by its data, or use on_done");
         }
         has_ended_.wait(lock, [&] { return ended_.load(); });
     }
@@ -199,7 +226,9 @@ void JobState::wait() {
 }
 
 void JobState::cancel() const {
-    if (const std::shared_ptr<runtime::Engine> engine = home_->engine.lock()) {
+    if (canceller_) {
+        canceller_();
+    } else if (const std::shared_ptr<runtime::Engine> engine = home_->engine.lock()) {
         engine->cancel(id_);
     }
 }
@@ -207,14 +236,17 @@ void JobState::cancel() const {
 Report JobState::report() const {
     Report report;
     report.devices.resize(home_->devices.size());
-    const std::scoped_lock lock(mutex_, notes_->mutex);
+    const std::scoped_lock lock(mutex_);
     for (const auto& [device, total] : tallies_) {
-        report.devices[plan::index(device)] = total;
+        (plan::index(device) < report.devices.size() ? report.devices[plan::index(device)]
+                                                     : report.host) = total;
     }
+    report.host.name = "host threads";
     for (std::size_t i = 0; i < report.devices.size(); ++i) {
         DeviceReport& entry = report.devices[i];
         entry.name = home_->devices[i].name;
-        if (entry.note.empty() && entry.chunks == 0) {
+        if (entry.note.empty() && entry.chunks == 0 && notes_) {
+            const std::scoped_lock notes_lock(notes_->mutex);
             entry.note = notes_->notes[plan::DeviceId{i}];
         }
     }

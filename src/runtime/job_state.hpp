@@ -53,13 +53,20 @@ public:
 
     [[nodiscard]] plan::JobId id() const { return id_; }
     /// Until the job ends.
-    [[nodiscard]] const Task& task() const { return task_; }
+    [[nodiscard]] Task& task() { return task_; }
     /// Reductions are combined one at a time.
     [[nodiscard]] std::mutex& reduction_mutex() { return reduction_mutex_; }
 
     void set_notes(std::shared_ptr<const runtime::BuildNotes> notes) { notes_ = std::move(notes); }
+    /// Host threads all count as the first of them.
     /// Adds the counts of `part`, and takes its note if it has one.
     void tally(plan::DeviceId device, const DeviceReport& part, double progress = 0);
+
+    void absorb(const JobState& other);
+    /// For a stream, which the engine does not know.
+    void set_canceller(std::function<void()> canceller) { canceller_ = std::move(canceller); }
+    /// Like `on_done`, but for the library's own brief code, on whichever thread ends the job.
+    void when_ended(std::function<void()> function);
 
     /// When it should end, if that is known.
     void expect_end(plan::Seconds when) { due_ = when; }
@@ -101,6 +108,8 @@ private:
     std::atomic<bool> ended_ = false;
     bool observed_ = false;
     std::shared_ptr<runtime::Mishap> mishap_;
+    std::function<void()> canceller_;
+    std::vector<std::function<void()>> watchers_;
     std::vector<Handler> handlers_;
     std::size_t handlers_unfinished_ = 0;
     boost::container::small_vector<std::pair<plan::DeviceId, DeviceReport>, 1> tallies_;

@@ -28,6 +28,16 @@ public:
         if_alive([&] { engine_->retire(device_, failure); });
     }
 
+    std::exception_ptr run_user_code(const std::function<void()>& code) override {
+        const Host::Scope scope(*engine_->host_);
+        try {
+            code();
+            return nullptr;
+        } catch (...) {
+            return std::current_exception();
+        }
+    }
+
     void claim(device::Batch& batch, plan::Hold hold) override { engine_->claim(batch, hold); }
     void delivered(device::Batch& batch, bool representative) override {
         engine_->delivered(batch, representative);

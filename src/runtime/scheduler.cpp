@@ -2,6 +2,8 @@
 
 #include "device/pinned.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/stream.hpp"
+#include "work/access.hpp"
 
 #include <fmt/core.h>
 
@@ -22,6 +24,22 @@ const std::vector<DeviceInfo>& Scheduler::devices() const {
 
 Job Scheduler::submit(const Range& range, Task task, const JobOptions& options) {
     return engine_->submit(range, std::move(task), options, false);
+}
+
+Job Scheduler::submit(Task task, const JobOptions& options) {
+    for (const detail::Step& step : detail::Access::steps(task)) {
+        if (!step.range && step.kernel->source->form == work::Source::Form::kernels) {
+            throw Error(errc::invalid_argument,
+                        fmt::format("kernel '{}' has no range; pass one to submit, or give the "
+                                    "step its own with .over(range)",
+                                    step.kernel->name));
+        }
+    }
+    return submit(1, std::move(task), options);
+}
+
+Job Scheduler::start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options) {
+    return runtime::start_stream(std::move(stages), options, engine_->home());
 }
 
 Job Scheduler::parallel_for(const Range& range, Task task, const JobOptions& options) {

@@ -2,6 +2,7 @@
 
 #include "device/quirks.hpp"
 #include "device/selection.hpp"
+#include "runtime/host.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/core.h>
@@ -60,7 +61,7 @@ Options resolve(Options options) {
     return options;
 }
 
-std::vector<device::Facts> choose_devices(const Options& options) {
+std::vector<device::Facts> choose_devices(const Options& options, std::string& why_none) {
     const device::Inventory inventory = device::discover();
     std::vector<device::Facts> chosen;
     for (const std::size_t position : device::select(inventory.devices, options.devices.text())) {
@@ -68,8 +69,11 @@ std::vector<device::Facts> choose_devices(const Options& options) {
         chosen.back().same_as.reset();
     }
     if (chosen.empty()) {
-        throw Error(errc::no_device, device::explain_no_match(inventory.devices, inventory.skipped,
-                                                              options.devices.text()));
+        why_none =
+            device::explain_no_match(inventory.devices, inventory.skipped, options.devices.text());
+        if (!device::selects_host(options.devices.text())) {
+            throw Error(errc::no_device, why_none);
+        }
     }
     return chosen;
 }
@@ -103,6 +107,8 @@ std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
                 device.compute_units, std::max(1U, std::thread::hardware_concurrency()));
         }
     }
+    specs.resize(specs.size() + Host::step_threads(),
+                 {.on_host_cores = true, .shares_memory = true, .is_host = true});
     return specs;
 }
 
@@ -126,7 +132,7 @@ void borrow_where_safe(work::Work& work, const device::Facts& device, const Opti
     }
     for (work::Array& array : work.arrays) {
         array.borrowed = array.host != nullptr && !array.reduction && !array.constant &&
-                         array.bytes >= least_borrowed &&
+                         !array.exposed && array.bytes >= least_borrowed &&
                          array.bytes <= device.largest_allocation &&
                          reinterpret_cast<std::uintptr_t>(array.host) % alignment == 0;
     }

@@ -17,10 +17,11 @@ namespace clsched::runtime {
 /// Applies the environment. Throws `Error` for a value out of range.
 Options resolve(Options options);
 
-/// Throws `Error` if there are none.
-std::vector<device::Facts> choose_devices(const Options& options);
+/// If there are none it says why, and throws that as an `Error` unless the host is allowed.
+std::vector<device::Facts> choose_devices(const Options& options, std::string& why_none);
 
 device::Settings settings_for(const device::Facts& device, const Options& options);
+/// The host's threads follow the devices.
 std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
                                         const Options& options);
 work::CommonLimits common_limits(std::span<const device::Facts> devices, const Options& options);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <exception>
 #include <string>
 
 namespace clsched {
@@ -15,6 +16,16 @@ inline std::string describe_bytes(std::uint64_t bytes) {
         return fmt::format("{} bytes", bytes);
     }
     return fmt::format("{} bytes ({:.1f} MiB)", bytes, static_cast<double>(bytes) / mib);
+}
+
+inline std::string message_of(const std::exception_ptr& error) {
+    try {
+        std::rethrow_exception(error);
+    } catch (const std::exception& exception) {
+        return exception.what();
+    } catch (...) {
+        return "the application's code threw";
+    }
 }
 
 } // namespace clsched

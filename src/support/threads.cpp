@@ -90,7 +90,7 @@ void Threads::post(std::function<void()> function) {
     const unsigned wanted = std::min(++state->unfinished, state->most);
     if (state->started < wanted) {
         const std::scoped_lock lock(state->mutex);
-        if (state->started < wanted && state->guard.owns_work()) {
+        while (state->started < wanted && state->guard.owns_work()) {
             state->threads.emplace_back([state] { state->run(); });
             ++state->started;
         }

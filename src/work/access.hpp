@@ -16,8 +16,10 @@ struct clsched::detail::Access {
 
     static const auto& size(const Range& range) { return range.size_; }
     static const auto& local(const Range& range) { return range.local_; }
+    static const auto& offset(const Range& range) { return range.offset_; }
     static unsigned dimensions(const Range& range) { return range.dimensions_; }
     static bool padded(const Range& range) { return range.padded_; }
 
+    static JobState& state(const Job& job) { return job.state(); }
     static Job job(std::shared_ptr<JobState> state) { return Job(std::move(state)); }
 };

@@ -43,15 +43,18 @@ std::uint64_t extent_of(const Range& range) {
 /// Whether part of an `out` array may be meant to keep its old contents.
 bool may_keep_a_tail(const ArrayArgument& argument, const Range& range) {
     const auto& size = Access::size(range);
-    return std::ranges::find(size, 0) != size.end() ||
+    return std::ranges::find(size, 0) != size.end() || Access::offset(range) != Sizes{} ||
            (argument.stride != 0 &&
             (argument.per_group ||
              product_up_to(extent_of(range), argument.stride, far) < argument.count));
 }
 
+const Range& range_of(const detail::Step& step, const Range& of_job) {
+    return step.range ? *step.range : of_job;
+}
+
 template <class Visit>
-void for_each_array(const Task& task, Visit visit) {
-    const auto& steps = Access::steps(task);
+void for_each_array(Steps steps, Visit visit) {
     for (std::size_t step = 0; step < steps.size(); ++step) {
         for (std::size_t i = 0; i < steps[step].arguments.size(); ++i) {
             if (const auto* array = std::get_if<ArrayArgument>(&steps[step].arguments[i])) {
@@ -62,9 +65,9 @@ void for_each_array(const Task& task, Visit visit) {
 }
 
 /// Keeps a unit of a job with long strides small beside a transfer and beside device memory.
-std::uint64_t longest_grain(const Range& range, const Task& task, const CommonLimits& limits) {
+std::uint64_t longest_grain(const Range& range, Steps steps, const CommonLimits& limits) {
     std::uint64_t per_index = 1;
-    for_each_array(task, [&](const ArrayArgument& array, ArgumentIndex /*where*/) {
+    for_each_array(steps, [&](const ArrayArgument& array, ArgumentIndex /*where*/) {
         if (is_sliced(array.mode)) {
             per_index += array.stride != 0
                              ? product_up_to(array.stride, array.element.size, bytes_of(array))
@@ -76,19 +79,21 @@ std::uint64_t longest_grain(const Range& range, const Task& task, const CommonLi
 
 class Binder {
 public:
-    Binder(const Range& range, const Task& task, bool split, Work& work)
-        : range_(range), task_(task), split_(split), work_(work) {}
+    Binder(const Range& range, Steps steps, bool split, Work& work)
+        : range_(range), steps_(steps), split_(split), work_(work) {}
 
     void bind_arguments() {
-        const auto& steps = Access::steps(task_);
         try {
-            for (where_.step = 0; where_.step < steps.size(); ++where_.step) {
-                const auto& arguments = steps[where_.step].arguments;
+            for (where_.step = 0; where_.step < steps_.size(); ++where_.step) {
+                const auto& arguments = steps_[where_.step].arguments;
                 Step& step = work_.steps[where_.step];
                 step.bindings.reserve(arguments.size());
                 for (where_.argument = 0; where_.argument < arguments.size(); ++where_.argument) {
-                    step.bindings.push_back(bind(arguments[where_.argument],
-                                                 step.signature->parameters[where_.argument]));
+                    const detail::Argument& argument = arguments[where_.argument];
+                    step.bindings.push_back(
+                        step.signature->is_function
+                            ? bind_for_function(argument, step)
+                            : bind(argument, step.signature->parameters[where_.argument]));
                 }
             }
             check_outputs();
@@ -109,27 +114,49 @@ private:
     Binding bind(const detail::Argument& argument, const Parameter& parameter) {
         if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
             check_array(*array, parameter);
-            return {Binding::Kind::array, place(*array, parameter), 0};
+            return {Binding::Kind::array, place(*array, parameter), 0, array->element.size};
         }
         if (const auto* local = std::get_if<detail::LocalArgument>(&argument)) {
             check_local(*local, parameter);
-            return {Binding::Kind::local, 0, product_up_to(local->count, local->element.size, far)};
+            return bind_local(*local);
         }
         const std::size_t offset = work_.values.size();
         append_value(argument, parameter, work_.values);
         return {Binding::Kind::value, offset, work_.values.size() - offset};
     }
 
+    static Binding bind_local(const detail::LocalArgument& local) {
+        return {Binding::Kind::local, 0, product_up_to(local.count, local.element.size, far),
+                local.element.size};
+    }
+
+    Binding bind_for_function(const detail::Argument& argument, const Step& step) {
+        if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
+            Parameter parameter;
+            parameter.space = Space::global;
+            const std::size_t index = place(*array, parameter);
+            work_.arrays[index].exposed |= step.is_library;
+            return {Binding::Kind::array, index, 0, array->element.size};
+        }
+        const auto* local = std::get_if<detail::LocalArgument>(&argument);
+        if (local != nullptr && step.is_library) {
+            throw Mismatch("local_memory is for kernels; pass scratch");
+        }
+        return local != nullptr ? bind_local(*local) : Binding{};
+    }
+
     [[nodiscard]] Slicing slicing_of(const ArrayArgument& argument) const {
         if (!split_ || !is_sliced(argument.mode) || work_.indices.size() == 0) {
             return {};
         }
-        const std::uint64_t extent = extent_of(range_);
+        const std::uint64_t first = work_.offset.at(work_.last());
+        const std::uint64_t extent = first + extent_of(range_);
         if (argument.stride == 0 && argument.count % extent != 0) {
             throw Mismatch(fmt::format("its {} elements cannot be shared evenly among the {} "
-                                       "indices of the range's last dimension; give .stride(k) or "
+                                       "indices {} the range's last dimension; give .stride(k) or "
                                        ".per_group(k), or use whole(x) or reduction(x, ...)",
-                                       argument.count, extent));
+                                       argument.count, extent,
+                                       first == 0 ? "of" : "up to the end of"));
         }
         if (argument.count == 0 && argument.stride == 0) {
             throw Mismatch("it is empty but the range is not; resize it before the call");
@@ -145,7 +172,8 @@ private:
             argument.stride != 0 ? argument.stride : argument.count / extent;
         const std::uint64_t block_bytes = product_up_to(stride, argument.element.size, far);
         Slicing slicing{argument.per_group ? work_.steps[where_.step].group.at(work_.last()) : 1,
-                        block_bytes, product_up_to(argument.halo, block_bytes, far)};
+                        block_bytes, product_up_to(argument.halo, block_bytes, far),
+                        argument.per_group ? 0 : first};
         // One spelling for each map, so that stride(1) and per_group(group size) compare equal.
         if (slicing.block_bytes % slicing.block == 0) {
             slicing.block_bytes /= std::exchange(slicing.block, 1);
@@ -214,7 +242,8 @@ private:
         Origin& origin = origins_[index];
         const bool reads =
             argument.mode != Mode::scratch &&
-            (argument.mode != Mode::out || (!split_ && may_keep_a_tail(argument, range_)));
+            (argument.mode != Mode::out ||
+             (!split_ && may_keep_a_tail(argument, range_of(steps_[where_.step], range_))));
         // After a step that only writes it, the host's copy is of no use to the later ones.
         array.upload |= reads && array.first_use.step == where_.step;
         array.download |= writes(argument.mode) && argument.mode != Mode::scratch;
@@ -233,6 +262,7 @@ private:
         array.first_use = where_;
         array.reduction = argument.mode == Mode::reduction;
         if (array.reduction) {
+            array.reducer = argument.reducer.get();
             array.identity.resize(array.bytes);
             for (std::size_t at = 0; at < array.bytes; at += argument.element.size) {
                 std::memcpy(&array.identity[at], argument.reducer->identity(),
@@ -255,7 +285,7 @@ private:
     }
 
     const Range& range_;
-    const Task& task_;
+    Steps steps_;
     bool split_;
     Work& work_;
     boost::container::small_vector<Origin, 8> origins_;
@@ -263,7 +293,7 @@ private:
 };
 
 void check_count(const detail::Step& step, const Signature& signature) {
-    if (step.arguments.size() == signature.parameters.size()) {
+    if (signature.is_function || step.arguments.size() == signature.parameters.size()) {
         return;
     }
     std::string list;
@@ -279,31 +309,37 @@ void check_count(const detail::Step& step, const Signature& signature) {
 
 } // namespace
 
-Work bind(const Range& range, const Task& task, bool split, std::span<const Target> targets,
+Work bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
           const CommonLimits& limits) {
     Work work;
     GeometryLimits geometry{split, limits.largest_group, 1, true};
     for (const Target& target : targets) {
-        const detail::Step& step = Access::steps(task).at(work.steps.size());
+        const detail::Step& step = steps[work.steps.size()];
         check_count(step, *target.signature);
         geometry.ignores_groups &= step.kernel->source->ignores_groups;
-        work.steps.push_back({target.program, target.signature, {}, {}});
+        Step& own = work.steps.emplace_back();
+        own.program = target.program;
+        own.signature = target.signature;
+        own.is_library = step.kernel->source->form == Source::Form::library;
+        own.code = {own.is_library ? step.code : nullptr, step.code.get()};
     }
-    geometry.longest_grain = split ? longest_grain(range, task, limits) : 1;
-    choose_geometry(range, geometry, work);
-    Binder(range, task, split, work).bind_arguments();
+    geometry.longest_grain = split ? longest_grain(range, steps, limits) : 1;
+    choose_geometry(range, steps, geometry, work);
+    Binder(range, steps, split, work).bind_arguments();
     return work;
 }
 
 plan::MemoryUses memory_uses(const Range& range, const Task& task) {
     plan::MemoryUses uses;
     boost::container::small_vector<std::size_t, 8> first_steps;
-    for_each_array(task, [&](const ArrayArgument& array, ArgumentIndex where) {
+    const Steps steps = Access::steps(task);
+    for_each_array(steps, [&](const ArrayArgument& array, ArgumentIndex where) {
         if (array.mode == Mode::scratch) {
             return;
         }
         const plan::MemoryUse use{address_of(array), address_of(array) + bytes_of(array),
-                                  array.mode != Mode::out || may_keep_a_tail(array, range),
+                                  array.mode != Mode::out ||
+                                      may_keep_a_tail(array, range_of(steps[where.step], range)),
                                   writes(array.mode)};
         for (std::size_t i = 0; i < uses.size(); ++i) {
             if (uses[i].begin == use.begin && uses[i].end == use.end) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/dependencies.hpp"
+#include "work/phases.hpp"
 #include "work/work.hpp"
 
 #include <clsched/range.hpp>
@@ -24,7 +25,7 @@ struct CommonLimits {
 
 /// Checks a call against its kernels. Throws an `Error` that names the kernel, the argument and
 /// the remedy.
-Work bind(const Range& range, const Task& task, bool split, std::span<const Target> targets,
+Work bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
           const CommonLimits& limits);
 
 /// The host memory that orders a job among the others. It is known before any kernel is built.

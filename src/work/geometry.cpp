@@ -33,7 +33,7 @@ std::string show(const Sizes& sizes, unsigned dimensions) {
 }
 
 [[noreturn]] void refuse(const Step& step, const std::string& why) {
-    throw Error(errc::invalid_argument, fmt::format("kernel '{}': {}", step.signature->name, why));
+    throw Error(errc::invalid_argument, step.signature->title() + ": " + why);
 }
 
 bool is_set(const Sizes& group) {
@@ -51,6 +51,10 @@ Sizes choose_group(const Work& work, const GeometryLimits& limits, bool must_div
     std::uint64_t room = std::min(usual_group, limits.largest_group);
     for (const Step& step : work.steps) {
         room = std::clamp<std::uint64_t>(step.signature->largest_group, 1, room);
+    }
+    if (std::ranges::all_of(work.steps,
+                            [](const Step& step) { return step.signature->is_function; })) {
+        room = 1;
     }
     Sizes group{1, 1, 1};
     for (unsigned d = 0; d < work.dimensions; ++d) {
@@ -106,13 +110,21 @@ void check_range(const Work& work) {
                                show(work.unpadded, work.dimensions)));
         }
     }
+    for (unsigned d = 0; d < 3; ++d) {
+        if (work.offset.at(d) > (d < work.dimensions ? longest_range - work.unpadded.at(d) : 0)) {
+            refuse(work.steps.front(),
+                   fmt::format("the offset {} {} the range {}", show(work.offset, 3),
+                               d < work.dimensions ? "leaves no room below 2^64 - 2^30 for"
+                                                   : "has more dimensions than",
+                               show(work.unpadded, work.dimensions)));
+        }
+    }
 }
 
-} // namespace
-
-void choose_geometry(const Range& range, const GeometryLimits& limits, Work& work) {
+void choose_for_all(const Range& range, const GeometryLimits& limits, Work& work) {
     work.dimensions = Access::dimensions(range);
     work.size = work.unpadded = Access::size(range);
+    work.offset = Access::offset(range);
     check_range(work);
     const bool padded = Access::padded(range);
     const Sizes& given = Access::local(range);
@@ -142,10 +154,34 @@ void choose_geometry(const Range& range, const GeometryLimits& limits, Work& wor
     for (unsigned d = 0; d < work.dimensions && padded; ++d) {
         work.size.at(d) = round_up(work.size.at(d), multiple.at(d));
     }
-    const bool empty = std::ranges::find(work.size, 0) != work.size.end();
-    work.indices = {0, empty ? 0 : work.size.at(work.last())};
+    work.indices = work.all();
     work.grain =
         limits.split ? multiple.at(work.last()) : std::max<std::uint64_t>(work.indices.size(), 1);
+}
+
+} // namespace
+
+void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits, Work& work) {
+    if (std::ranges::none_of(steps,
+                             [](const detail::Step& step) { return step.range != nullptr; })) {
+        choose_for_all(range, limits, work);
+        return;
+    }
+    // Each step is taken as a task of its own, and the largest stands for the job.
+    std::uint64_t most = 0;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        Work alone;
+        alone.steps.push_back(work.steps[i]);
+        choose_for_all(steps[i].range ? *steps[i].range : range, limits, alone);
+        work.steps[i].group = alone.steps.front().group;
+        work.steps[i].grid = std::make_shared<const Grid>(alone);
+        if (alone.items_in(alone.indices) > most) {
+            most = alone.items_in(alone.indices);
+            static_cast<Grid&>(work) = *work.steps[i].grid;
+            work.indices = alone.indices;
+            work.grain = alone.grain;
+        }
+    }
 }
 
 } // namespace clsched::work

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "work/phases.hpp"
 #include "work/work.hpp"
 
 #include <clsched/range.hpp>
@@ -24,6 +25,6 @@ struct GeometryLimits {
 
 /// Sets the work's sizes, its steps' work-groups and its grain. The steps have their signatures.
 /// A split job's work-groups are fixed here, because every chunk must have the same.
-void choose_geometry(const Range& range, const GeometryLimits& limits, Work& work);
+void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits, Work& work);
 
 } // namespace clsched::work

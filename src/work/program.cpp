@@ -12,7 +12,26 @@ work::Source from_text(std::string_view text, std::string options) {
                              std::move(options), name);
 }
 
+std::shared_ptr<const detail::KernelName> name_function(work::Source::Form form, const char* name,
+                                                        detail::Setup setup) {
+    const auto source = std::make_shared<work::Source>();
+    source->name = name;
+    source->hash = std::hash<const void*>{}(source.get());
+    source->ignores_groups = true;
+    source->form = form;
+    source->setup = std::move(setup);
+    return std::make_shared<detail::KernelName>(detail::KernelName{source, name});
+}
+
 } // namespace
+
+std::shared_ptr<const detail::KernelName> detail::name_host_step() {
+    return name_function(Source::Form::host, "a host step", nullptr);
+}
+
+std::shared_ptr<const detail::KernelName> detail::name_library_step(Setup setup) {
+    return name_function(Source::Form::library, "a library step", std::move(setup));
+}
 
 Program::Program(std::string_view source, std::string build_options)
     : source_(std::make_shared<work::Source>(from_text(source, std::move(build_options)))) {}

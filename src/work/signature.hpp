@@ -57,12 +57,21 @@ struct Signature {
     Sizes required_group{};
     /// The largest work-group that the device which built it can run.
     std::uint64_t largest_group = 1;
+    /// It stands for a C++ function, whose arguments the C++ compiler has checked.
+    bool is_function = false;
+
+    /// Such as "kernel 'saxpy'".
+    [[nodiscard]] std::string title() const { return is_function ? name : "kernel '" + name + "'"; }
 
     /// Whether arguments prepared for one suit the other.
     [[nodiscard]] bool interchangeable_with(const Signature& other) const;
 };
 
 using SignaturePtr = std::shared_ptr<const Signature>;
+inline SignaturePtr function_signature(std::string name) {
+    return std::make_shared<Signature>(Signature{std::move(name), {}, {}, UINT64_MAX, true});
+}
+
 using Signatures = std::map<std::string, SignaturePtr, std::less<>>;
 
 } // namespace clsched::work

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <clsched/detail/code.hpp>
+
 #include <cstddef>
 #include <string>
 #include <string_view>
 
 namespace clsched::detail {
 
-/// What a `Program` holds.
+/// What a `Program` holds, or what stands for the functions of a host or library step.
 struct Source {
+    enum class Form : std::uint8_t { kernels, host, library };
+
     /// With `#line` directives that keep the user's file names and line numbers.
     std::string text;
     std::string options;
@@ -25,6 +29,10 @@ struct Source {
     bool lacks_local_memory = false;
     /// The most that a kernel may assume about a buffer's address.
     std::size_t alignment = 0;
+
+    Form form = Form::kernels;
+    /// Makes a library step's state.
+    Setup setup{}; // NOLINT(readability-redundant-member-init)
 };
 
 } // namespace clsched::detail

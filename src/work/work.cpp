@@ -12,12 +12,29 @@ Interval Array::slice(Interval indices) const {
         return {0, bytes};
     }
     constexpr std::uint64_t saturated = std::uint64_t{1} << 62U;
+    indices = {indices.begin + slicing.first, indices.end + slicing.first};
     const std::uint64_t begin =
         product_up_to(indices.begin / slicing.block, slicing.block_bytes, saturated);
     const std::uint64_t end =
         product_up_to(divide_up(indices.end, slicing.block), slicing.block_bytes, saturated);
     return {std::min(begin - std::min(begin, slicing.halo_bytes), bytes),
             std::min(end + slicing.halo_bytes, bytes)};
+}
+
+Interval Grid::all() const {
+    return {0, std::ranges::find(size, 0) != size.end() ? 0 : size.at(last())};
+}
+
+Chunk Work::chunk_for(const Step& step, Interval part) const {
+    const Grid& grid = grid_of(step);
+    const Interval own = indices_for(step, part);
+    const std::uint64_t first = grid.offset.at(grid.last());
+    const std::uint64_t extent = grid.unpadded.at(grid.last());
+    return {first + std::min(own.begin, extent), first + std::min(own.end, extent)};
+}
+
+bool Work::calls_a_library() const {
+    return std::ranges::any_of(steps, &Step::is_library);
 }
 
 Interval Work::indices_of(const plan::Piece& piece) const {
@@ -69,12 +86,15 @@ plan::Shape Work::shape() const {
         down += array.download ? per_unit : 0;
     }
     shape.traffic_per_unit = std::max(up, down);
-    shape.small = total <= small_array;
+    shape.small = total <= small_array && !calls_a_library();
     return shape;
 }
 
 std::string Work::describe(ArgumentIndex where) const {
     const Signature& signature = *steps.at(where.step).signature;
+    if (signature.is_function) {
+        return fmt::format("{}, argument {}", signature.name, where.argument + 1);
+    }
     return fmt::format("kernel '{}', argument {} ({})", signature.name, where.argument + 1,
                        signature.parameters.at(where.argument).declaration());
 }

@@ -8,6 +8,8 @@
 #include "support/gate.hpp"
 #include "work/signature.hpp"
 
+#include <clsched/task.hpp>
+
 #include <boost/container/small_vector.hpp>
 
 #include <atomic>
@@ -24,6 +26,8 @@ class PinnedBlock;
 namespace clsched::work {
 
 enum class ProgramId : std::uint64_t {};
+/// A job has a loan for each of its phases.
+enum class LoanId : std::uint64_t {};
 
 /// Arrays up to this size travel packed together, since a transfer costs more than copying them.
 inline constexpr std::uint64_t small_array = 64 * kib;
@@ -43,6 +47,8 @@ struct Slicing {
     std::uint64_t block = 0;
     std::uint64_t block_bytes = 0;
     std::uint64_t halo_bytes = 0;
+    /// Added to each index first: the range's offset, which groups' numbers do not include.
+    std::uint64_t first = 0;
 
     friend bool operator==(const Slicing&, const Slicing&) = default;
 };
@@ -68,7 +74,11 @@ struct Array {
     bool constant = false;
     /// The device computes on `host` itself.
     bool borrowed = false;
+    /// A library gets its buffer, in which the slice must come first.
+    bool exposed = false;
     std::vector<std::byte> identity;
+    /// It belongs to the job, and so lasts until the job ends.
+    detail::Reducer* reducer = nullptr;
     /// The pinned memory that `host` lies in, kept alive for as long as a driver may use it.
     std::shared_ptr<const device::PinnedBlock> pinned;
     ArgumentIndex first_use;
@@ -87,6 +97,22 @@ struct Binding {
     /// Into `Work::values` or `Work::arrays`.
     std::size_t index = 0;
     std::size_t size = 0;
+    /// The size of an array's elements, as this argument sees them.
+    std::size_t element = 1;
+};
+
+/// The work-items of a job or a step.
+struct Grid {
+    unsigned dimensions = 1;
+    /// As launched, padding included.
+    Sizes size{1, 1, 1};
+    /// As the user gave it.
+    Sizes unpadded{1, 1, 1};
+    Sizes offset{};
+
+    [[nodiscard]] unsigned last() const { return dimensions - 1; }
+    /// All indices of the last dimension, from 0; none if any dimension is empty.
+    [[nodiscard]] Interval all() const;
 };
 
 struct Step {
@@ -95,14 +121,15 @@ struct Step {
     boost::container::small_vector<Binding, 4> bindings;
     /// Zeros leave the choice to the driver.
     Sizes group{};
+    bool is_library = false;
+    /// A library step's is shared, since a device may run it after the job has ended. Host code is
+    /// only pointed to, so that its destructor never runs on a device's worker.
+    std::shared_ptr<const detail::Code> code;
+    /// Null for the work's own.
+    std::shared_ptr<const Grid> grid;
 };
 
-struct Work {
-    unsigned dimensions = 1;
-    /// As launched, padding included.
-    Sizes size{1, 1, 1};
-    /// As the user gave it.
-    Sizes unpadded{1, 1, 1};
+struct Work : Grid {
     /// The indices of the last dimension to run, and the multiples at which they may be cut.
     Interval indices;
     std::uint64_t grain = 1;
@@ -111,7 +138,15 @@ struct Work {
     boost::container::small_vector<Array, 2> arrays;
     std::string values;
 
-    [[nodiscard]] unsigned last() const { return dimensions - 1; }
+    [[nodiscard]] const Grid& grid_of(const Step& step) const {
+        return step.grid ? *step.grid : *this;
+    }
+    /// What a step runs, in an attempt at `part` of the work.
+    [[nodiscard]] static Interval indices_for(const Step& step, Interval part) {
+        return step.grid ? step.grid->all() : part;
+    }
+    [[nodiscard]] Chunk chunk_for(const Step& step, Interval part) const;
+    [[nodiscard]] bool calls_a_library() const;
     [[nodiscard]] Interval indices_of(const plan::Piece& piece) const;
     /// How many of the user's work-items `part` holds.
     [[nodiscard]] std::uint64_t items_in(Interval part) const;
@@ -122,8 +157,9 @@ struct Work {
 
 /// Work that is under way. Its gate closes when the job ends and the memory is the user's again.
 struct Loan {
-    explicit Loan(Work borrowed) : work(std::move(borrowed)) {}
+    Loan(LoanId number, Work borrowed) : id(number), work(std::move(borrowed)) {}
 
+    const LoanId id;
     const Work work;
     support::Gate gate;
     /// How often a driver has had no memory for its smallest piece.

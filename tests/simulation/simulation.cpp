@@ -38,10 +38,10 @@ JobId Simulation::add(Shape shape, int priority) {
     return job;
 }
 
-Seconds Simulation::run() {
+Seconds Simulation::run(Seconds limit, std::size_t jobs) {
     const Seconds start = now_;
     dispatch();
-    while (ended.size() < items_per_unit_.size()) {
+    while (ended.size() < std::min(jobs, items_per_unit_.size()) && now_ - start < limit) {
         if (running_.empty()) {
             throw std::logic_error("the planner has left work waiting while every device is idle");
         }

@@ -42,8 +42,8 @@ public:
 
     /// A job that is cut into `units`, or with one unit runs whole.
     clsched::plan::JobId add(clsched::plan::Shape shape, int priority = 0);
-    /// Until every job has ended. Returns how long that took.
-    Seconds run();
+    /// Until `jobs` jobs have ended, or all of them, or for `limit`. Returns how long that took.
+    Seconds run(Seconds limit = never, std::size_t jobs = SIZE_MAX);
 
     /// What units [begin, end) of a job count as, in units. Empty for their number.
     std::function<double(double begin, double end)> cost;

@@ -176,6 +176,36 @@ TEST(Balance, HigherPriorityGoesFirst) {
     EXPECT_EQ(simulation.ended, (std::vector{high, normal, low}));
 }
 
+TEST(Balance, AnUrgentTaskOvertakesALongJobWithinAFewChunks) {
+    Simulation simulation(std::vector<sim::Device>(2));
+    simulation.add({.units = 100'000, .items_per_unit = 100});
+    simulation.run(1);
+    simulation.add({.items_per_unit = 1000}, 1);
+    EXPECT_LT(simulation.run(sim::never, 1), 0.04);
+}
+
+TEST(Balance, EqualPrioritiesShareTimeWhateverTheirChunks) {
+    Simulation simulation(std::vector<sim::Device>(2));
+    simulation.add({.units = 100'000, .items_per_unit = 100});
+    simulation.run(1);
+    // Half a second's work, in chunks that the cap on a transfer keeps to a tenth of the first's.
+    const auto late =
+        simulation.add({.units = 10'000, .items_per_unit = 100, .traffic_per_unit = 1.6e6});
+    EXPECT_NEAR(simulation.run(sim::never, 1), 1, 0.15);
+    EXPECT_EQ(simulation.ended.front(), late);
+}
+
+TEST(Balance, AFloodOfTasksDoesNotStarveASplitJob) {
+    Simulation simulation(std::vector<sim::Device>(1));
+    const auto split = simulation.add({.units = 1000, .items_per_unit = 100});
+    for (std::size_t added = 0; added < 3000; ++added) {
+        simulation.add({.items_per_unit = 1000});
+        // Eight are always waiting or running.
+        simulation.run(sim::never, added - std::min<std::size_t>(added, 8));
+    }
+    EXPECT_EQ(std::ranges::count(simulation.ended, split), 1);
+}
+
 TEST(Balance, SmallTasksShareBatches) {
     Simulation simulation(with_speeds({1000}));
     for (int i = 0; i < 6400; ++i) {

@@ -46,6 +46,21 @@ bool conflict(const std::vector<MemoryUse>& first, const std::vector<MemoryUse>&
     });
 }
 
+TEST_F(Ordering, PriorityPassesToAllThatAJobWaitsForAndNoOther) {
+    const auto add_at = [&](std::uint64_t job, const MemoryUse& use, int priority) {
+        add(job, {use});
+        const std::vector<JobId> raised = graph.prioritise(JobId{job}, priority);
+        return std::set(raised.begin(), raised.end());
+    };
+    add_at(1, writing, 0);
+    add_at(2, reading, 0);
+    add_at(3, {200, 300, false, true}, 0);
+    EXPECT_EQ(add_at(4, reading, 9), std::set{JobId{1}});
+    EXPECT_EQ(add_at(5, writing, 5), std::set{JobId{2}});
+    end(1);
+    EXPECT_EQ(add_at(6, reading, 10), (std::set{JobId{2}, JobId{4}, JobId{5}}));
+}
+
 TEST_F(Ordering, AJobIsFreeExactlyWhenNoEarlierJobConflictsWithIt) {
     std::mt19937 random(3);
     std::map<std::uint64_t, std::vector<MemoryUse>> live;

@@ -59,8 +59,7 @@ TEST(Source, ALogThatIgnoresLineDirectivesGetsTheUsersLocationsBack) {
 }
 
 TEST(Source, ALaunchOffsetNeverNeedsThirtyTwoBits) {
-    for (const std::uint64_t extent :
-         {clsched::device::least_compiled_extent - 1, UINT64_MAX - (1U << 30U)}) {
+    for (const std::uint64_t extent : {(std::uint64_t{1} << 44U) - 1, UINT64_MAX - (1U << 30U)}) {
         work::Work work;
         work.dimensions = 3;
         work.size = work.unpadded = {1, 1, extent};

@@ -30,7 +30,8 @@ TEST_F(Discovery, EmptyAndBrokenPlatformsAndUnavailableDevicesAreSkipped) {
 TEST_F(Discovery, WithNoDeviceTheErrorSaysWhatToInstall) {
     vgpu::configure({});
     EXPECT_TRUE(devices().empty());
-    EXPECT_TRUE(throws([] { const Scheduler none; }, errc::no_device, {"pocl-opencl-icd"}));
+    EXPECT_TRUE(throws([] { const Scheduler none({.devices = "!host"}); }, errc::no_device,
+                       {"pocl-opencl-icd"}));
 }
 
 TEST_F(Discovery, OneCardOnTwoPlatformsIsUsedOnceAndIdenticalCardsBothAre) {
@@ -81,8 +82,8 @@ TEST_F(Discovery, TheEnvironmentFillsInWhatTheProgramLeftOpen) {
     unsetenv("CLSCHED_DEVICES");
 
     setenv("CLSCHED_CHECK", "maybe", 1);
-    EXPECT_TRUE(
-        throws([] { const Scheduler none; }, errc::invalid_argument, {"CLSCHED_CHECK", "maybe"}));
+    EXPECT_TRUE(throws([] { const Scheduler none({.devices = "!host"}); }, errc::invalid_argument,
+                       {"CLSCHED_CHECK", "maybe"}));
     setenv("CLSCHED_CHECK", "1", 1);
     Numbers y(64);
     EXPECT_TRUE(fails(Scheduler().parallel_for(32, fill(0, out(y))), errc::invalid_argument,

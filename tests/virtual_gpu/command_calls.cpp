@@ -125,6 +125,37 @@ cl_int CL_API_CALL read(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
                     static_cast<std::byte*>(host), {count, waits, event});
 }
 
+/// A copy on the device counts as a kernel of no items.
+cl_int CL_API_CALL copy(cl_command_queue handle, cl_mem source, cl_mem target, std::size_t from,
+                        std::size_t to, std::size_t size, cl_uint count, const cl_event* waits,
+                        cl_event* event) {
+    return api([&](Lock& lock) {
+        const auto queue = find<Queue>(handle);
+        Command command;
+        command.memories = {find<Memory>(source), find<Memory>(target)};
+        if (size == 0 || from + size > command.memories[0]->size ||
+            to + size > command.memories[1]->size) {
+            violate("a copy that is empty or outside its buffers", CL_INVALID_VALUE);
+        }
+        command.fault =
+            meet_fault(lock, *queue->context->device, queue->context.get(), Stage::kernel);
+        command.action = [in = command.memories[0]->data + from,
+                          out = command.memories[1]->data + to, size](bool spoil) {
+            spoil ? std::memset(out, noise, size) : std::memcpy(out, in, size);
+        };
+        add(lock, *queue, std::move(command), {count, waits, event}, false);
+    });
+}
+
+cl_int CL_API_CALL marker(cl_command_queue queue, cl_uint count, const cl_event* waits,
+                          cl_event* event) {
+    return api([&](Lock& lock) {
+        Command command;
+        command.action = [](bool /*spoil*/) {};
+        add(lock, *find<Queue>(queue), std::move(command), {count, waits, event}, false);
+    });
+}
+
 struct Launch {
     cl_kernel kernel = nullptr;
     std::vector<Kernel::Argument> arguments;
@@ -271,6 +302,8 @@ void add_command_calls(cl_icd_dispatch& table) {
     table.clEnqueueWriteBuffer = write;
     table.clEnqueueReadBuffer = read;
     table.clEnqueueNDRangeKernel = launch;
+    table.clEnqueueCopyBuffer = copy;
+    table.clEnqueueMarkerWithWaitList = marker;
     table.clFlush = flush;
     table.clFinish = finish;
     table.clWaitForEvents = wait_for_events;

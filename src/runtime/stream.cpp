@@ -1,0 +1,201 @@
+#include "runtime/stream.hpp"
+
+#include "work/access.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+namespace clsched::runtime {
+namespace {
+
+/// The source and the sink each have a thread, so that neither delays the other, nor anything else.
+/// The source's runs until the input ends; the sink's until every item is accounted for, and then
+/// ends the stream.
+class Stream : public std::enable_shared_from_this<Stream> {
+public:
+    Stream(std::unique_ptr<detail::Stages> stages, std::size_t window, bool ordered,
+           const std::shared_ptr<const Home>& home)
+        : stages_(std::move(stages)), window_(window), ordered_(ordered), host_(home->host),
+          state_(std::make_shared<detail::JobState>(plan::JobId{}, home,
+                                                    detail::Access::empty_task())) {}
+
+    Job start() {
+        const Job job = detail::Access::job(state_);
+        state_->set_canceller([weak = weak_from_this()] {
+            if (const std::shared_ptr<Stream> self = weak.lock()) {
+                self->end_from(
+                    0, std::make_exception_ptr(Error(errc::cancelled, "the stream was cancelled")),
+                    true);
+            }
+        });
+        host_->begin();
+        host_->post(Host::Role::source, [self = shared_from_this()] { self->feed(); });
+        host_->post(Host::Role::sink, [self = shared_from_this()] { self->drain(); });
+        return job;
+    }
+
+private:
+    struct Slot {
+        std::shared_ptr<void> item;
+        Job job;
+        bool ended = false;
+    };
+
+    void feed() {
+        const Host::Scope scope(*host_, state_.get());
+        for (std::uint64_t number = 0; wait_for_room(); ++number) {
+            try {
+                std::shared_ptr<void> item = stages_->produce(stop_.get_token());
+                if (!item || stop_.stop_requested()) {
+                    break;
+                }
+                const Job job = stages_->launch(item.get());
+                add(number, std::move(item), job);
+            } catch (...) {
+                // What came before is sound, and still reaches the sink.
+                end_from(number, std::current_exception());
+            }
+        }
+        const std::scoped_lock lock(mutex_);
+        fed_ = true;
+        sink_wakes_.notify_one();
+    }
+
+    bool wait_for_room() {
+        std::unique_lock lock(mutex_);
+        source_wakes_.wait(lock, [&] { return error_ || slots_.size() < window_; });
+        return !error_;
+    }
+
+    void add(std::uint64_t number, std::shared_ptr<void> item, const Job& job) {
+        detail::JobState& state = detail::Access::state(job);
+        std::unique_lock lock(mutex_);
+        slots_.emplace(number, Slot{std::move(item), job});
+        const bool unwanted = number >= first_unwanted_;
+        lock.unlock();
+        if (unwanted) {
+            job.cancel();
+        }
+        state.when_ended([self = shared_from_this(), number] {
+            const std::scoped_lock own(self->mutex_);
+            self->slots_.at(number).ended = true;
+            if (!self->ordered_) {
+                self->ended_.push_back(number);
+            }
+            self->sink_wakes_.notify_one();
+        });
+    }
+
+    /// Null when there will be no more.
+    std::pair<const std::uint64_t, Slot>* next_slot() {
+        std::unique_lock lock(mutex_);
+        sink_wakes_.wait(lock, [&] {
+            return slots_.empty() ? fed_
+                                  : (ordered_ ? slots_.begin()->second.ended : !ended_.empty());
+        });
+        if (slots_.empty() || ordered_) {
+            return slots_.empty() ? nullptr : &*slots_.begin();
+        }
+        const std::uint64_t number = ended_.front();
+        ended_.pop_front();
+        return &*slots_.find(number);
+    }
+
+    void drain() {
+        const Host::Scope scope(*host_, state_.get());
+        while (auto* const entry = next_slot()) {
+            const std::uint64_t number = entry->first;
+            Slot& slot = entry->second;
+            state_->absorb(detail::Access::state(slot.job));
+            try {
+                slot.job.wait();
+                if (number < first_unwanted_) {
+                    stages_->consume(slot.item.get());
+                }
+            } catch (...) {
+                if (number < first_unwanted_) {
+                    end_from(0, std::current_exception());
+                }
+            }
+            // The item goes before its place is free, or the window would be exceeded.
+            slot.item = nullptr;
+            std::unique_lock lock(mutex_);
+            const auto node = slots_.extract(number);
+            source_wakes_.notify_one();
+            lock.unlock();
+        }
+        stages_ = nullptr;
+        finish();
+    }
+
+    /// Drops item `number` and those after it. The stream ends with the error that drops the most.
+    void end_from(std::uint64_t number, std::exception_ptr error, bool by_request = false) {
+        std::vector<Job> jobs;
+        {
+            const std::scoped_lock lock(mutex_);
+            if (number >= first_unwanted_) {
+                return;
+            }
+            first_unwanted_ = number;
+            // A cancel does not hide a failure.
+            if (!by_request || !error_) {
+                std::swap(error_, error);
+                cancelled_ = by_request;
+            }
+            for (auto slot = slots_.lower_bound(number); slot != slots_.end(); ++slot) {
+                jobs.push_back(slot->second.job);
+            }
+            source_wakes_.notify_one();
+        }
+        // The newest first, or each would start as the one before it made way.
+        std::for_each(jobs.rbegin(), jobs.rend(), [](const Job& job) { job.cancel(); });
+        stop_.request_stop();
+    }
+
+    void finish() {
+        std::unique_lock lock(mutex_);
+        first_unwanted_ = 0;
+        const auto mishap = error_ ? std::make_shared<Mishap>(error_) : nullptr;
+        if (mishap && !cancelled_) {
+            host_->record(mishap);
+        }
+        lock.unlock();
+        state_->end(mishap);
+        detail::JobState::announce(state_);
+    }
+
+    std::unique_ptr<detail::Stages> stages_;
+    const std::size_t window_;
+    const bool ordered_;
+    const std::shared_ptr<Host> host_;
+    const std::shared_ptr<detail::JobState> state_;
+    std::stop_source stop_;
+
+    std::mutex mutex_;
+    std::condition_variable source_wakes_;
+    std::condition_variable sink_wakes_;
+    /// From launch until the sink is done with them. The source makes an item only if it will fit.
+    std::map<std::uint64_t, Slot> slots_;
+    std::deque<std::uint64_t> ended_;
+    std::atomic<std::uint64_t> first_unwanted_ = UINT64_MAX;
+    std::exception_ptr error_;
+    bool cancelled_ = false;
+    bool fed_ = false;
+};
+
+} // namespace
+
+Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options,
+                 const std::shared_ptr<const Home>& home) {
+    if (options.window < 0) {
+        throw Error(errc::invalid_argument, "StreamOptions::window must be at least 0, but is " +
+                                                std::to_string(options.window));
+    }
+    // An item for each stage of each device and one to spare, and a few at the two ends.
+    const std::size_t window = options.window > 0 ? static_cast<std::size_t>(options.window)
+                                                  : 4 * (home->devices.size() + 1);
+    return std::make_shared<Stream>(std::move(stages), window, options.ordered, home)->start();
+}
+
+} // namespace clsched::runtime

@@ -1,0 +1,57 @@
+#include "work/host_call.hpp"
+
+#include <clsched/detail/code.hpp>
+
+#include <algorithm>
+#include <new>
+
+namespace clsched::work {
+
+std::vector<std::vector<std::byte>> call_on_host(const Work& work, Interval indices) {
+    std::vector<Pages> temporaries;
+    const auto temporary = [&](std::uint64_t bytes) {
+        if (!temporaries.emplace_back(allocate_pages(bytes))) {
+            throw std::bad_alloc();
+        }
+        return temporaries.back().get();
+    };
+    std::vector<std::byte*> bases;
+    for (const Array& array : work.arrays) {
+        if (array.reduction) {
+            std::ranges::copy(array.identity, bases.emplace_back(temporary(array.bytes)));
+        } else if (array.host != nullptr) {
+            bases.push_back(array.host);
+        } else {
+            // Scratch for the slice alone, at an address that job-wide indices lead back from.
+            const Interval slice = array.slice(indices);
+            const auto address = reinterpret_cast<std::uintptr_t>(temporary(slice.size()));
+            // NOLINTNEXTLINE(performance-no-int-to-ptr)
+            bases.push_back(reinterpret_cast<std::byte*>(address - slice.begin));
+        }
+    }
+    for (const Step& step : work.steps) {
+        detail::Invocation invocation;
+        invocation.chunk = work.chunk_for(step, indices);
+        for (const Binding& binding : step.bindings) {
+            detail::Site& site = invocation.sites.emplace_back();
+            if (binding.kind == Binding::Kind::array) {
+                site = {bases[binding.index], 0,
+                        work.arrays[binding.index].bytes / binding.element};
+            } else if (binding.kind == Binding::Kind::local) {
+                site = {temporary(binding.size), 0, binding.size / binding.element};
+            }
+        }
+        if (invocation.chunk.size() > 0) {
+            step.code->run(invocation);
+        }
+    }
+    std::vector<std::vector<std::byte>> partials;
+    for (std::size_t i = 0; i < bases.size(); ++i) {
+        if (work.arrays[i].reduction) {
+            partials.emplace_back(bases[i], bases[i] + work.arrays[i].bytes);
+        }
+    }
+    return partials;
+}
+
+} // namespace clsched::work

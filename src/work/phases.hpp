@@ -1,0 +1,29 @@
+#pragma once
+
+// A task that mixes host steps with a device's steps runs as phases, one after another, with its
+// data passing through the host's memory between them.
+
+#include <clsched/task.hpp>
+
+#include <boost/container/small_vector.hpp>
+
+#include <span>
+
+namespace clsched::work {
+
+using Steps = std::span<const detail::Step>;
+
+struct Phase {
+    enum class Place : std::uint8_t { host, device, either };
+
+    Steps steps;
+    Place place = Place::device;
+};
+
+using Phases = boost::container::small_vector<Phase, 1>;
+
+/// Also rewrites the task where a phase needs what an earlier one left. The result refers to it.
+/// Throws `Error` if the host has no memory for that.
+Phases divide(Task& task);
+
+} // namespace clsched::work
