@@ -31,3 +31,8 @@ kernel void everything(global const uint* table, global uint* x, global uint* y,
     x[i] = x[i] * 3 + 1;
     atomic_add(sum, (uint)i);
 }
+
+kernel void blend(uint count, global const uint* x, global uint* y) {
+    size_t i = get_global_id(0);
+    y[i] = x[i] * 5 + (i > 0 ? x[i - 1] : 1) * 3 + (i + 1 < count ? x[i + 1] : 2);
+}

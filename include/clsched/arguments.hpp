@@ -1,8 +1,8 @@
 #pragma once
 
 // How a kernel uses memory. In each function `x` is a contiguous range of trivially copyable
-// elements, one such variable, or a shared_ptr to either. A job borrows `x` until it ends, so a
-// temporary container does not compile.
+// elements, one such variable, a shared_ptr to either, or a Buffer. A job borrows `x` until it
+// ends, so a temporary container does not compile.
 
 #include <clsched/detail/argument.hpp>
 #include <clsched/detail/count.hpp>

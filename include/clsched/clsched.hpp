@@ -1,6 +1,7 @@
 #pragma once
 
 #include <clsched/arguments.hpp>
+#include <clsched/buffer.hpp>
 #include <clsched/devices.hpp>
 #include <clsched/error.hpp>
 #include <clsched/filter.hpp>

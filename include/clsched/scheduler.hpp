@@ -1,5 +1,6 @@
 #pragma once
 
+#include <clsched/buffer.hpp>
 #include <clsched/detail/export.hpp>
 #include <clsched/devices.hpp>
 #include <clsched/job.hpp>
@@ -65,6 +66,25 @@ public:
     /// In code that the scheduler is running it throws `would_deadlock`.
     void wait_all();
 
+    /// `count` elements whose bytes are all zero.
+    template <detail::Plain T, detail::Integer Count>
+    [[nodiscard]] Buffer<T> buffer(Count count) {
+        const std::uint64_t size = detail::count(count, 0, "a Buffer's size");
+        std::shared_ptr<detail::Store> store = allocate_buffer(size, sizeof(T));
+        T* data = static_cast<T*>(detail::host_copy_of(*store));
+        return {std::move(store), data, static_cast<std::size_t>(size)};
+    }
+
+    /// A copy of `x`.
+    template <class X>
+        requires detail::Elements<const X>
+    [[nodiscard]] auto buffer(const X& x) {
+        const auto elements = detail::span_of(x);
+        auto result = buffer<std::ranges::range_value_t<X>>(elements.size());
+        std::copy_n(elements.data(), elements.size(), result.data_);
+        return result;
+    }
+
     /// `count` value-initialised elements. Where no device gains from pinned memory, or the driver
     /// has none left, the memory is ordinary.
     template <detail::Plain T, detail::Integer Count>
@@ -76,6 +96,7 @@ public:
     /// Pins `x` where it is for as long as the result lives. That costs about as much as staging
     /// it twice, so it pays for memory that many jobs use. `x` must outlive the result.
     template <detail::Memory X>
+        requires(!detail::is_buffer<std::remove_cvref_t<X>>)
     [[nodiscard]] Pin pin(X&& x) {
         const detail::ArrayArgument array = detail::describe(detail::Mode::in, x);
         return pin_bytes(array.data, array.count * array.element.size, array.owner);
@@ -83,6 +104,7 @@ public:
 
 private:
     Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options);
+    std::shared_ptr<detail::Store> allocate_buffer(std::uint64_t count, std::size_t element_bytes);
     Pin pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const void> owner);
     std::shared_ptr<void> allocate_pinned(std::uint64_t count, std::size_t element_bytes);
 

@@ -45,6 +45,20 @@ struct Batch {
     std::uint64_t budget = 0;
     /// Another device could take its work over, so keeping the inputs intact is worth some memory.
     bool has_fallback = false;
+    /// As in `plan::Assignment`.
+    std::vector<plan::Window> windows;
+    std::uint64_t epoch = 0;
+    /// How many of its attempts have begun to run. Read once it is given back.
+    std::size_t touched = 0;
+};
+
+struct Errand {
+    plan::Errand order;
+    /// The host's copy of the whole buffer.
+    std::shared_ptr<std::byte> host;
+    /// Closes when its device is given up.
+    support::Gate gate;
+    plan::Seconds started = 0;
 };
 
 /// Why a sound device cannot run a job.
@@ -64,6 +78,16 @@ struct Failure {
     std::optional<std::uint64_t> out_of_memory;
     /// With that: `attempt` cannot be made smaller, so its job should move on.
     std::optional<Refusal> too_large;
+    /// With that too: the allocation that was one too many.
+    std::optional<plan::Errand> errand = std::nullopt;
+};
+
+/// Thrown when a device can no longer be trusted.
+struct DeviceFailure : std::runtime_error {
+    explicit DeviceFailure(Failure what)
+        : std::runtime_error(what.reason), failure(std::make_shared<Failure>(std::move(what))) {}
+
+    std::shared_ptr<const Failure> failure;
 };
 
 /// Hears from one worker, on any of the library's threads, with none of the device's locks held.
@@ -88,6 +112,8 @@ public:
     virtual void gave_back(const Batch& batch) = 0;
     /// Also gives the batch back.
     virtual void refused(const Batch& batch, std::size_t position, const Refusal& refusal) = 0;
+    /// It is not `done` only if there was no memory for a window.
+    virtual void errand_ended(const Errand& errand, bool done) = 0;
     virtual void ran_out(std::uint64_t bytes_held) = 0;
     /// The worker does nothing more, bar delivering batches that were secured.
     virtual void failed(const Failure& failure) = 0;

@@ -50,6 +50,19 @@ Owned<cl_command_queue> Context::make_queue() const {
                   cl_command_queue_properties{0});
 }
 
+bool Context::still_works() const {
+    try {
+        cl_uint word = 0;
+        const auto buffer = create(CLSCHED_CALL(clCreateBuffer), get(),
+                                   cl_mem_flags{CL_MEM_READ_WRITE}, sizeof(word), nullptr);
+        enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr, side_queue(), buffer.get(),
+                cl_bool{CL_TRUE}, std::size_t{0}, sizeof(word), &word);
+        return true;
+    } catch (const DriverError&) {
+        return false;
+    }
+}
+
 Owned<cl_program> Context::compile(const std::string& text, std::string options) const {
     if (quirks::miscounts_kernel_variants(facts_)) {
         options = fmt::format("-DCLSCHED_CONTEXT={} {}", ticket_->number(), options);

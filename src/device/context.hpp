@@ -33,6 +33,10 @@ public:
     /// For mapping pinned memory, which must not wait behind a job's commands.
     [[nodiscard]] cl_command_queue side_queue() const { return side_queue_.get(); }
 
+    /// A dead context answers CL_OUT_OF_RESOURCES, as a full one does, but to the smallest request
+    /// too.
+    [[nodiscard]] bool still_works() const;
+
     /// Throws `BuildError` with the log if the compiler refuses it.
     [[nodiscard]] Owned<cl_program> compile(const std::string& text, std::string options) const;
 

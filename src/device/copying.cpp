@@ -75,6 +75,10 @@ bool are_quick(std::span<const Copy> copies) {
     for (const Copy& copy : copies) {
         bytes += copy.bytes;
     }
+    return is_quick(bytes);
+}
+
+bool is_quick(std::uint64_t bytes) {
     return bytes <= quick_bytes;
 }
 
@@ -97,18 +101,29 @@ void copy_in_parallel(std::span<const Copy> copies, std::byte* staging, Directio
         });
         return;
     }
-    const Copy copy = copies.front();
+    const Copy& copy = copies.front();
+    spread(
+        copy.bytes, threads,
+        [=](std::uint64_t from, std::uint64_t bytes) {
+            copy_part(copy, from, bytes, staging, direction);
+        },
+        std::move(done));
+}
+
+void spread(std::uint64_t total, support::Threads& threads,
+            std::function<void(std::uint64_t, std::uint64_t)> copy, std::function<void()> done) {
     struct Shared {
         std::atomic<std::uint64_t> parts_left;
+        std::function<void(std::uint64_t, std::uint64_t)> copy;
         std::function<void()> done;
     };
-    const std::uint64_t total = copy.bytes;
     const auto shared = std::make_shared<Shared>();
     shared->parts_left = divide_up(total, part_bytes);
+    shared->copy = std::move(copy);
     shared->done = std::move(done);
     for (std::uint64_t from = 0; from < total; from += part_bytes) {
         threads.post([=] {
-            copy_part(copy, from, std::min(part_bytes, total - from), staging, direction);
+            shared->copy(from, std::min(part_bytes, total - from));
             if (--shared->parts_left == 0) {
                 shared->done();
             }

@@ -15,6 +15,11 @@ enum class Direction : std::uint8_t { up, down };
 
 /// Whether handing these to other threads would cost more than making them.
 bool are_quick(std::span<const Copy> copies);
+bool is_quick(std::uint64_t bytes);
+
+/// Calls `copy(from, bytes)` for each part of `total` on `threads`, and then `done` on one of them.
+void spread(std::uint64_t total, support::Threads& threads,
+            std::function<void(std::uint64_t, std::uint64_t)> copy, std::function<void()> done);
 
 void copy_now(std::span<const Copy> copies, std::byte* staging, Direction direction);
 

@@ -45,6 +45,14 @@ struct Equipment {
         }
     }
 
+    /// For buffers' ways back to the host.
+    cl_command_queue return_queue() {
+        if (!made_return_queue) {
+            made_return_queue = context->make_queue();
+        }
+        return made_return_queue.get();
+    }
+
     std::shared_ptr<const Context> context;
     Settings settings;
     /// Of `quirks`, which search strings and are asked for every batch.
@@ -56,6 +64,9 @@ struct Equipment {
     Owned<cl_command_queue> write_queue;
     std::vector<ExecQueue> exec_queues;
     Owned<cl_command_queue> read_queue;
+    Owned<cl_command_queue> made_return_queue;
+    /// A batch of this epoch has been dropped.
+    std::uint64_t broken_epoch = 0;
     /// A kernel that waits for this has every upload before it, other batches' replicas included.
     Owned<cl_event> last_upload;
 

@@ -2,6 +2,7 @@
 
 #include "device/flight.hpp"
 
+#include <algorithm>
 #include <new>
 
 namespace clsched::device {
@@ -19,6 +20,7 @@ void Flight::advance(Turn& turn) {
         handle(DriverError("the host's allocator", CL_OUT_OF_HOST_MEMORY));
     }
     if (stage_ == Stage::dropping) {
+        equipment_.broken_epoch = std::max(equipment_.broken_epoch, batch_->epoch);
         turn.must_drop |= !lease_.empty();
         finish_dropping();
     }
@@ -30,7 +32,9 @@ void Flight::advance(Turn& turn) {
 }
 
 void Flight::step(Turn& turn) {
-    if (turn.must_drop && stage_ == Stage::uploading) {
+    const bool orphaned = batch_->epoch != 0 && batch_->epoch <= equipment_.broken_epoch;
+    if (((turn.must_drop || orphaned) && stage_ == Stage::uploading) ||
+        (orphaned && stage_ == Stage::waiting)) {
         stage_ = Stage::dropping;
     }
     if (stage_ == Stage::waiting && turn.may_lease && !turn.must_drop) {
@@ -57,6 +61,8 @@ void Flight::leave_turn(Turn& turn) const {
     turn.may_send &= !unlaunched;
     turn.may_launch &= stage_ != Stage::launching;
     turn.reads_are_clear &= stage_ != Stage::computing || reads_.size() == downloads_.size();
+    turn.buffers_settled &=
+        batch_->epoch == 0 || stage_ == Stage::delivering || stage_ == Stage::over;
     turn.uploads_succeeded &= writes_.done();
     turn.kernels_succeeded &= kernels_.done();
     if (stage_ == Stage::computing && !kernels_.done()) {

@@ -25,20 +25,14 @@ struct Turn {
     /// nothing, since some drivers carry on after a failure, with whatever it left behind.
     bool uploads_succeeded = true;
     bool kernels_succeeded = true;
+    /// No earlier flight with buffers can still fail. A later one may have overwritten its inputs.
+    bool buffers_settled = true;
     /// An earlier flight is being dropped, and may have been uploading this one's replicas.
     bool must_drop = false;
     /// Of `quirks::miscounts_kernel_variants`: bit 0 for narrow launches running, bit 1 for wide.
     unsigned variants = 0;
     /// Set by any flight that moved on.
     bool progressed = false;
-};
-
-/// Thrown by a flight whose device can no longer be trusted.
-struct DeviceFailure : std::runtime_error {
-    explicit DeviceFailure(Failure what)
-        : std::runtime_error(what.reason), failure(std::make_shared<Failure>(std::move(what))) {}
-
-    std::shared_ptr<const Failure> failure;
 };
 
 /// One batch on its way through a device: lease, upload, launch, download, deliver. Nothing here
@@ -116,6 +110,7 @@ private:
     void launch_kernel(const Attempt& attempt, const work::Step& step);
     bool start_call(const Attempt& attempt, const work::Step& step);
     bool end_call();
+    void take_detours(bool back);
     void enqueue_marker();
     void watch(Owned<cl_event> event);
     [[nodiscard]] const BuiltKernel& kernel_for(const work::Step& step) const;
@@ -136,7 +131,6 @@ private:
     void finish_dropping();
     [[nodiscard]] std::optional<Refusal> refusal_for_launch(const DriverError& error) const;
     [[nodiscard]] bool is_shortage(const DriverError& error) const;
-    [[nodiscard]] bool still_works() const;
     [[nodiscard]] bool is_smallest() const;
     [[nodiscard]] std::uint64_t needed_bytes() const;
     /// Counts the shortage against the job, and is set once it should look for another device.

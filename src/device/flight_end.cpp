@@ -21,7 +21,8 @@ bool Flight::chains_reads() const {
 
 void Flight::download(Turn& turn) {
     doing_ = "download";
-    const bool computed = writes_.done() && kernels_.done();
+    const bool computed =
+        writes_.done() && kernels_.done() && (batch_->epoch == 0 || turn.buffers_settled);
     if (computed && (direct_ || streams_) && !claimed_ && !downloads_.empty()) {
         if (!claim(direct_ || overwrites_ ? plan::Hold::fragile : plan::Hold::retryable)) {
             downloads_.clear();

@@ -57,6 +57,9 @@ void Flight::launch() {
         if (call_ && !end_call()) {
             return;
         }
+        if (next_step_ == 0) {
+            take_detours(false);
+        }
         while (next_step_ < attempt.work().steps.size()) {
             const work::Step& step = attempt.work().steps[next_step_++];
             if (!step.is_library) {
@@ -65,6 +68,7 @@ void Flight::launch() {
                 return;
             }
         }
+        take_detours(true);
     }
     position_ = 0;
     check(clFlush(queue), "clFlush");
@@ -97,6 +101,19 @@ void Flight::launch_kernel(const Attempt& attempt, const work::Step& step) {
         watch(enqueue_launch(exec_queue_->queue.get(), kernel, next_launch(work, step, indices),
                              std::exchange(after_, nullptr),
                              !equipment_.faults_stick || unlaunched_.size() == 1));
+        batch_->touched = position_ + 1;
+    }
+}
+
+void Flight::take_detours(bool back) {
+    for (const Detour& detour : layout_->detours) {
+        if (detour.attempt == position_ && (back ? detour.back : detour.there)) {
+            const Detour::End& from = back ? detour.own : detour.window;
+            const Detour::End& to = back ? detour.window : detour.own;
+            watch(enqueue(CLSCHED_CALL(clEnqueueCopyBuffer), std::exchange(after_, nullptr),
+                          exec_queue_->queue.get(), lease_[from.slot]->memory.get(),
+                          lease_[to.slot]->memory.get(), from.offset, to.offset, detour.bytes));
+        }
     }
 }
 
@@ -130,6 +147,7 @@ bool Flight::start_call(const Attempt& attempt, const work::Step& step) {
     if (after_ != nullptr) {
         enqueue_marker();
     }
+    batch_->touched = position_ + 1;
     call_ = Call{std::move(invocation), nullptr};
     ++copies_running_;
     equipment_.settings.library->post(

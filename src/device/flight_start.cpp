@@ -63,7 +63,7 @@ bool Flight::lay_out() {
                 std::ranges::any_of(kernel.signature->parameters, &work::Parameter::is_buffer);
             rebases[position] = rebases[position] && (kernel.rebases || !has_buffers);
         }
-        ordered_ |= work.calls_a_library();
+        ordered_ |= work.calls_a_library() || batch_->epoch != 0;
         if (work.calls_a_library() && !rebases[position] && work.grain < work.indices.size()) {
             refuse(position, {errc::invalid_argument,
                               "a kernel whose `local` variables come from a macro cannot share "

@@ -29,7 +29,9 @@ void Flight::handle(const DriverError& error) {
     }
     const bool shortage = is_shortage(error);
     // After a refused call the context is sound. After a failed command it is not.
-    const bool recoverable = !polling_ && (!claimed_ || (borrows_ && kernels_.size() == 0));
+    // Once a batch with buffers is launched, so may others be that depend on it.
+    const bool recoverable = !polling_ && (batch_->epoch == 0 || stage_ != Stage::computing) &&
+                             (!claimed_ || (borrows_ && kernels_.size() == 0));
 
     if (recoverable && shortage) {
         run_out_of_memory(error);
@@ -55,7 +57,7 @@ std::optional<Refusal> Flight::refusal_for_launch(const DriverError& error) cons
                                        kernel_for(step).signature->largest_group;
     };
     if (quirks::may_mean_too_many_registers(error.code) &&
-        std::ranges::any_of(work.steps, too_large) && still_works()) {
+        std::ranges::any_of(work.steps, too_large) && equipment_.context->still_works()) {
         return Refusal{errc::invalid_argument,
                        fmt::format("{}, for a work-group larger than the driver allows this "
                                    "kernel; use a smaller local size",
@@ -77,21 +79,7 @@ bool Flight::is_shortage(const DriverError& error) const {
     const bool likely =
         lease_.empty() || memory.allocated() >= std::min(64 * mib, memory.limit() / 8);
     const bool can_shrink = !is_smallest() || batch_->budget > needed_bytes();
-    return (likely || (!batch_->has_fallback && can_shrink)) && still_works();
-}
-
-/// A dead context also answers CL_OUT_OF_RESOURCES, but to the smallest request too.
-bool Flight::still_works() const {
-    try {
-        cl_uint word = 0;
-        const auto buffer = create(CLSCHED_CALL(clCreateBuffer), equipment_.context->get(),
-                                   cl_mem_flags{CL_MEM_READ_WRITE}, sizeof(word), nullptr);
-        enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr, equipment_.context->side_queue(),
-                buffer.get(), cl_bool{CL_TRUE}, std::size_t{0}, sizeof(word), &word);
-        return true;
-    } catch (const DriverError&) {
-        return false;
-    }
+    return (likely || (!batch_->has_fallback && can_shrink)) && equipment_.context->still_works();
 }
 
 bool Flight::is_smallest() const {
@@ -115,7 +103,7 @@ std::uint64_t Flight::needed_bytes() const {
     std::uint64_t bytes = 0;
     if (layout_) {
         for (const Slot& slot : layout_->slots) {
-            bytes += slot.bytes;
+            bytes += slot.kind == Slot::Kind::window ? 0 : slot.bytes;
         }
     }
     return std::max<std::uint64_t>(bytes, 1);

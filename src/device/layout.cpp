@@ -31,7 +31,8 @@ struct Part {
 
 class Arranger {
 public:
-    Arranger(Layout& layout, const Facts& device) : layout_(layout), device_(device) {}
+    Arranger(Layout& layout, const Facts& device, std::span<const plan::Window> windows)
+        : layout_(layout), device_(device), windows_(windows) {}
 
     void add(Attempt& attempt, bool rebases) {
         const work::Work& work = attempt.work();
@@ -40,6 +41,10 @@ public:
             const work::Array& array = work.arrays[i];
             Part part{&attempt, &array, array.slice(attempt.indices), layout_.placements.size()};
             layout_.placements.emplace_back();
+            if (array.buffer) {
+                place_resident(part, rebases);
+                continue;
+            }
             if (array.reduction) {
                 // The driver only reads an upload's source.
                 part.source = const_cast<std::byte*>(array.identity.data());
@@ -120,6 +125,44 @@ private:
         }
     }
 
+    void place_resident(const Part& part, bool rebases) {
+        const work::Array& array = *part.array;
+        const plan::Window window = windows_.front();
+        windows_ = windows_.subspan(1);
+        const std::uint64_t bytes = part.slice.size();
+        Detour detour{
+            layout_.first_placement.size() - 1, {}, {}, bytes, array.upload, array.download};
+        if (bytes > 0) {
+            const auto known = std::ranges::find(layout_.slots, window.id, &Slot::window);
+            detour.window = {static_cast<std::size_t>(known - layout_.slots.begin()),
+                             array.origin + part.slice.begin - window.begin};
+            if (known == layout_.slots.end()) {
+                layout_.slots.push_back(
+                    {.kind = Slot::Kind::window, .bytes = window.size(), .window = window.id});
+            }
+            const bool usable = !array.misaligned && (rebases || array.origin == window.begin) &&
+                                (!array.exposed || detour.window.offset == 0) &&
+                                (!array.constant || window.size() <= device_.constant_bytes);
+            if (usable) {
+                place(part, detour.window.slot, detour.window.offset);
+                return;
+            }
+        }
+        detour.own = {layout_.slots.size(), start_alone(part, rebases)};
+        place(part, detour.own.slot, detour.own.offset);
+        layout_.slots.push_back({.bytes = std::max<std::uint64_t>(detour.own.offset + bytes, 1),
+                                 .constant = array.constant});
+        if (bytes > 0) {
+            layout_.detours.push_back(detour);
+        }
+    }
+
+    /// Where a slice starts in a buffer of its own.
+    static std::uint64_t start_alone(const Part& part, bool rebases) {
+        const std::uint64_t aligned = part.array->exposed ? 0 : part.slice.begin % alignment;
+        return rebases ? aligned : part.slice.begin;
+    }
+
     void borrow(const Part& part, std::size_t index) {
         const work::Array& array = *part.array;
         const std::size_t slot = layout_.slots.size();
@@ -137,8 +180,7 @@ private:
 
     void place_alone(const Part& part, std::size_t index, bool replica, bool rebases) {
         const work::Array& array = *part.array;
-        const std::uint64_t aligned = array.exposed ? 0 : part.slice.begin % alignment;
-        const std::uint64_t at = rebases ? aligned : part.slice.begin;
+        const std::uint64_t at = start_alone(part, rebases);
         place(part, layout_.slots.size(), at);
         layout_.slots.push_back({replica ? Slot::Kind::replica : Slot::Kind::pooled,
                                  std::max<std::uint64_t>(at + part.slice.size(), 1), array.constant,
@@ -168,6 +210,8 @@ private:
 
     Layout& layout_;
     const Facts& device_;
+    /// Those that no array has taken yet.
+    std::span<const plan::Window> windows_;
     std::vector<Part> packed_;
     std::uint64_t packed_bytes_ = 0;
 };
@@ -175,7 +219,7 @@ private:
 } // namespace
 
 Layout::Layout(Batch& batch, const Facts& device, const std::vector<bool>& rebases) {
-    Arranger arranger(*this, device);
+    Arranger arranger(*this, device, batch.windows);
     for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
         arranger.add(batch.attempts[i], rebases[i]);
     }

@@ -25,6 +25,8 @@ struct Slot {
         replica,
         /// The job's own memory, which the device computes on.
         borrowed,
+        /// Part of a `Buffer`, which an errand has allocated.
+        window,
     };
 
     Kind kind = Kind::pooled;
@@ -35,6 +37,7 @@ struct Slot {
     std::size_t array = 0;
     std::byte* host = nullptr;
     bool writable = true;
+    plan::WindowId window{};
 };
 
 struct Placement {
@@ -67,6 +70,22 @@ struct Transfer {
     std::size_t copy_count = 0;
 };
 
+/// A copy on the device, for a slice of a `Buffer` that its steps cannot use where it lies.
+struct Detour {
+    struct End {
+        std::size_t slot = 0;
+        std::uint64_t offset = 0;
+    };
+
+    std::size_t attempt = 0;
+    End window;
+    End own;
+    std::uint64_t bytes = 0;
+    /// Before the attempt's first step, and after its last.
+    bool there = false;
+    bool back = false;
+};
+
 struct Layout {
     /// `rebases` says for each attempt whether all of its kernels take offsets.
     Layout(Batch& batch, const Facts& device, const std::vector<bool>& rebases);
@@ -84,6 +103,7 @@ struct Layout {
     std::vector<Copy> copies;
     std::vector<Transfer> uploads;
     std::vector<Transfer> downloads;
+    std::vector<Detour> detours;
 };
 
 } // namespace clsched::device

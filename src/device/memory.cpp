@@ -17,7 +17,7 @@ bool is_free(const std::shared_ptr<Buffer>& buffer) {
 }
 
 std::uint64_t bytes_to_allocate(const Slot& slot) {
-    return slot.kind == Slot::Kind::borrowed ? 0 : slot.bytes;
+    return slot.kind == Slot::Kind::borrowed || slot.kind == Slot::Kind::window ? 0 : slot.bytes;
 }
 
 } // namespace
@@ -50,7 +50,9 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
     std::uint64_t missing = 0;
     for (std::size_t i = 0; i < slots.size(); ++i) {
         const auto kept = kept_.find({slots[i].loan, slots[i].array});
-        if (slots[i].kind != Slot::Kind::pooled && kept != kept_.end()) {
+        if (slots[i].kind == Slot::Kind::window) {
+            lease[i] = window(slots[i].window);
+        } else if (slots[i].kind != Slot::Kind::pooled && kept != kept_.end()) {
             lease[i] = kept->second;
         } else if (slots[i].kind != Slot::Kind::borrowed) {
             lease[i] = find_free(slots[i], budget);
@@ -66,6 +68,14 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         if (!clear_the_way(slots, lease)) {
             return std::nullopt;
         }
+        std::uint64_t needed = allocated();
+        for (std::size_t i = 0; i < slots.size(); ++i) {
+            needed += lease[i] ? 0 : bytes_to_allocate(slots[i]);
+        }
+        // The planner then evicts some windows.
+        if (window_bytes_ > 0 && needed > limit_) {
+            throw DriverError("the memory limit", CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        }
     } else if (missing > 0) {
         const std::uint64_t wanted = std::max(spare_bytes, 3 * (bytes_in_use() + missing));
         free_down_to(std::min(budget, wanted) - missing);
@@ -74,7 +84,7 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         if (!lease[i]) {
             lease[i] = allocate(slots[i], exact ? slots[i].bytes : rounded(slots[i]));
         }
-        if (slots[i].kind != Slot::Kind::pooled &&
+        if (slots[i].kind != Slot::Kind::pooled && slots[i].kind != Slot::Kind::window &&
             kept_.emplace(Key{slots[i].loan, slots[i].array}, lease[i]).second) {
             lease[i]->filled = false;
         }
@@ -149,10 +159,29 @@ std::shared_ptr<Buffer> Memory::allocate(const Slot& slot, std::uint64_t bytes) 
     flags |= host != nullptr ? CL_MEM_USE_HOST_PTR : 0;
     buffer->memory =
         create(CLSCHED_CALL(clCreateBuffer), context_->get(), flags, buffer->bytes, host);
-    if (!borrowed) {
+    if (!borrowed && slot.kind != Slot::Kind::window) {
         pool_.push_back(buffer);
     }
     return buffer;
+}
+
+std::shared_ptr<Buffer> Memory::open_window(plan::WindowId id, std::uint64_t bytes) {
+    const auto [window, is_new] = windows_.try_emplace(id, Window{bytes, nullptr});
+    window_bytes_ += is_new ? bytes : 0;
+    if (allocated() > limit_) {
+        trim();
+    }
+    if (window_bytes_ > limit_) {
+        throw DriverError("the memory limit", CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    }
+    if (allocated() <= limit_) {
+        window->second.buffer = allocate({.kind = Slot::Kind::window, .bytes = bytes}, bytes);
+    }
+    return window->second.buffer;
+}
+
+void Memory::close_window(plan::WindowId id) {
+    window_bytes_ -= windows_.extract(id).mapped().bytes;
 }
 
 void Memory::forget(work::LoanId loan) {
@@ -181,7 +210,7 @@ void Memory::free_down_to(std::uint64_t bytes) {
 }
 
 std::uint64_t Memory::allocated() const {
-    std::uint64_t bytes = 0;
+    std::uint64_t bytes = window_bytes_;
     for (const std::shared_ptr<Buffer>& buffer : pool_) {
         bytes += buffer->bytes;
     }
@@ -189,7 +218,7 @@ std::uint64_t Memory::allocated() const {
 }
 
 std::uint64_t Memory::bytes_in_use() const {
-    std::uint64_t bytes = 0;
+    std::uint64_t bytes = window_bytes_;
     for (const std::shared_ptr<Buffer>& buffer : pool_) {
         bytes += is_free(buffer) ? 0 : buffer->bytes;
     }

@@ -39,6 +39,14 @@ public:
     /// they need. Nothing if others' leases must end first. Throws `DriverError`.
     std::optional<Lease> lease(std::span<const Slot> slots, std::uint64_t budget);
 
+    /// Null if leases must end first, but no new one can take its room meanwhile. Throws
+    /// `DriverError`.
+    std::shared_ptr<Buffer> open_window(plan::WindowId id, std::uint64_t bytes);
+    [[nodiscard]] const std::shared_ptr<Buffer>& window(plan::WindowId id) const {
+        return windows_.at(id).buffer;
+    }
+    void close_window(plan::WindowId id);
+
     /// The job has ended, or its replicas cannot be trusted.
     void forget(work::LoanId loan);
     /// Gives every unused buffer back to the driver.
@@ -49,6 +57,11 @@ public:
 
 private:
     using Key = std::pair<work::LoanId, std::size_t>;
+
+    struct Window {
+        std::uint64_t bytes = 0;
+        std::shared_ptr<Buffer> buffer;
+    };
 
     [[nodiscard]] std::shared_ptr<Buffer> find_free(const Slot& slot, std::uint64_t budget) const;
     [[nodiscard]] std::uint64_t rounded(const Slot& slot) const;
@@ -63,6 +76,8 @@ private:
     /// Oldest first. Borrowed buffers are not here, as they take no memory.
     std::vector<std::shared_ptr<Buffer>> pool_;
     std::map<Key, std::shared_ptr<Buffer>> kept_;
+    std::map<plan::WindowId, Window> windows_;
+    std::uint64_t window_bytes_ = 0;
 };
 
 } // namespace clsched::device

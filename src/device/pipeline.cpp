@@ -24,14 +24,22 @@ Pipeline::Pipeline(const std::shared_ptr<const Context>& context, Settings setti
 void Pipeline::add(std::shared_ptr<Batch> batch) {
     if (!failed()) {
         alone_ = flights_.empty();
+        flights_since_ = alone_ ? support::now() : flights_since_;
         flights_.emplace_back(std::move(batch), equipment_);
+    }
+}
+
+void Pipeline::add(std::shared_ptr<Errand> errand) {
+    if (!failed()) {
+        errands_since_ = support::now();
+        courier_.add(std::move(errand));
     }
 }
 
 plan::Seconds Pipeline::pump() {
     try {
         if (!failed()) {
-            return advance_flights();
+            return advance();
         }
     } catch (const DeviceFailure& error) {
         fail(*error.failure);
@@ -39,7 +47,26 @@ plan::Seconds Pipeline::pump() {
     return clear_wreck();
 }
 
-plan::Seconds Pipeline::advance_flights() {
+plan::Seconds Pipeline::advance() {
+    bool progressed = courier_.poll();
+    const std::optional<plan::Seconds> next = advance_flights();
+    if (!next || courier_.empty()) {
+        return next.value_or(0);
+    }
+    progressed |= courier_.advance();
+    const double now = support::now();
+    if (progressed) {
+        errands_since_ = now;
+        last_progress_ = now;
+    }
+    // An errand that has ended may have freed memory for a flight.
+    const plan::Seconds delay =
+        poll_delay({now - errands_since_, 0, 0, equipment_.settings.callbacks});
+    return std::min(*next, courier_.empty() ? now : now + delay);
+}
+
+/// Nothing if it broke off, and should go on at once.
+std::optional<plan::Seconds> Pipeline::advance_flights() {
     Turn turn;
     for (auto flight = flights_.begin(); flight != flights_.end();) {
         const bool was_progress = std::exchange(turn.progressed, false);
@@ -47,7 +74,7 @@ plan::Seconds Pipeline::advance_flights() {
         flight->advance(turn);
         const double end = support::now();
         if (turn.progressed) {
-            last_progress_ = end;
+            last_progress_ = flights_since_ = end;
         }
         turn.progressed |= was_progress;
         flight = flight->over() ? flights_.erase(flight) : std::next(flight);
@@ -55,7 +82,7 @@ plan::Seconds Pipeline::advance_flights() {
         // is started, which may take as long again.
         constexpr plan::Seconds blocking_call = 2e-3;
         if (end - start > blocking_call && !turn.must_drop) {
-            return end;
+            return std::nullopt;
         }
     }
     const auto waiting = std::ranges::find_if(flights_, &Flight::waits_for_device);
@@ -64,7 +91,7 @@ plan::Seconds Pipeline::advance_flights() {
         return turn.must_drop && !flights_.empty() ? support::now() : plan::never;
     }
     const double now = support::now();
-    return now + poll_delay({now - last_progress_, waiting->expected(),
+    return now + poll_delay({now - flights_since_, waiting->expected(),
                              static_cast<std::size_t>(std::distance(waiting, flights_.end()) - 1),
                              equipment_.settings.callbacks, alone_});
 }
@@ -104,10 +131,11 @@ plan::Seconds Pipeline::clear_wreck() {
         }
     }
     // All or none: PoCL aborts if a failure spreads to an event that has been released.
-    if (!unreported_ && std::ranges::all_of(flights_, [&](const Flight& flight) {
-            return flight.activity() >= harmless;
-        })) {
+    if (!unreported_ && courier_.activity() >= harmless &&
+        std::ranges::all_of(flights_,
+                            [&](const Flight& flight) { return flight.activity() >= harmless; })) {
         flights_.clear();
+        courier_.clear();
     }
     return empty() ? plan::never : now + std::max(100e-6, age / 4);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/courier.hpp"
 #include "device/equipment.hpp"
 #include "device/flight.hpp"
 
@@ -19,6 +20,7 @@ public:
 
     [[nodiscard]] Equipment& equipment() { return equipment_; }
     void add(std::shared_ptr<Batch> batch);
+    void add(std::shared_ptr<Errand> errand);
 
     /// Does what can be done now, and says when to look again; `never` to wait for the doorbell.
     plan::Seconds pump();
@@ -30,14 +32,21 @@ public:
 
     [[nodiscard]] bool failed() const { return failed_at_.has_value(); }
     /// Nothing uses its memory any more, so it can be destroyed.
-    [[nodiscard]] bool empty() const { return flights_.empty() && !unreported_; }
+    [[nodiscard]] bool empty() const {
+        return flights_.empty() && courier_.empty() && !unreported_;
+    }
 
 private:
-    plan::Seconds advance_flights();
+    plan::Seconds advance();
+    std::optional<plan::Seconds> advance_flights();
     plan::Seconds clear_wreck();
 
     Equipment equipment_;
     std::list<Flight> flights_;
+    Courier courier_{equipment_};
+    /// When one of each last moved on.
+    plan::Seconds flights_since_ = 0;
+    plan::Seconds errands_since_ = 0;
     bool alone_ = false;
     std::atomic<double>& last_progress_;
     std::optional<plan::Seconds> failed_at_;

@@ -149,15 +149,24 @@ BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,
     return built;
 }
 
-void Worker::run(std::shared_ptr<Batch> batch) {
-    post([this, batch = std::move(batch)](Pipeline& pipeline) {
+template <class Item>
+void Worker::add(std::shared_ptr<Item> item) {
+    post([this, item = std::move(item)](Pipeline& pipeline) {
         if (pipeline.empty()) {
             last_progress_ = support::now();
         }
-        pipeline.add(batch);
+        pipeline.add(item);
         // One round serves all the batches that were assigned together.
         thread_.set_alarm(0, [self = shared_from_this()] { self->pump(); });
     });
+}
+
+void Worker::run(std::shared_ptr<Batch> batch) {
+    add(std::move(batch));
+}
+
+void Worker::run(std::shared_ptr<Errand> errand) {
+    add(std::move(errand));
 }
 
 void Worker::forget(work::LoanId loan) {

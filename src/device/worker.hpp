@@ -29,6 +29,7 @@ public:
     void build(work::ProgramId program, std::shared_ptr<const work::Source> source,
                const Variant& variant);
     void run(std::shared_ptr<Batch> batch);
+    void run(std::shared_ptr<Errand> errand);
     void forget(work::LoanId loan);
     void forget(work::ProgramId program);
 
@@ -51,6 +52,8 @@ public:
 private:
     template <class Function>
     void post(Function function);
+    template <class Item>
+    void add(std::shared_ptr<Item> item);
     void open();
     void build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
                    const work::Source& source, const Variant& variant);

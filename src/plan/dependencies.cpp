@@ -30,7 +30,7 @@ void Dependencies::add(JobId job, std::span<const MemoryUse> uses, std::vector<R
         for (auto it = segments_.lower_bound(use.begin);
              it != segments_.end() && it->first < use.end; ++it) {
             if (it->second.writer != node) {
-                join_readers(node, *it);
+                join_readers(node, *it, use.resident);
             }
         }
     }
@@ -38,6 +38,8 @@ void Dependencies::add(JobId job, std::span<const MemoryUse> uses, std::vector<R
     if (node->waiting_for == 0 || node->spoilt_by) {
         node->released = true;
         released.push_back({job, node->spoilt_by});
+    } else if (node->unissued == 0) {
+        released.push_back({job, std::nullopt, true});
     }
 }
 
@@ -90,7 +92,7 @@ void Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
         if (writer && writer->spoilt_by && !node->spoilt_by) {
             node->spoilt_by = writer->spoilt_by;
         }
-        follow(node, writer, true);
+        follow(node, writer, true, use.resident);
     }
 }
 
@@ -98,23 +100,29 @@ void Dependencies::add_write(const NodePtr& node, const MemoryUse& use) {
     const auto last = split_at(use.end);
     const auto first = split_at(use.begin);
     for (auto it = first; it != last; ++it) {
-        follow(node, it->second.writer, false);
-        follow(node, it->second.readers, false);
+        follow(node, it->second.writer, false, use.resident);
+        follow(node, it->second.readers, false, use.resident);
     }
     segments_.emplace_hint(segments_.erase(first, last), use.begin,
                            Segment{use.end, node, nullptr});
 }
 
-void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carries_data) {
+void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
+                          bool resident) {
     if (!earlier || earlier == node || earlier->retired) {
         return;
     }
     earlier->sealed = true;
     if (!earlier->successors.empty() && earlier->successors.back().to == node) {
-        earlier->successors.back().carries_data |= carries_data;
+        Node::Edge& edge = earlier->successors.back();
+        edge.carries_data |= carries_data;
+        edge.resident &= resident;
+        node->unissued += !resident && std::exchange(edge.passed, false) ? 1U : 0U;
         return;
     }
-    earlier->successors.push_back({node, carries_data});
+    const bool passed = resident && (earlier->job ? earlier->issued : earlier->unissued == 0);
+    earlier->successors.push_back({node, carries_data, resident, passed});
+    node->unissued += passed ? 0 : 1;
     ++node->waiting_for;
     // A group that never runs out of readers must not keep every one it has had.
     auto& predecessors = node->predecessors;
@@ -128,23 +136,57 @@ void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carr
     predecessors.emplace_back(earlier);
 }
 
-void Dependencies::join_readers(const NodePtr& node, Segments::value_type& entry) {
+void Dependencies::join_readers(const NodePtr& node, Segments::value_type& entry, bool resident) {
     Segment& segment = entry.second;
     if (!segment.readers || segment.readers->sealed || segment.readers->retired) {
         const auto group = std::make_shared<Node>();
         group->ended = true;
         group->uses.push_back({entry.first, segment.end, true, false});
-        follow(group, segment.readers, false);
+        follow(group, segment.readers, false, resident);
         segment.readers = group;
     }
-    follow(segment.readers, node, false);
+    follow(segment.readers, node, false, resident);
+}
+
+void Dependencies::issue(JobId job, std::vector<Release>& released) {
+    Node& node = *jobs_.at(job);
+    node.issued = true;
+    for (Node::Edge& edge : node.successors) {
+        if (edge.resident) {
+            pass(edge, released);
+        }
+    }
+}
+
+void Dependencies::pass(Node::Edge& edge, std::vector<Release>& released) {
+    boost::container::small_vector<Node::Edge*, 4> pending{&edge};
+    while (!pending.empty()) {
+        Node::Edge& current = *pending.back();
+        pending.pop_back();
+        Node& next = *current.to;
+        if (std::exchange(current.passed, true) || --next.unissued > 0) {
+            continue;
+        }
+        if (next.job && !next.released && next.waiting_for > 0) {
+            released.push_back({*next.job, std::nullopt, true});
+        }
+        // A group is issued when all of its readers are.
+        for (Node::Edge& onward : next.successors) {
+            if (!next.job && onward.resident) {
+                pending.push_back(&onward);
+            }
+        }
+    }
 }
 
 void Dependencies::end(JobId job, bool succeeded, std::vector<Release>& released) {
     const NodePtr node = std::move(jobs_.extract(job).mapped());
     node->ended = true;
     node->released = true;
-    if (!succeeded) {
+    if (succeeded) {
+        // It ran ahead, and had all that it needed before its predecessor failed.
+        node->spoilt_by.reset();
+    } else {
         const JobId origin = node->spoilt_by.value_or(job);
         node->spoilt_by = origin;
         chains_[origin].push_back(node);
@@ -177,8 +219,10 @@ void Dependencies::retire(NodePtr node, std::vector<Release>& released) {
         for (Node::Edge& edge : std::exchange(node->successors, {})) {
             Node& next = *edge.to;
             if (--next.waiting_for > 0) {
+                pass(edge, released);
                 continue;
             }
+            next.unissued = 0;
             if (next.ended) {
                 pending.push_back(std::move(edge.to));
             } else if (next.job && !next.released) {
@@ -224,6 +268,10 @@ std::optional<JobId> Dependencies::forgive(JobId job) {
         prune(*node);
     }
     return origin;
+}
+
+void Dependencies::forget(std::uint64_t begin, std::uint64_t end) {
+    segments_.erase(segments_.lower_bound(begin), segments_.lower_bound(end));
 }
 
 void Dependencies::forgive_all() {

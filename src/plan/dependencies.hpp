@@ -20,6 +20,8 @@ struct MemoryUse {
     std::uint64_t end = 0;
     bool reads = false;
     bool writes = false;
+    /// It is of a buffer, whose uses the planner keeps in order by itself once they are issued.
+    bool resident = false;
 };
 
 using MemoryUses = boost::container::small_vector<MemoryUse, 4>;
@@ -29,6 +31,8 @@ using MemoryUses = boost::container::small_vector<MemoryUse, 4>;
 struct Release {
     JobId job{};
     std::optional<JobId> lost_by;
+    /// It still waits, but only through buffers and for issued jobs. A full release follows.
+    bool ahead = false;
 };
 
 /// Orders jobs by the memory they share. Its size follows the jobs that have not ended.
@@ -41,6 +45,8 @@ public:
     /// latter whose priority has risen.
     std::vector<JobId> prioritise(JobId job, int priority);
 
+    void issue(JobId job, std::vector<Release>& released);
+
     /// A job may end while it still waits. Its successors then keep waiting for its predecessors.
     ///
     /// What an unsuccessful job was to write stays spoilt until `forgive`, so that whether a reader
@@ -52,6 +58,8 @@ public:
     /// Returns the job whose failure started that chain.
     std::optional<JobId> forgive(JobId job);
     void forgive_all();
+    /// No job that has not ended uses this memory, and it is about to be freed.
+    void forget(std::uint64_t begin, std::uint64_t end);
 
     [[nodiscard]] bool empty() const { return segments_.empty() && jobs_.empty(); }
 
@@ -65,6 +73,9 @@ private:
         struct Edge {
             NodePtr to;
             bool carries_data = false;
+            bool resident = false;
+            /// It no longer counts in `unissued`.
+            bool passed = false;
         };
 
         std::optional<JobId> job;
@@ -74,6 +85,9 @@ private:
         boost::container::small_vector<std::weak_ptr<Node>, 1> predecessors;
         int priority = std::numeric_limits<int>::min();
         std::size_t waiting_for = 0;
+        /// Those of them that it cannot go ahead of.
+        std::size_t unissued = 0;
+        bool issued = false;
         /// The job whose failure spoilt what this one was to write.
         std::optional<JobId> spoilt_by;
         bool released = false;
@@ -93,8 +107,10 @@ private:
     Segments::iterator split_at(std::uint64_t address);
     void add_read(const NodePtr& node, const MemoryUse& use);
     void add_write(const NodePtr& node, const MemoryUse& use);
-    static void follow(const NodePtr& node, const NodePtr& earlier, bool carries_data);
-    static void join_readers(const NodePtr& node, Segments::value_type& entry);
+    static void follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
+                       bool resident);
+    static void pass(Node::Edge& edge, std::vector<Release>& released);
+    static void join_readers(const NodePtr& node, Segments::value_type& entry, bool resident);
     static void pass_on_loss(const Node& from, Node& to, std::vector<Release>& released);
     void retire(NodePtr node, std::vector<Release>& released);
     void prune(const Node& node);

@@ -17,15 +17,26 @@ bool can_share_a_batch(const Job& job) {
 } // namespace
 
 Decisions Planner::dispatch(Seconds now) {
-    if (std::exchange(hope_changed_, false)) {
+    bool with_buffers = mend(now);
+    // Each of the two can give the other more to do.
+    while (std::exchange(hope_changed_, false) || troubled_) {
         end_hopeless_jobs();
+        with_buffers = mend(now);
     }
-    serve_lanes(now);
+    if (with_buffers) {
+        place_jobs(now);
+        with_buffers = mend(now);
+        start_ready(false, now);
+    }
+    serve_lanes(with_buffers, now);
+    start_ready(true, now);
+    decisions_.errands = residency_.take_errands();
+    decisions_.freed = residency_.take_freed();
     start_races(now);
     return std::exchange(decisions_, {});
 }
 
-void Planner::serve_lanes(Seconds now) {
+void Planner::serve_lanes(bool with_buffers, Seconds now) {
     if (hungry_.empty()) {
         return;
     }
@@ -37,7 +48,8 @@ void Planner::serve_lanes(Seconds now) {
     while (!lanes.empty() && !hungry_.empty()) {
         const auto first = std::ranges::min_element(lanes, WorkQueue::precedes);
         Lane& lane = **first;
-        const bool paused = lane.head()->held > most_held;
+        const bool paused =
+            lane.head()->held > most_held || (!with_buffers && lane.head()->spec.data != nullptr);
         const std::optional<Offer> offer = paused ? std::nullopt : best_offer(lane, situation);
         if (offer) {
             assign(lane, *offer, now);
@@ -69,14 +81,11 @@ void Planner::assign(Lane& lane, const Offer& offer, Seconds now) {
         const Shape& shape = job->spec.shape;
         const bool shares = can_share_a_batch(*job) && units == shape.units;
         Span& waiting = job->waiting.back();
-        const auto chunk = std::make_shared<Chunk>();
-        chunk->job = job;
-        chunk->span = waiting;
+        const std::shared_ptr<Chunk> chunk = make_chunk(job, waiting);
         chunk->span.end = waiting.begin += units;
         if (waiting.units() == 0) {
             job->waiting.pop_back();
         }
-        ++job->chunks_out;
         queue_.update(job);
         const Speed& speed = lane.profile->devices[offer.device].speed;
         queue_.charge(job,
@@ -94,7 +103,7 @@ void Planner::assign(Lane& lane, const Offer& offer, Seconds now) {
             break;
         }
     }
-    send(batch);
+    send(batch, true);
 }
 
 void Planner::start_races(Seconds now) {
@@ -116,12 +125,12 @@ void Planner::start_races(Seconds now) {
                 add_attempt(batch, attempt.chunk);
             }
         }
-        send(batch);
+        send(batch, false);
     }
 }
 
 Batch& Planner::open_batch(DeviceId device, const std::shared_ptr<Profile>& profile, Seconds now) {
-    const BatchId id{++batch_count_};
+    const BatchId id = residency_.next_id();
     Batch& batch = batches_[id];
     batch.id = id;
     batch.device = device;
@@ -139,9 +148,26 @@ void Planner::add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk) {
     batch.items += chunk->job->items(chunk->span.units());
 }
 
-void Planner::send(Batch& batch) {
-    Device& device = devices_[batch.device];
+std::shared_ptr<Chunk> Planner::make_chunk(const std::shared_ptr<Job>& job, const Span& span) {
+    auto chunk = std::make_shared<Chunk>();
+    chunk->job = job;
+    chunk->span = span;
+    ++job->chunks_out;
+    return chunk;
+}
+
+void Planner::send(Batch& batch, bool may_wait) {
     batch.expected = batch.profile->devices[batch.device].speed.time_for(batch.items);
+    occupy(batch);
+    if (may_wait && needs_admission(batch)) {
+        admit(batch, {}, batch.assigned_at + batch.expected);
+    } else {
+        announce(batch);
+    }
+}
+
+void Planner::occupy(Batch& batch) {
+    Device& device = devices_[batch.device];
     if (device.idle()) {
         device.since = batch.assigned_at;
     }
@@ -150,8 +176,20 @@ void Planner::send(Batch& batch) {
     }
     device.batches.push_back(&batch);
     update_hunger(batch.device);
+}
 
-    Assignment assignment{batch.id, batch.device, {}, batch.expected, device.budget};
+void Planner::announce(Batch& batch) {
+    const Device& device = devices_[batch.device];
+    batch.started = true;
+    Assignment assignment{batch.id,
+                          batch.device,
+                          {},
+                          batch.expected,
+                          device.budget,
+                          never,
+                          std::move(batch.windows),
+                          std::move(batch.traffic),
+                          batch.epoch};
     const Chunk& first = *batch.attempts.front().chunk;
     if (device.batches.size() == 1 && batch.expected > 0 && first.job->waiting.empty()) {
         assignment.lone_end =

@@ -10,15 +10,18 @@
 namespace clsched::plan {
 namespace {
 
-/// Sizes within a factor of eight share a profile; whole tasks and split jobs do not.
-int size_class(const Shape& shape) {
+/// Sizes within a factor of eight share a profile; whole tasks and split jobs do not, nor
+/// jobs with buffers and without.
+int size_class(const JobSpec& spec) {
+    const Shape& shape = spec.shape;
     const double items = static_cast<double>(shape.units) * shape.items_per_unit;
-    return (std::ilogb(std::max(items, 1.0)) / 3 * 2) + (shape.units > 1 ? 1 : 0);
+    return (std::ilogb(std::max(items, 1.0)) / 3 * 4) + (shape.units > 1 ? 1 : 0) +
+           (spec.data != nullptr ? 2 : 0);
 }
 
 } // namespace
 
-Planner::Planner(const std::vector<DeviceSpec>& devices) {
+Planner::Planner(const std::vector<DeviceSpec>& devices) : residency_(devices.size()) {
     for (const DeviceSpec& spec : devices) {
         hungry_.insert(DeviceId{devices_.size()});
         Device& device = devices_.emplace_back();
@@ -42,7 +45,7 @@ Kind& Planner::kind_of(KindId id) {
 
 Lane& Planner::lane_for(const JobSpec& spec) {
     Kind& kind = kind_of(spec.kind);
-    const int size = size_class(spec.shape);
+    const int size = size_class(spec);
     Lane& lane = kind.lanes[{size, spec.devices}];
     if (lane.kind == nullptr) {
         std::shared_ptr<Profile>& profile = kind.profiles[size];
@@ -60,6 +63,7 @@ Lane& Planner::lane_for(const JobSpec& spec) {
 void Planner::set_build(KindId kind, DeviceId device, Build build) {
     kind_of(kind).builds[device] = build;
     hope_changed_ |= build == Build::failed;
+    may_place_more_ = true;
 }
 
 void Planner::forget(KindId kind) {
@@ -72,21 +76,50 @@ void Planner::enqueue(JobId job, const JobSpec& spec) {
     record->spec = spec;
     record->lane = &lane_for(spec);
     jobs_.emplace(job, record);
+    if (spec.data != nullptr && spec.shape.units > 0) {
+        record->placed = would_place(spec);
+        record->lane->profile->trial_runs += spec.shape.bound_to_data && !record->placed ? 1 : 0;
+        screen(*record);
+    }
     if (spec.shape.units == 0) {
         settle(*record);
-    } else if (hopeless(*record->lane->kind, *spec.devices)) {
+    } else if (hopeless(*record->lane->kind, *record->spec.devices)) {
         conclude(*record, Outcome::no_device);
     } else {
         record->waiting.push_back({0, spec.shape.units});
-        queue_.update(record);
+        requeue(record);
+        if (spec.data != nullptr && !record->placed && !paused_ && !troubled_) {
+            verify(*record);
+        }
+    }
+}
+
+/// Files the job, or takes it out, to match what it has waiting.
+void Planner::requeue(const std::shared_ptr<Job>& job) {
+    if (!job->placed) {
+        queue_.update(job);
+    } else if (!job->placing_key && !job->waiting.empty() && !job->outcome) {
+        job->ticket = job->ticket == 0 ? ++placing_count_ : job->ticket;
+        job->placing_key = {!job->issued, job->issued ? 0 : -std::int64_t{job->spec.priority},
+                            job->ticket};
+        placing_.emplace(*job->placing_key, job);
+        may_place_more_ = true;
+    }
+}
+
+void Planner::dequeue(Job& job) {
+    queue_.remove(job);
+    if (job.placing_key) {
+        placing_.erase(*std::exchange(job.placing_key, std::nullopt));
+        may_place_more_ = true;
     }
 }
 
 void Planner::raise_priority(JobId job, int priority) {
     if (const auto found = jobs_.find(job); found != jobs_.end()) {
-        queue_.remove(*found->second);
+        dequeue(*found->second);
         found->second->spec.priority = priority;
-        queue_.update(found->second);
+        requeue(found->second);
     }
 }
 
@@ -99,7 +132,9 @@ void Planner::stop(JobId job) {
 void Planner::conclude(Job& job, Outcome outcome) {
     if (!job.outcome) {
         job.outcome = outcome;
-        queue_.remove(job);
+        dequeue(job);
+        troubled_ |= job.unstarted > 0 || (job.issued && !job.waiting.empty());
+        failing_ += job.issued && !std::exchange(job.failing, true) ? 1U : 0U;
     }
     settle(job);
 }
@@ -111,7 +146,8 @@ void Planner::settle(Job& job) {
     }
     if (job.outcome && job.held == 0 && !std::exchange(job.ended, true)) {
         jobs_.erase(job.id);
-        decisions_.endings.push_back({job.id, *job.outcome});
+        failing_ -= job.failing ? 1 : 0;
+        decisions_.endings.push_back({job.id, *job.outcome, job.cause});
     }
 }
 
@@ -122,6 +158,10 @@ Claim Planner::claim(BatchId batch, Hold hold) {
     }
     Claim claim;
     found->second.hold = hold;
+    // Here, since a device claims its batches in order and may deliver them in any.
+    if (hold == Hold::secured && found->second.epoch != 0) {
+        residency_.succeed(batch);
+    }
     for (Batch::Attempt& attempt : found->second.attempts) {
         if (attempt.chunk && attempt.chunk->open()) {
             attempt.winner = true;
@@ -161,6 +201,12 @@ void Planner::record_speed(const Batch& batch, Seconds now) {
     const Seconds elapsed = now - batch.assigned_at;
     const Sample sample{batch.items, service,
                         std::max({service, elapsed - batch.behind_others, elapsed / 16})};
+    if (batch.partition) {
+        batch.partition->record(batch.device, batch.items, service);
+    }
+    if (!batch.uniform) {
+        return;
+    }
     Profile& profile = *batch.profile;
     Profile::Entry& entry = profile.devices[batch.device];
     profile.total_rate -= entry.speed.rate();
@@ -195,13 +241,24 @@ void Planner::record_speed(const Batch& batch, Seconds now) {
 
 /// Withdraws the attempts that are left, and forgets the batch.
 void Planner::close(Batch& batch, Seconds now) {
+    if (batch.epoch != 0) {
+        unhold(batch);
+        may_place_more_ = true;
+        troubled_ |= batch.hold != Hold::secured;
+        residency_.abandon(batch.id);
+        for (const Batch::Attempt& attempt : batch.attempts) {
+            if (!batch.started && attempt.chunk) {
+                --attempt.chunk->job->unstarted;
+            }
+        }
+    }
     for (std::size_t position = 0; position < batch.attempts.size(); ++position) {
         withdraw(batch, position);
     }
     if (!batch.orphan) {
         Device& device = devices_[batch.device];
         std::erase(device.batches, &batch);
-        device.since = now;
+        device.since = batch.started ? now : device.since;
         update_hunger(batch.device);
     }
     batches_.erase(BatchId{batch.id});
@@ -209,6 +266,7 @@ void Planner::close(Batch& batch, Seconds now) {
 
 void Planner::commit(const Piece& piece) {
     const std::shared_ptr<Job> job = jobs_.at(piece.job);
+    job->shortages = 0;
     job->done += piece.end - piece.begin;
     --job->held;
     --job->chunks_out;

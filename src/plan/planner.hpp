@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/placement.hpp"
 #include "plan/policy.hpp"
 #include "plan/specs.hpp"
 #include "plan/state.hpp"
@@ -47,6 +48,9 @@ public:
 
     /// The job's inputs are ready. Its id may be used again once it has ended.
     void enqueue(JobId job, const JobSpec& spec);
+    /// Whether the job would be placed. It may then be enqueued as soon as the jobs that it follows
+    /// through buffers have been issued.
+    [[nodiscard]] bool would_place(const JobSpec& spec);
     void raise_priority(JobId job, int priority);
     /// Starts no more of the job. It ends once its claimed chunks are committed.
     void stop(JobId job);
@@ -63,19 +67,34 @@ public:
     void reject(AttemptId attempt);
     /// The batch did not run, and its chunks wait again.
     void give_back(BatchId batch, Seconds now);
+    /// Before that, if it may have written to the buffers of its first `attempts`.
+    void spoil(BatchId batch, std::size_t attempts, const Cause& cause);
     /// The device ran out of memory while it held `in_use` bytes.
     void shrink(DeviceId device, std::uint64_t in_use, Seconds now);
 
     /// Takes back all that the device held. Its builds and speeds are forgotten.
-    void lose(DeviceId device, Health health, const Blame& blame);
+    void lose(DeviceId device, Health health, const Blame& blame, const Cause& cause);
     void set_health(DeviceId device, Health health);
 
+    void add_buffer(BufferId buffer, std::uint64_t bytes);
+    /// No job uses it.
+    void drop_buffer(BufferId buffer);
+    [[nodiscard]] std::vector<Residency::Run> runs(BufferId buffer) const {
+        return residency_.runs(buffer);
+    }
+    void finish_errand(const Errand& errand, Seconds started, Seconds now);
+    /// There was no memory for the window.
+    void refuse_errand(const Errand& errand, Seconds now);
+
+    /// Call it again once its endings and issued jobs have been acted on.
     Decisions dispatch(Seconds now);
 
 private:
     Kind& kind_of(KindId id);
     Lane& lane_for(const JobSpec& spec);
     [[nodiscard]] bool hopeless(const Kind& kind, const DeviceSet& devices) const;
+    void requeue(const std::shared_ptr<Job>& job);
+    void dequeue(Job& job);
     void update_hunger(DeviceId device);
     void settle(Job& job);
     void conclude(Job& job, Outcome outcome);
@@ -84,17 +103,47 @@ private:
 
     // In recovery.cpp.
     void withdraw(Batch& batch, std::size_t position);
+    void exclude(Job& job, DeviceId device);
     void charge(Chunk& chunk, bool in_kernel);
     void assess(const Batch& batch, const Blame& blame);
     void end_hopeless_jobs();
 
     // In dispatch.cpp.
-    void serve_lanes(Seconds now);
+    void serve_lanes(bool with_buffers, Seconds now);
     void assign(Lane& lane, const Offer& offer, Seconds now);
     void start_races(Seconds now);
     Batch& open_batch(DeviceId device, const std::shared_ptr<Profile>& profile, Seconds now);
     static void add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk);
-    void send(Batch& batch);
+    static std::shared_ptr<Chunk> make_chunk(const std::shared_ptr<Job>& job, const Span& span);
+    void send(Batch& batch, bool may_wait);
+    void occupy(Batch& batch);
+    void announce(Batch& batch);
+
+    // In planner_placing.cpp.
+    void place_jobs(Seconds now);
+    bool place_whole(const std::shared_ptr<Job>& job, Seconds now);
+    [[nodiscard]] bool is_mergeable(const Job& job, DeviceId device) const;
+    bool merge(const std::shared_ptr<Job>& job, const Seating& seating);
+    bool place_split(const std::shared_ptr<Job>& job, Seconds now);
+    void place_share(const std::shared_ptr<Job>& job, const std::shared_ptr<Partition>& partition,
+                     const Partition::Share& share, std::uint64_t edge, Seconds now);
+    static Accesses hints_for(const JobSpec& job, const Partition::Share& share,
+                              const Device& device);
+
+    // In planner_data.cpp.
+    void screen(Job& job);
+    bool verify(Job& job);
+    [[nodiscard]] Demand demand_for(const Batch& batch, Seconds due) const;
+    static void add_to_demand(Demand& demand, const JobSpec& job, const Span& span);
+    [[nodiscard]] Demand demand_of_attempts(const Batch& batch, Seconds due) const;
+    [[nodiscard]] bool needs_admission(const Batch& batch) const;
+    void admit(Batch& batch, const Accesses& hints, Seconds due);
+    void hold(Batch& batch, const Accesses& hints, Seconds due);
+    void unhold(Batch& batch);
+    void start_admitted(Batch& batch, Seconds now);
+    void start_ready(bool all, Seconds now);
+    bool mend(Seconds now);
+    [[nodiscard]] bool has_unreported_failure() const;
 
     Devices devices_;
     std::set<DeviceId> hungry_;
@@ -103,9 +152,22 @@ private:
     std::unordered_map<JobId, std::shared_ptr<Job>> jobs_;
     std::unordered_map<BatchId, Batch> batches_;
     WorkQueue queue_;
-    std::uint64_t batch_count_ = 0;
     bool hope_changed_ = false;
     Decisions decisions_;
+
+    Residency residency_;
+    Habits habits_;
+    std::map<Job::PlacingKey, std::shared_ptr<Job>> placing_;
+    std::set<DeviceId> has_ready_;
+    std::vector<BufferId> dropped_buffers_;
+    std::uint64_t placing_count_ = 0;
+    bool may_place_more_ = false;
+    /// The residency's plan no longer holds, and then has been dropped.
+    bool troubled_ = false;
+    bool paused_ = false;
+    std::uint64_t epoch_ = 1;
+    /// Issued jobs that have failed and not yet ended.
+    std::size_t failing_ = 0;
 };
 
 } // namespace clsched::plan

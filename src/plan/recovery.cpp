@@ -31,7 +31,7 @@ void Planner::withdraw(Batch& batch, std::size_t position) {
     --job.chunks_out;
     if (!job.outcome) {
         job.waiting.push_back(chunk->span);
-        queue_.update(chunk->job);
+        requeue(chunk->job);
         hope_changed_ = true;
     }
     settle(job);
@@ -55,15 +55,18 @@ void Planner::reject(AttemptId attempt) {
     }
     const std::shared_ptr<Chunk> chunk = found->second.attempts.at(attempt.position).chunk;
     if (chunk && !chunk->job->outcome) {
-        Job& job = *chunk->job;
-        DeviceSet rest = *job.spec.devices;
-        std::erase(rest, found->second.device);
-        queue_.remove(job);
-        job.spec.devices = intern(std::move(rest));
-        job.lane = &lane_for(job.spec);
-        queue_.update(chunk->job);
-        hope_changed_ = true;
+        exclude(*chunk->job, found->second.device);
+        requeue(chunk->job);
     }
+}
+
+void Planner::exclude(Job& job, DeviceId device) {
+    DeviceSet rest = *job.spec.devices;
+    std::erase(rest, device);
+    dequeue(job);
+    job.spec.devices = intern(std::move(rest));
+    job.lane = &lane_for(job.spec);
+    hope_changed_ = true;
 }
 
 void Planner::shrink(DeviceId device, std::uint64_t in_use, Seconds now) {
@@ -114,7 +117,8 @@ void Planner::assess(const Batch& batch, const Blame& blame) {
     }
 }
 
-void Planner::lose(DeviceId device, Health health, const Blame& blame) {
+void Planner::lose(DeviceId device, Health health, const Blame& blame, const Cause& cause) {
+    troubled_ |= residency_.lose(device, cause);
     Device& record = devices_[device];
     // The blamed batch goes last, so that `charge` sees what else of the job is still running.
     std::vector<Batch*> batches = std::exchange(record.batches, {});
@@ -142,6 +146,7 @@ void Planner::lose(DeviceId device, Health health, const Blame& blame) {
 void Planner::set_health(DeviceId device, Health health) {
     devices_[device].health = health;
     hope_changed_ = true;
+    may_place_more_ = true;
     update_hunger(device);
 }
 
@@ -158,6 +163,12 @@ bool Planner::hopeless(const Kind& kind, const DeviceSet& devices) const {
 }
 
 void Planner::end_hopeless_jobs() {
+    for (auto next = placing_.begin(); next != placing_.end();) {
+        const std::shared_ptr<Job> job = (next++)->second;
+        if (hopeless(*job->lane->kind, *job->spec.devices)) {
+            conclude(*job, Outcome::no_device);
+        }
+    }
     // A copy, because a lane leaves the list with its last job.
     for (const Lane* lane : std::vector(queue_.lanes())) {
         if (hopeless(*lane->kind, *lane->devices)) {

@@ -121,6 +121,34 @@ bool has_room(const Device& device) {
     return spare || (held < stages + 3 && queued < longest_chunk / 2);
 }
 
+std::uint64_t placed_units(const Job& job, const Device& device, bool fits) {
+    Shape shape = job.spec.shape;
+    shape.bytes_per_unit = fits ? 2 * shape.transient_per_unit : shape.bytes_per_unit;
+    return fits && !shape.needs_transient ? shape.units
+                                          : to_units(units_that_fit(shape, device, 0), shape.units);
+}
+
+bool has_room_for_placed(const Device& device, const Batch& batch, bool contested) {
+    // Batches that wait for their data do not count, since they may be waiting for this one.
+    std::size_t running = 0;
+    Seconds queued = 0;
+    for (const Batch* other : device.batches) {
+        running += other->started ? 1 : 0;
+        queued += other->started ? other->expected : 0;
+    }
+    if (device.spec.is_host || device.health != Health::up) {
+        return running == 0 && device.health == Health::up;
+    }
+    // One that can still grow waits until the device is about to need it.
+    if (batch.open || (contested && running == device.batches.size() && !has_room(device))) {
+        return running < 2;
+    }
+    // Short steps need a deep queue to cover the host's delays.
+    constexpr std::size_t deepest = 16;
+    return running < 3 ||
+           (running < deepest && queued < longest_chunk / 2 && (queued > 0 || running < 4));
+}
+
 void note_sample(Pace& pace, const Sample& sample) {
     if (sample.items * 2 <= pace.last.items && sample.service > 0.7 * pace.last.service) {
         pace.latency = std::max(pace.latency, std::min(sample.service, pace.last.service));

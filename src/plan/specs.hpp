@@ -2,6 +2,7 @@
 
 // What the planner is told, and what it answers.
 
+#include "plan/data.hpp"
 #include "plan/ids.hpp"
 
 #include <cstdint>
@@ -22,6 +23,7 @@ struct DeviceSpec {
     unsigned exec_queues = 1;
     /// It is one host thread, which runs one chunk at a time, in place, and needs no build.
     bool is_host = false;
+    std::uint64_t largest_allocation = UINT64_MAX;
 };
 
 /// A job's range as a row of equal units, between which it may be cut.
@@ -40,6 +42,13 @@ struct Shape {
     bool small = false;
     /// A hash of the scalar arguments, which may change what an item costs.
     std::uint64_t fingerprint = 0;
+    /// It needs device memory besides its buffers' windows, and this much of that for each unit.
+    bool needs_transient = true;
+    double transient_per_unit = 0;
+    /// It slices or writes a buffer, so it matters where that is.
+    bool bound_to_data = false;
+    /// How far its widest halo on a buffer reaches.
+    double halo_units = 0;
 };
 
 struct JobSpec {
@@ -49,6 +58,8 @@ struct JobSpec {
     Shape shape;
     int priority = 0;
     unsigned retries = 0;
+    /// Null unless it uses buffers. It lasts until the job ends.
+    const DataMap* data = nullptr;
 };
 
 /// Units [begin, end) of a job.
@@ -68,6 +79,12 @@ struct Assignment {
     std::uint64_t budget = 0;
     /// If it is a whole job on an idle device, the earliest that it can end.
     Seconds lone_end = never;
+    /// For each access of each piece.
+    std::vector<Window> windows;
+    std::vector<Traffic> traffic;
+    /// Zero unless it uses buffers. If a device gives such a batch back, it must give back all the
+    /// later ones of the same epoch, which may have counted on it.
+    std::uint64_t epoch = 0;
 };
 
 /// A position in a batch.
@@ -97,17 +114,34 @@ enum class Outcome : std::uint8_t {
     faulty_kernel,
     /// A device was lost with a fragile hold.
     data_lost,
+    /// Part of a buffer that it reads has no copy left.
+    input_lost,
 };
 
 struct Ending {
     JobId job{};
     Outcome outcome = Outcome::done;
+    /// Of `input_lost`.
+    Cause cause;
+};
+
+/// The job will not run on this device, since it needs this much memory at once.
+struct Misfit {
+    JobId job{};
+    DeviceId device{};
+    std::uint64_t bytes = 0;
 };
 
 struct Decisions {
     std::vector<Assignment> assignments;
     /// None of these jobs has an attempt left that may touch its memory, bar copies of inputs.
     std::vector<Ending> endings;
+    std::vector<Misfit> misfits;
+    std::vector<Errand> errands;
+    /// These jobs have been placed, so others may be placed behind them before they end.
+    std::vector<JobId> issued;
+    /// Dropped buffers whose host copies are no longer needed.
+    std::vector<BufferId> freed;
     /// When to call `dispatch` again if nothing happens before.
     Seconds review_at = never;
 };

@@ -12,6 +12,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -19,6 +21,7 @@ namespace clsched::plan {
 
 struct Job;
 struct Kind;
+class Partition;
 
 /// Units [begin, end) of a job, with what has gone wrong on them.
 struct Span {
@@ -49,6 +52,8 @@ struct Profile {
     /// The longest that any device has worked on this profile: a clock that stops between jobs.
     Seconds busy = 0;
     Seconds last_end = 0;
+    /// Jobs that would have been placed if the speeds had been known.
+    unsigned trial_runs = 0;
 };
 
 /// Waiting jobs that the same devices can run at the same speeds.
@@ -110,6 +115,18 @@ struct Job {
     std::optional<Lane::Jobs::iterator> place;
     double queued_items = 0;
 
+    /// Jobs that have been issued before come first, in their old order. Then by priority and age.
+    using PlacingKey = std::tuple<bool, std::int64_t, std::uint64_t>;
+
+    bool placed = false;
+    bool issued = false;
+    bool failing = false;
+    std::optional<PlacingKey> placing_key;
+    /// Its attempts that have been admitted and have not started.
+    std::size_t unstarted = 0;
+    unsigned shortages = 0;
+    Cause cause;
+
     [[nodiscard]] double items(std::uint64_t units) const {
         return static_cast<double>(units) * spec.shape.items_per_unit;
     }
@@ -151,6 +168,19 @@ struct Batch {
     bool small = false;
     /// Its device was lost after its results were secured.
     bool orphan = false;
+    /// It has gone to its device.
+    bool started = false;
+    /// Its time says how fast its profile's work goes.
+    bool uniform = true;
+
+    // For one that is admitted to the residency.
+    std::uint64_t epoch = 0;
+    std::vector<Window> windows;
+    std::vector<Traffic> traffic;
+    int priority = 0;
+    /// More small tasks may join it.
+    bool open = false;
+    std::shared_ptr<Partition> partition;
 };
 
 enum class Health : std::uint8_t {
@@ -175,10 +205,24 @@ struct Device {
     Seconds budget_pause = 0.25;
     bool budget_raised = false;
 
+    /// Placed batches that have not started, and so are not among `batches`.
+    std::map<BatchId, Batch*> placed;
+    Seconds placed_time = 0;
+    /// Those of them that could, by negated priority.
+    std::set<std::pair<std::int64_t, BatchId>> ready;
+    /// Decayed sums over its errands, which start from a guess of 5 GB/s.
+    double link_bytes = 1e6;
+    Seconds link_time = 0.2e-3;
+    Seconds link_since = 0;
+
     [[nodiscard]] bool idle() const { return batches.empty(); }
 };
 
 using Devices = PerDevice<Device>;
+
+inline DeviceId location_of(DeviceId id, const Device& device) {
+    return device.spec.is_host ? host_memory : id;
+}
 
 inline bool can_run(const Lane& lane, DeviceId id, const Devices& devices) {
     return devices[id].health == Health::up && lane.kind->builds[id] == Build::ready;

@@ -50,12 +50,17 @@ void WorkQueue::remove(Job& job) {
     }
 }
 
-void WorkQueue::charge(const std::shared_ptr<Job>& job, Seconds time) {
+Seconds WorkQueue::advance(Seconds turn, Seconds time, std::size_t sharers) {
     // A job that could not run for a while keeps little credit for it.
     constexpr Seconds most_credit = 0.05;
-    clock_ = std::max(clock_, job->turn);
-    const Seconds turn = std::max(job->turn, clock_ - most_credit) + time;
-    clock_ += time / static_cast<double>(std::max<std::size_t>(size_, 1));
+    clock_ = std::max(clock_, turn);
+    const Seconds next = std::max(turn, clock_ - most_credit) + time;
+    clock_ += time / static_cast<double>(sharers);
+    return next;
+}
+
+void WorkQueue::charge(const std::shared_ptr<Job>& job, Seconds time) {
+    const Seconds turn = advance(job->turn, time, std::max<std::size_t>(size_, 1));
     if (job->place) {
         Lane::Jobs& jobs = job->lane->levels.at(job->spec.priority).jobs;
         auto node = jobs.extract(*job->place);

@@ -16,6 +16,13 @@ public:
     /// The job has been given this much of a device's time, so others come first for a while.
     void charge(const std::shared_ptr<Job>& job, Seconds time);
 
+    /// Placed batches are not in the queue, but take their turns like one job.
+    void charge_placed(Seconds time) { placed_turn_ = advance(placed_turn_, time, size_ + 1); }
+    [[nodiscard]] bool placed_precede(int priority, const Job& job) const {
+        return priority != job.spec.priority ? priority > job.spec.priority
+                                             : placed_turn_ <= job.turn;
+    }
+
     /// The lanes that hold jobs, in no order.
     [[nodiscard]] const std::vector<Lane*>& lanes() const { return lanes_; }
 
@@ -23,11 +30,14 @@ public:
     static bool precedes(const Lane* a, const Lane* b);
 
 private:
+    Seconds advance(Seconds turn, Seconds time, std::size_t sharers);
+
     std::vector<Lane*> lanes_;
     std::uint64_t tickets_ = 0;
     std::size_t size_ = 0;
     /// What each waiting job would have had by now if the devices were shared perfectly.
     Seconds clock_ = 0;
+    Seconds placed_turn_ = 0;
 };
 
 } // namespace clsched::plan

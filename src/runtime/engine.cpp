@@ -58,7 +58,7 @@ void Engine::settle() {
     const plan::Seconds now = support::now();
     plan::Seconds review_at = plan::never;
     // An ending releases other jobs, which may end at once in their turn.
-    for (bool again = true; again;) {
+    for (bool again = !closing_; again;) {
         while (!releases_.empty()) {
             std::swap(releases_, releasing_);
             for (const plan::Release& release : releasing_) {
@@ -66,13 +66,8 @@ void Engine::settle() {
             }
             releasing_.clear();
         }
-        const plan::Decisions decisions = planner_.dispatch(now);
-        for (const plan::Assignment& assignment : decisions.assignments) {
-            on_assignment(assignment, now);
-        }
-        for (const plan::Ending& ending : decisions.endings) {
-            on_ending(ending);
-        }
+        plan::Decisions decisions = planner_.dispatch(now);
+        act_on(decisions, now);
         review_at = decisions.review_at;
         again = std::exchange(effects_->plan_again, false) || !releases_.empty();
     }
@@ -87,7 +82,35 @@ void Engine::settle() {
     }
 }
 
+void Engine::act_on(plan::Decisions& decisions, plan::Seconds now) {
+    for (const plan::Misfit& misfit : decisions.misfits) {
+        on_misfit(misfit);
+    }
+    for (plan::Assignment& assignment : decisions.assignments) {
+        on_assignment(assignment, now);
+    }
+    for (const plan::Errand& errand : decisions.errands) {
+        on_errand(errand, now);
+    }
+    for (const plan::JobId job : decisions.issued) {
+        // Other phases, and reductions into buffers, are not in the planner's order.
+        if (entries_.at(job).phases == 1) {
+            dependencies_.issue(job, releases_);
+        }
+    }
+    for (const plan::Ending& ending : decisions.endings) {
+        effects_->plan_again |= ending.outcome != plan::Outcome::done;
+        on_ending(ending);
+    }
+    for (const plan::BufferId buffer : decisions.freed) {
+        effects_->garbage.push_back(std::move(buffers_.extract(buffer).mapped().host));
+    }
+}
+
 void Engine::carry_out(Effects& effects) {
+    for (auto& [worker, errand] : effects.errands) {
+        worker->run(std::move(errand));
+    }
     for (auto& [worker, batch] : effects.runs) {
         worker ? worker->run(std::move(batch)) : run_on_host(batch);
     }
@@ -181,6 +204,8 @@ void Engine::wait_for_compilers() {
 }
 
 void Engine::shut_down() {
+    host_->drain();
+    bring_buffers_home();
     host_->close();
     std::vector<std::shared_ptr<device::Worker>> workers;
     std::vector<std::shared_ptr<device::Worker>> former;
@@ -193,6 +218,7 @@ void Engine::shut_down() {
                 workers.push_back(std::move(seat.worker));
             }
         }
+        errands_.clear();
         for (auto& [id, flying] : std::exchange(flying_, {})) {
             effects_->garbage.push_back(std::move(flying.batch));
         }

@@ -25,7 +25,8 @@ namespace clsched::runtime {
 /// code is ever called under that lock. Thread-safe.
 ///
 /// Its parts are in engine.cpp (transactions, start and end), engine_jobs.cpp, engine_check.cpp,
-/// engine_batches.cpp, engine_host.cpp, engine_builds.cpp and engine_health.cpp.
+/// engine_batches.cpp, engine_host.cpp, engine_buffers.cpp, engine_builds.cpp and
+/// engine_health.cpp.
 class Engine : public std::enable_shared_from_this<Engine> {
 public:
     /// Use `make_shared`, then `start`.
@@ -43,6 +44,9 @@ public:
     void cancel(plan::JobId job);
     void forgive(plan::JobId job);
     void wait_all();
+    /// Throws `std::bad_alloc`.
+    std::shared_ptr<detail::Store> make_buffer(std::uint64_t bytes);
+    void drop_buffer(plan::BufferId buffer);
     /// Null if no device gains from pinned memory.
     std::shared_ptr<const device::Context> pinning_context();
 
@@ -62,6 +66,7 @@ private:
         const Choice* choice = nullptr;
         const plan::DeviceSet* devices = nullptr;
         Kind* kind = nullptr;
+        bool silent = false;
     };
 
     /// A job that has not ended, and the phase that it is in.
@@ -80,14 +85,17 @@ private:
         std::shared_ptr<work::Loan> loan;
 
         bool unblocked = false;
+        /// It may be placed behind the jobs that it still waits for.
+        bool ahead = false;
         bool needs_check = false;
         bool planned = false;
         /// A launch that `Options::check` makes, which the application never sees.
         bool internal = false;
         /// What it ends with if the planner says that it was stopped.
         std::exception_ptr stop_reason;
-        /// Its own code threw, so it has failed even if every chunk is then committed.
-        bool code_threw = false;
+        /// Its own code threw, or a job that it was placed behind failed, so it has failed even if
+        /// every chunk is then committed.
+        bool doomed = false;
         bool cancelled = false;
         /// It fails because of another job, which stays the cause for those after it.
         bool lost_input = false;
@@ -101,6 +109,7 @@ private:
         std::shared_ptr<device::Worker> worker;
         /// Tells a worker's news from that of one that was given up.
         std::uint64_t life = 0;
+        /// And errands.
         std::size_t batches = 0;
         plan::Seconds busy_since = 0;
 
@@ -123,11 +132,19 @@ private:
         bool orphan = false;
     };
 
+    struct Kept {
+        std::weak_ptr<detail::Store> store;
+        std::shared_ptr<std::byte> host;
+        std::uint64_t bytes = 0;
+    };
+
     /// What a transaction does, or destroys, once the lock is released.
     struct Effects {
         /// The worker is null for a host thread.
         std::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Batch>>>
             runs;
+        std::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Errand>>>
+            errands;
         std::vector<std::shared_ptr<detail::JobState>> ended;
         std::vector<std::shared_ptr<void>> garbage;
         bool move_alarm = false;
@@ -138,6 +155,7 @@ private:
     template <class Change>
     void transact(Change change);
     void settle();
+    void act_on(plan::Decisions& decisions, plan::Seconds now);
     void carry_out(Effects& effects);
     void on_alarm();
 
@@ -149,7 +167,7 @@ private:
     Leg prepare(const work::Phase& phase, const Range& range, const Choice& choice);
     void start_leg(Entry& entry, const Leg& leg);
     void return_loan(Entry& entry);
-    void note_throw(Entry& entry, const std::exception_ptr& error);
+    void doom(Entry& entry, const std::exception_ptr& error);
     void bind(Entry& entry);
     void advance(Entry& entry);
     void stop(Entry& entry, std::exception_ptr reason);
@@ -166,7 +184,7 @@ private:
     plan::DeviceId run_for_check(work::Work work, Kind& kind, const plan::DeviceSet& devices);
 
     // Batches.
-    void on_assignment(const plan::Assignment& assignment, plan::Seconds now);
+    void on_assignment(plan::Assignment& assignment, plan::Seconds now);
     void claim(device::Batch& batch, plan::Hold hold);
     void delivered(device::Batch& batch, bool representative);
     void combine(plan::DeviceId device, device::Attempt& attempt, detail::JobState& job);
@@ -174,9 +192,18 @@ private:
     void give_back(const device::Batch& batch, std::size_t position,
                    const device::Refusal* refusal);
     void note_refusal(plan::AttemptId attempt, const device::Refusal& refusal);
+    static void add_refusal(Entry& entry, plan::DeviceId device, const device::Refusal& refusal);
+    Seat& occupy(plan::DeviceId device, plan::Seconds now);
     void drop(plan::BatchId batch);
 
     void run_on_host(const std::shared_ptr<device::Batch>& batch);
+
+    // Buffers.
+    void bring_buffers_home();
+    void on_errand(const plan::Errand& order, plan::Seconds now);
+    void errand_ended(const device::Errand& errand, bool done);
+    void take_back_errands(plan::DeviceId device);
+    void on_misfit(const plan::Misfit& misfit);
 
     // Builds.
     void request_builds(Kind& kind, const plan::DeviceSet& devices);
@@ -220,6 +247,8 @@ private:
     std::vector<std::shared_ptr<device::Worker>> former_workers_;
     std::unordered_map<plan::JobId, Entry> entries_;
     std::unordered_map<plan::BatchId, Flying> flying_;
+    std::unordered_map<plan::BatchId, std::shared_ptr<device::Errand>> errands_;
+    std::unordered_map<plan::BufferId, Kept> buffers_;
     std::unordered_map<std::string, Choice> filters_;
     Choice host_only_;
     std::uint64_t loan_count_ = 0;

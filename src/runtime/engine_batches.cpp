@@ -2,16 +2,25 @@
 
 #include "runtime/engine.hpp"
 #include "support/clock.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 
 namespace clsched::runtime {
 
-void Engine::on_assignment(const plan::Assignment& assignment, plan::Seconds now) {
+void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
     const auto batch = std::make_shared<device::Batch>(assignment.pieces.size());
     batch->id = assignment.batch;
     batch->expected = assignment.expected;
     batch->budget = assignment.budget;
+    batch->windows = std::move(assignment.windows);
+    batch->epoch = assignment.epoch;
+    for (const plan::Traffic& traffic : assignment.traffic) {
+        DeviceReport part;
+        part.bytes_up = traffic.up;
+        part.bytes_down = traffic.down;
+        entries_.at(assignment.pieces.front().job).state->tally(traffic.device, part);
+    }
     for (std::size_t i = 0; i < assignment.pieces.size(); ++i) {
         device::Attempt& attempt = batch->attempts[i];
         attempt.piece = assignment.pieces[i];
@@ -28,11 +37,21 @@ void Engine::on_assignment(const plan::Assignment& assignment, plan::Seconds now
         effects_->runs.emplace_back(nullptr, batch);
         return;
     }
-    Seat& seat = seats_[assignment.device];
+    // Here, under the lock, since batches with buffers must reach a device in this order.
+    const std::shared_ptr<device::Worker>& worker = occupy(assignment.device, now).worker;
+    if (batch->epoch != 0) {
+        worker->run(batch);
+    } else {
+        effects_->runs.emplace_back(worker, batch);
+    }
+}
+
+Engine::Seat& Engine::occupy(plan::DeviceId device, plan::Seconds now) {
+    Seat& seat = seats_[device];
     if (seat.batches++ == 0) {
         seat.busy_since = now;
     }
-    effects_->runs.emplace_back(seat.worker, batch);
+    return seat;
 }
 
 void Engine::claim(device::Batch& batch, plan::Hold hold) {
@@ -100,7 +119,7 @@ void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::Jo
     transact([&] {
         Entry& entry = entries_.at(job.id());
         if (error) {
-            note_throw(entry, error);
+            doom(entry, error);
         }
         commit(device, attempt);
     });
@@ -114,7 +133,7 @@ void Engine::commit(plan::DeviceId device, const device::Attempt& attempt) {
     part.bytes_up = attempt.bytes_up;
     part.bytes_down = attempt.bytes_down;
     const Entry& entry = entries_.at(attempt.piece.job);
-    entry.state->tally(device, part,
+    entry.state->tally(device, entry.silent ? DeviceReport{} : part,
                        static_cast<double>(attempt.indices.size()) /
                            static_cast<double>(work.indices.size()) /
                            static_cast<double>(entry.phases));
@@ -131,6 +150,15 @@ void Engine::give_back(const device::Batch& batch, std::size_t position,
         if (refusal != nullptr) {
             note_refusal({batch.id, position}, *refusal);
         }
+        if (batch.epoch != 0 && batch.touched > 0) {
+            const std::string why =
+                refusal == nullptr
+                    ? "the device ran out of memory"
+                    : (refusal->thrown ? message_of(refusal->thrown) : refusal->reason);
+            planner_.spoil(batch.id, batch.touched,
+                           std::make_shared<std::string>(
+                               "a task broke off while it was writing the only copy: " + why));
+        }
         planner_.give_back(batch.id, support::now());
         drop(batch.id);
     });
@@ -144,14 +172,18 @@ void Engine::note_refusal(plan::AttemptId attempt, const device::Refusal& refusa
         return;
     }
     if (refusal.thrown) {
-        note_throw(entry->second, refusal.thrown);
+        doom(entry->second, refusal.thrown);
     } else {
-        entry->second.refusals.emplace_back(flying.device, refusal);
-        DeviceReport part;
-        part.note = refusal.reason;
-        entry->second.state->tally(flying.device, part);
+        add_refusal(entry->second, flying.device, refusal);
         planner_.reject(attempt);
     }
+}
+
+void Engine::add_refusal(Entry& entry, plan::DeviceId device, const device::Refusal& refusal) {
+    entry.refusals.emplace_back(device, refusal);
+    DeviceReport part;
+    part.note = refusal.reason;
+    entry.state->tally(device, part);
 }
 
 void Engine::drop(plan::BatchId batch) {

@@ -66,9 +66,16 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
     if (failure.too_large && failure.attempt && flying_.contains(failure.attempt->batch)) {
         note_refusal(*failure.attempt, *failure.too_large);
     }
+    if (failure.errand) {
+        planner_.refuse_errand(*failure.errand, now);
+    }
     take_back_batches(device, sound);
+    take_back_errands(device);
     planner_.lose(device, sound ? plan::Health::recovering : plan::Health::down,
-                  sound ? plan::Blame{} : plan::Blame{failure.attempt, failure.in_kernel});
+                  sound ? plan::Blame{} : plan::Blame{failure.attempt, failure.in_kernel},
+                  std::make_shared<std::string>(fmt::format(
+                      "its only copy was on {}, where {}",
+                      device::describe(facts_[plan::index(device)].info), failure.reason)));
 
     ++seat.life;
     seat.worker->stop(now + patience_with_wrecks);

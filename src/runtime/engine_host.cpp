@@ -12,6 +12,7 @@ void Engine::run_on_host(const std::shared_ptr<device::Batch>& batch) {
         self->claim(*batch, plan::Hold::fragile);
         try {
             if (attempt.won) {
+                batch->touched = 1;
                 attempt.partials = work::call_on_host(attempt.work(), attempt.indices);
                 self->claim(*batch, plan::Hold::secured);
             }

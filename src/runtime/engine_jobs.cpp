@@ -4,6 +4,7 @@
 #include "device/selection.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/store.hpp"
 #include "support/text.hpp"
 #include "work/access.hpp"
 
@@ -15,6 +16,20 @@ namespace clsched::runtime {
 namespace {
 
 using detail::Access;
+
+void check_buffers(const Task& task, const Home& home) {
+    for (const detail::Step& step : Access::steps(task)) {
+        for (const detail::Argument& argument : step.arguments) {
+            const auto* array = std::get_if<detail::ArrayArgument>(&argument);
+            if (array != nullptr && array->store != nullptr && array->store->home.get() != &home) {
+                throw Error(errc::invalid_argument,
+                            fmt::format("{}, argument {}: the Buffer belongs to another scheduler; "
+                                        "copy it with scheduler.buffer(x.read())",
+                                        step.kernel->name, &argument - step.arguments.data() + 1));
+            }
+        }
+    }
+}
 
 } // namespace
 
@@ -29,8 +44,9 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
                     "parallel_for splits one range for all steps, but a step has its own from "
                     ".over(); use submit, or a job for each range");
     }
+    check_buffers(task, *home_);
     const plan::MemoryUses uses = work::memory_uses(range, task);
-    const work::Phases phases = work::divide(task);
+    const work::Phases phases = work::divide(task, split && options_.check);
     const plan::JobId id{++job_count_};
     const auto state = std::make_shared<detail::JobState>(id, home_, std::move(task));
 
@@ -78,7 +94,7 @@ Engine::Leg Engine::prepare(const work::Phase& phase, const Range& range, const 
     using Place = work::Phase::Place;
     bool is_new = false;
     Leg leg{phase.steps, phase.place == Place::host ? &host_only_ : &choice, nullptr,
-            &catalog_.enter(phase.steps, range, is_new)};
+            &catalog_.enter(phase.steps, range, is_new), phase.silent};
     leg.devices = phase.place == Place::device ? leg.choice->devices : leg.choice->with_host;
     for (std::size_t i = 0; is_new && i < seats_.size(); ++i) {
         update(*leg.kind, plan::DeviceId{i});
@@ -125,13 +141,16 @@ void Engine::bind(Entry& entry) {
         for (std::size_t i = 0; entry.kind->targets.empty() && i < entry.steps.size(); ++i) {
             functions.push_back({{}, work::function_signature(entry.steps[i].kernel->name)});
         }
-        work::Work work = work::bind(entry.range, entry.steps, entry.split,
-                                     functions.empty() ? entry.kind->targets : functions, limits_);
+        work::Work work = work::bind(entry.silent ? Range{1} : entry.range, entry.steps,
+                                     entry.split && !entry.silent,
+                                     functions.empty() ? entry.kind->targets : functions, limits_,
+                                     [](const detail::Store& store) { return store.id; });
         // The check needs a kernel to hold to its slices.
         entry.needs_check &=
             functions.empty() && !entry.choice->devices->empty() && !work.calls_a_library();
         for (work::Array& array : work.arrays) {
-            if (array.host != nullptr && !array.reduction && array.bytes > work::small_array) {
+            if (array.host != nullptr && !array.reduction && !array.buffer &&
+                array.bytes > work::small_array) {
                 array.pinned = device::find_pinned(array.host, array.bytes);
             }
         }
@@ -164,17 +183,30 @@ void Engine::on_release(const plan::Release& release) {
     if (release.lost_by) {
         const auto cause = causes_.find(*release.lost_by);
         entry.lost_input = true;
-        fail(entry, errc::data_lost,
-             "it reads memory that an earlier job was to write, and that job did not finish: " +
-                 (cause == causes_.end() ? "it failed" : message_of(cause->second)));
+        doom(entry,
+             error_for(
+                 entry, errc::data_lost,
+                 "it reads memory that an earlier job was to write, and that job did not finish: " +
+                     (cause == causes_.end() ? "it failed" : message_of(cause->second))));
     } else {
-        entry.unblocked = true;
+        (release.ahead ? entry.ahead : entry.unblocked) = true;
         advance(entry);
     }
 }
 
 void Engine::advance(Entry& entry) {
-    if (!entry.unblocked || !entry.loan) {
+    if (!entry.loan || entry.planned ||
+        (!entry.unblocked && (!entry.ahead || entry.phases > 1 || entry.needs_check))) {
+        return;
+    }
+    const work::Work& work = entry.loan->work;
+    const plan::JobSpec spec{entry.kind->id,
+                             entry.devices,
+                             work.shape(),
+                             entry.priority,
+                             static_cast<unsigned>(options_.retries),
+                             work.uses_buffers() ? entry.loan.get() : nullptr};
+    if (!entry.unblocked && (spec.shape.units == 0 || !planner_.would_place(spec))) {
         return;
     }
     if (std::exchange(entry.needs_check, false) && entry.loan->work.indices.size() > 0) {
@@ -182,8 +214,7 @@ void Engine::advance(Entry& entry) {
         return;
     }
     entry.planned = true;
-    planner_.enqueue(entry.state->id(), {entry.kind->id, entry.devices, entry.loan->work.shape(),
-                                         entry.priority, static_cast<unsigned>(options_.retries)});
+    planner_.enqueue(entry.state->id(), spec);
 }
 
 void Engine::cancel(plan::JobId job) {
@@ -207,8 +238,8 @@ void Engine::stop(Entry& entry, std::exception_ptr reason) {
     }
 }
 
-void Engine::note_throw(Entry& entry, const std::exception_ptr& error) {
-    if (!std::exchange(entry.code_threw, true)) {
+void Engine::doom(Entry& entry, const std::exception_ptr& error) {
+    if (!std::exchange(entry.doomed, true)) {
         entry.cancelled = false;
         stop(entry, error);
     }
@@ -234,7 +265,7 @@ void Engine::on_ending(const plan::Ending& ending) {
     // A stop that came too late for this phase is in time for the next.
     const bool stopped = ending.outcome == plan::Outcome::stopped ||
                          (ending.outcome == plan::Outcome::done &&
-                          (entry.code_threw || (entry.stop_reason && !entry.later.empty())));
+                          (entry.doomed || (entry.stop_reason && !entry.later.empty())));
     entry.cancelled &= stopped;
     switch (stopped ? plan::Outcome::stopped : ending.outcome) {
     case plan::Outcome::done:
@@ -259,6 +290,9 @@ void Engine::on_ending(const plan::Ending& ending) {
         fail_after(errc::device_failed, "it has brought down two devices, so it is probably at "
                                         "fault itself; look for an access out of bounds, or an "
                                         "endless loop. The second time");
+        break;
+    case plan::Outcome::input_lost:
+        fail(entry, errc::data_lost, "part of a Buffer that it reads is lost: " + *ending.cause);
         break;
     case plan::Outcome::data_lost:
         if (std::ranges::any_of(work.arrays, &work::Array::borrowed)) {

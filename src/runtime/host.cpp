@@ -74,11 +74,11 @@ bool Host::post(Role role, std::function<void()> function) {
     return true;
 }
 
-bool Host::is_needed_by(const detail::JobState& job) const {
+bool Host::is_needed_by(const detail::JobState* job) const {
     const Scope* scope = Scope::current_;
     return reductions_.is_current() || steps_.is_current() ||
            (scope != nullptr && scope->host_ == this &&
-            (scope->stream_ == nullptr || scope->stream_ == &job));
+            (scope->stream_ == nullptr || scope->stream_ == job));
 }
 
 bool Host::is_calling() const {

@@ -62,8 +62,8 @@ public:
     bool post(Role role, std::function<void()> function);
     /// Whether this thread is running the application's code.
     [[nodiscard]] bool is_calling() const;
-    /// Whether the job may need this thread in order to end.
-    [[nodiscard]] bool is_needed_by(const detail::JobState& job) const;
+    /// Whether the job, or if it is null a new one, may need this thread in order to end.
+    [[nodiscard]] bool is_needed_by(const detail::JobState* job) const;
 
     void record(std::shared_ptr<Mishap> mishap);
     /// An ended job that still keeps some of the application's objects.

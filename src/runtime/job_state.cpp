@@ -26,10 +26,12 @@ bool any_array(const Task& task, Predicate predicate) {
 
 JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Task task)
     : id_(id), home_(std::move(home)), task_(std::move(task)),
-      keeps_objects_(
-          any_array(task_, [](const auto& array) { return array.owner || array.reducer; }) ||
-          std::ranges::any_of(Access::steps(task_),
-                              [](const Step& step) { return step.code != nullptr; })) {}
+      keeps_objects_(any_array(task_,
+                               [](const auto& array) {
+                                   return (array.owner && array.store == nullptr) || array.reducer;
+                               }) ||
+                     std::ranges::any_of(Access::steps(task_),
+                                         [](const Step& step) { return step.code != nullptr; })) {}
 
 JobState::~JobState() {
     // Memory that dies with the job may be allocated again, and must not be born spoilt.
@@ -211,7 +213,7 @@ void JobState::wait() {
     spin_if_due();
     {
         std::unique_lock lock(mutex_);
-        if (!ended_ && home_->host->is_needed_by(*this)) {
+        if (!ended_ && home_->host->is_needed_by(this)) {
             throw Error(errc::would_deadlock,
                         "the job may need this thread, which is running a step, a reduction or the "
                         "job's own stream; order the work by its data, or use on_done");

@@ -42,6 +42,9 @@ public:
     void delivered(device::Batch& batch, bool representative) override {
         engine_->delivered(batch, representative);
     }
+    void errand_ended(const device::Errand& errand, bool done) override {
+        engine_->errand_ended(errand, done);
+    }
     void gave_back(const device::Batch& batch) override { engine_->give_back(batch, 0, nullptr); }
     void refused(const device::Batch& batch, std::size_t position,
                  const device::Refusal& refusal) override {

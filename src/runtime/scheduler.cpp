@@ -8,6 +8,23 @@
 #include <fmt/core.h>
 
 namespace clsched {
+namespace {
+
+auto allocate(const char* what, std::uint64_t count, std::size_t element_bytes, auto make) {
+    const std::uint64_t bytes = product_up_to(count, element_bytes, impossible_bytes);
+    try {
+        if (bytes == impossible_bytes) {
+            throw std::bad_alloc();
+        }
+        return make(bytes);
+    } catch (const std::bad_alloc&) {
+        throw Error(errc::out_of_memory,
+                    fmt::format("the host has no room for a {} of {} elements of {} bytes", what,
+                                count, element_bytes));
+    }
+}
+
+} // namespace
 
 Scheduler::Scheduler(Options options)
     : engine_(std::make_shared<runtime::Engine>(std::move(options))) {
@@ -60,20 +77,15 @@ Pin Scheduler::pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const vo
 }
 
 std::shared_ptr<void> Scheduler::allocate_pinned(std::uint64_t count, std::size_t element_bytes) {
-    // No machine has this much, and asking for it makes some allocators abort.
-    constexpr std::uint64_t impossible = std::uint64_t{1} << 46U;
-    const std::uint64_t bytes = product_up_to(count, element_bytes, impossible);
-    try {
-        if (bytes == impossible) {
-            throw std::bad_alloc();
-        }
+    return allocate("pinned_vector", count, element_bytes, [&](std::uint64_t bytes) {
         return device::allocate_pinned(bytes == 0 ? nullptr : engine_->pinning_context(), bytes);
-    } catch (const std::bad_alloc&) {
-        throw Error(
-            errc::out_of_memory,
-            fmt::format("the host has no room for a pinned_vector of {} elements of {} bytes",
-                        count, element_bytes));
-    }
+    });
+}
+
+std::shared_ptr<detail::Store> Scheduler::allocate_buffer(std::uint64_t count,
+                                                          std::size_t element_bytes) {
+    return allocate("Buffer", count, element_bytes,
+                    [&](std::uint64_t bytes) { return engine_->make_buffer(bytes); });
 }
 
 } // namespace clsched

@@ -97,6 +97,7 @@ std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
         spec.shares_memory = device::quirks::shares_host_memory(device);
         // A chunk takes a quarter of this at most, and then fits one allocation.
         spec.memory = product_up_to(device.largest_allocation, 4, memory_of(device, options));
+        spec.largest_allocation = device.largest_allocation;
         spec.exec_queues = static_cast<unsigned>(options.exec_queues);
         if (device.dedicated_local_memory && !spec.on_host_cores) {
             spec.width_in_groups = device.compute_units;
@@ -127,7 +128,7 @@ void borrow_where_safe(work::Work& work, const device::Facts& device, const Opti
     // Borrowed memory cannot be taken back from a device that is abandoned, does not count against
     // a limit, and is one buffer that two queues may not write at once.
     if (!device::quirks::runs_on_host_cores(device) || options.hang_timeout.count() > 0 ||
-        options.memory_limit != 0 || options.exec_queues > 1) {
+        options.memory_limit != 0 || options.exec_queues > 1 || work.uses_buffers()) {
         return;
     }
     for (work::Array& array : work.arrays) {

@@ -9,6 +9,8 @@ namespace clsched {
 
 inline constexpr std::uint64_t kib = 1024;
 inline constexpr std::uint64_t mib = kib * kib;
+/// No machine has this much, and asking for it makes some allocators abort.
+inline constexpr std::uint64_t impossible_bytes = std::uint64_t{1} << 46U;
 
 constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t step) {
     return (value / step) + (value % step == 0 ? 0 : 1);

@@ -17,6 +17,7 @@ namespace {
 using detail::Access;
 using detail::ArrayArgument;
 using detail::Mode;
+using IdOf = plan::BufferId (*)(const detail::Store&);
 
 constexpr std::uint64_t far = std::uint64_t{1} << 60U;
 
@@ -79,8 +80,8 @@ std::uint64_t longest_grain(const Range& range, Steps steps, const CommonLimits&
 
 class Binder {
 public:
-    Binder(const Range& range, Steps steps, bool split, Work& work)
-        : range_(range), steps_(steps), split_(split), work_(work) {}
+    Binder(const Range& range, Steps steps, bool split, Work& work, IdOf id_of)
+        : range_(range), steps_(steps), split_(split), work_(work), id_of_(id_of) {}
 
     void bind_arguments() {
         try {
@@ -247,6 +248,9 @@ private:
         // After a step that only writes it, the host's copy is of no use to the later ones.
         array.upload |= reads && array.first_use.step == where_.step;
         array.download |= writes(argument.mode) && argument.mode != Mode::scratch;
+        array.whole &= argument.mode == Mode::whole;
+        const std::size_t alignment = steps_[where_.step].kernel->source->alignment;
+        array.misaligned |= array.buffer && alignment > 0 && array.origin % alignment != 0;
         array.constant |= parameter.space == Space::constant;
         origin.written |= writes(argument.mode);
         origin.writable |= parameter.space == Space::global && !parameter.is_const;
@@ -261,6 +265,12 @@ private:
         array.slicing = slicing;
         array.first_use = where_;
         array.reduction = argument.mode == Mode::reduction;
+        // A reduction is combined into the host's copy, which an earlier phase has made the only
+        // one.
+        if (argument.store != nullptr && !array.reduction) {
+            array.buffer = id_of_(*argument.store);
+            array.origin = argument.origin;
+        }
         if (array.reduction) {
             array.reducer = argument.reducer.get();
             array.identity.resize(array.bytes);
@@ -288,6 +298,7 @@ private:
     Steps steps_;
     bool split_;
     Work& work_;
+    IdOf id_of_;
     boost::container::small_vector<Origin, 8> origins_;
     ArgumentIndex where_;
 };
@@ -310,7 +321,7 @@ void check_count(const detail::Step& step, const Signature& signature) {
 } // namespace
 
 Work bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
-          const CommonLimits& limits) {
+          const CommonLimits& limits, IdOf id_of) {
     Work work;
     GeometryLimits geometry{split, limits.largest_group, 1, true};
     for (const Target& target : targets) {
@@ -325,7 +336,7 @@ Work bind(const Range& range, Steps steps, bool split, std::span<const Target> t
     }
     geometry.longest_grain = split ? longest_grain(range, steps, limits) : 1;
     choose_geometry(range, steps, geometry, work);
-    Binder(range, steps, split, work).bind_arguments();
+    Binder(range, steps, split, work, id_of).bind_arguments();
     return work;
 }
 
@@ -340,7 +351,7 @@ plan::MemoryUses memory_uses(const Range& range, const Task& task) {
         const plan::MemoryUse use{address_of(array), address_of(array) + bytes_of(array),
                                   array.mode != Mode::out ||
                                       may_keep_a_tail(array, range_of(steps[where.step], range)),
-                                  writes(array.mode)};
+                                  writes(array.mode), array.store != nullptr};
         for (std::size_t i = 0; i < uses.size(); ++i) {
             if (uses[i].begin == use.begin && uses[i].end == use.end) {
                 uses[i].reads |= use.reads && first_steps[i] == where.step;

@@ -27,9 +27,9 @@ struct Mentions {
 
 void give_host_memory(const Mentions& scratch) {
     const ArrayArgument& first = *scratch.arguments.front();
-    constexpr std::uint64_t impossible = std::uint64_t{1} << 46U;
-    const std::uint64_t bytes = product_up_to(first.count, first.element.size, impossible);
-    const std::shared_ptr<std::byte> pages = bytes < impossible ? allocate_pages(bytes) : nullptr;
+    const std::uint64_t bytes = product_up_to(first.count, first.element.size, impossible_bytes);
+    const std::shared_ptr<std::byte> pages =
+        bytes < impossible_bytes ? allocate_pages(bytes) : nullptr;
     if (!pages) {
         throw Error(errc::out_of_memory,
                     "the host has no room for the scratch memory that passes through a host step");
@@ -68,9 +68,79 @@ void connect(std::vector<detail::Step>& steps) {
     }
 }
 
+const std::shared_ptr<const detail::KernelName>& visit_name() {
+    // Never destroyed, since a static scheduler uses it to bring its buffers home.
+    static const auto* const name = new std::shared_ptr(detail::name_host_step());
+    return *name;
+}
+
+/// The steps that bring to the host those buffers of a phase that it needs there.
+std::vector<detail::Step> visits_for(const Phase& phase, bool checks) {
+    std::vector<detail::Step> visits;
+    for (const detail::Step& step : phase.steps) {
+        for (const detail::Argument& argument : step.arguments) {
+            const auto* array = std::get_if<ArrayArgument>(&argument);
+            const bool checked = array != nullptr && checks && phase.place != Phase::Place::host &&
+                                 array->mode != Mode::out;
+            if (array != nullptr && array->store != nullptr &&
+                (array->mode == Mode::reduction || checked)) {
+                ArrayArgument visited = *array;
+                visited.mode = array->mode == Mode::reduction ? Mode::inout : Mode::in;
+                visits.push_back(visit_step({std::move(visited)}, nullptr));
+            }
+        }
+    }
+    return visits;
+}
+
+/// Gives each of them a phase of its own, before the one that needs it.
+void add_visits(std::vector<detail::Step>& steps, Phases& phases, bool checks) {
+    std::vector<std::vector<detail::Step>> visits;
+    std::size_t count = 0;
+    for (const Phase& phase : phases) {
+        count += visits.emplace_back(visits_for(phase, checks)).size();
+    }
+    if (count == 0) {
+        return;
+    }
+    std::vector<detail::Step> all;
+    all.reserve(steps.size() + count);
+    Phases longer;
+    for (std::size_t i = 0; i < phases.size(); ++i) {
+        for (detail::Step& visit : visits[i]) {
+            longer.push_back(
+                {Steps(&all.emplace_back(std::move(visit)), 1), Phase::Place::host, true});
+        }
+        const auto first = all.insert(all.end(), phases[i].steps.begin(), phases[i].steps.end());
+        longer.push_back({Steps(first, all.end()), phases[i].place});
+    }
+    steps = std::move(all);
+    phases = std::move(longer);
+}
+
+bool any_buffer(Steps steps, bool only_reductions) {
+    return std::ranges::any_of(steps, [&](const detail::Step& step) {
+        return std::ranges::any_of(step.arguments, [&](const detail::Argument& argument) {
+            const auto* array = std::get_if<ArrayArgument>(&argument);
+            return array != nullptr && array->store != nullptr &&
+                   (!only_reductions || array->mode == Mode::reduction);
+        });
+    });
+}
+
 } // namespace
 
-Phases divide(Task& task) {
+detail::Step visit_step(std::vector<detail::Argument> arrays, std::function<void()> code) {
+    const auto run = [code = std::move(code)](detail::Invocation& /*invocation*/) {
+        if (code) {
+            code();
+        }
+    };
+    return {visit_name(), std::move(arrays), std::make_shared<detail::Code>(detail::Code{run}),
+            nullptr};
+}
+
+Phases divide(Task& task, bool checks) {
     std::vector<detail::Step>& steps = detail::Access::steps(task);
     const auto has_twin = [](const detail::Step& step) {
         return step.code && step.kernel->source->form == Source::Form::kernels;
@@ -88,6 +158,9 @@ Phases divide(Task& task) {
     }
     if (phases.size() > 1) {
         connect(steps);
+    }
+    if (any_buffer(steps, !checks)) {
+        add_visits(steps, phases, checks);
     }
     return phases;
 }

@@ -7,6 +7,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include <functional>
 #include <span>
 
 namespace clsched::work {
@@ -18,12 +19,18 @@ struct Phase {
 
     Steps steps;
     Place place = Place::device;
+    /// The library added it, so it counts in no report.
+    bool silent = false;
 };
 
 using Phases = boost::container::small_vector<Phase, 1>;
 
 /// Also rewrites the task where a phase needs what an earlier one left. The result refers to it.
 /// Throws `Error` if the host has no memory for that.
-Phases divide(Task& task);
+/// `checks` says that `Options::check` will read its arrays on the host.
+Phases divide(Task& task, bool checks);
+
+/// A host step that has these arrays for arguments and runs `code`, if there is any.
+detail::Step visit_step(std::vector<detail::Argument> arrays, std::function<void()> code);
 
 } // namespace clsched::work

@@ -37,6 +37,22 @@ bool Work::calls_a_library() const {
     return std::ranges::any_of(steps, &Step::is_library);
 }
 
+bool Work::uses_buffers() const {
+    return std::ranges::any_of(arrays, [](const Array& array) { return array.buffer.has_value(); });
+}
+
+void Loan::add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
+                        plan::Accesses& accesses) const {
+    const Interval indices = work.indices_of({{}, first_unit, end_unit});
+    for (const Array& array : work.arrays) {
+        if (array.buffer) {
+            const Interval slice = array.slice(indices);
+            accesses.push_back({*array.buffer, array.origin + slice.begin, array.origin + slice.end,
+                                array.upload, array.download});
+        }
+    }
+}
+
 Interval Work::indices_of(const plan::Piece& piece) const {
     return {indices.begin + product_up_to(piece.begin, grain, indices.size()),
             indices.begin + product_up_to(piece.end, grain, indices.size())};
@@ -66,21 +82,34 @@ plan::Shape Work::shape() const {
     double up = 0;
     double down = 0;
     std::uint64_t total = 0;
+    shape.needs_transient = false;
     for (const Array& array : arrays) {
-        total += array.bytes;
+        total += array.buffer ? 0 : array.bytes;
+        shape.bound_to_data |= array.buffer && !array.whole;
         if (array.borrowed) {
             continue;
         }
+        // A buffer's slice may have to be copied out of its window.
+        const bool detours = array.buffer && (array.exposed || array.constant || array.misaligned);
+        const bool transient = !array.buffer || detours;
+        const double copies = detours ? 2 : 1;
+        shape.needs_transient |= transient;
         const auto bytes = static_cast<double>(array.bytes);
         if (array.slicing.block == 0) {
-            shape.fixed_bytes += bytes;
+            shape.fixed_bytes += copies * bytes;
             continue;
         }
         const double per_unit = std::min(bytes, static_cast<double>(array.slicing.block_bytes) *
                                                     static_cast<double>(grain) /
                                                     static_cast<double>(array.slicing.block));
-        shape.fixed_bytes += std::min(bytes, 2 * static_cast<double>(array.slicing.halo_bytes));
-        shape.bytes_per_unit += per_unit;
+        const auto halo = static_cast<double>(array.slicing.halo_bytes);
+        shape.fixed_bytes += copies * std::min(bytes, 2 * halo);
+        shape.bytes_per_unit += copies * per_unit;
+        shape.transient_per_unit += transient ? per_unit : 0;
+        if (array.buffer) {
+            shape.halo_units = std::max(shape.halo_units, std::min(halo, bytes) / per_unit);
+            continue;
+        }
         shape.staged |= array.host != nullptr && !array.pinned && array.bytes > small_array;
         up += array.upload ? per_unit : 0;
         down += array.download ? per_unit : 0;

@@ -16,6 +16,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -70,6 +71,8 @@ struct Array {
     bool download = false;
     /// Each chunk starts from `identity`, and its result is combined rather than copied.
     bool reduction = false;
+    /// It was only ever passed as `whole`.
+    bool whole = true;
     /// A `constant` pointer sees its buffer's whole size, so it cannot share one.
     bool constant = false;
     /// The device computes on `host` itself.
@@ -82,10 +85,18 @@ struct Array {
     /// The pinned memory that `host` lies in, kept alive for as long as a driver may use it.
     std::shared_ptr<const device::PinnedBlock> pinned;
     ArgumentIndex first_use;
+    /// Set if it is in a `Buffer`, from byte `origin` on. `upload` and `download` then only say
+    /// whether it is read and written.
+    std::optional<plan::BufferId> buffer;
+    std::uint64_t origin = 0;
+    /// It is not aligned there as its kernels may assume.
+    bool misaligned = false;
 
     [[nodiscard]] Interval slice(Interval indices) const;
     /// The same for every chunk, so that one upload serves a device for the whole job.
-    [[nodiscard]] bool replicated() const { return slicing.block == 0 && upload && !download; }
+    [[nodiscard]] bool replicated() const {
+        return slicing.block == 0 && upload && !download && !buffer;
+    }
     /// Its download overwrites what a second attempt would need.
     [[nodiscard]] bool in_place() const { return upload && download && !reduction; }
 };
@@ -147,6 +158,7 @@ struct Work : Grid {
     }
     [[nodiscard]] Chunk chunk_for(const Step& step, Interval part) const;
     [[nodiscard]] bool calls_a_library() const;
+    [[nodiscard]] bool uses_buffers() const;
     [[nodiscard]] Interval indices_of(const plan::Piece& piece) const;
     /// How many of the user's work-items `part` holds.
     [[nodiscard]] std::uint64_t items_in(Interval part) const;
@@ -156,8 +168,11 @@ struct Work : Grid {
 };
 
 /// Work that is under way. Its gate closes when the job ends and the memory is the user's again.
-struct Loan {
+struct Loan final : plan::DataMap {
     Loan(LoanId number, Work borrowed) : id(number), work(std::move(borrowed)) {}
+
+    void add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
+                      plan::Accesses& accesses) const override;
 
     const LoanId id;
     const Work work;

@@ -95,7 +95,8 @@ cl_int transfer(Stage stage, cl_command_queue handle, cl_mem buffer, cl_bool blo
         const bool up = stage == Stage::upload;
         std::byte* to = up ? memory->data + offset : host;
         const std::byte* from = up ? host : memory->data + offset;
-        command.action = [=](bool spoil) {
+        command.action = [=, contents = &memory->contents](bool spoil) {
+            const std::scoped_lock own(*contents);
             if (spoil) {
                 std::memset(to, noise, (size + 1) / 2);
             } else if (to != from) {
@@ -176,6 +177,7 @@ struct Launch {
                 }
                 // Not the host's memory, which a kernel may only have been reading.
                 if (spoil && memory->owns_data) {
+                    const std::scoped_lock own(memory->contents);
                     std::memset(memory->data, noise, memory->size);
                 }
                 value = static_cast<const void*>(&memory->real);

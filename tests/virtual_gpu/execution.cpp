@@ -36,12 +36,20 @@ void perform(Lock& lock, Command& command, Device& device, double start, bool sp
     const double end = command.event->ended_at = start + duration_of(command, device.gpu, start);
     lock.unlock();
     // A transfer moves its data at the last moment, when memory that was freed too soon is gone.
-    if (command.stage != Stage::kernel) {
+    if (command.stage != Stage::kernel || spoil) {
         sleep_until(end);
     }
-    command.action(spoil);
-    sleep_until(end);
-    lock.lock();
+    if (spoil) {
+        // Whoever has read the damage can see the failure.
+        lock.lock();
+        command.event->status = command.fault->error;
+        command.event->failure = command.fault;
+        command.action(true);
+    } else {
+        command.action(false);
+        sleep_until(end);
+        lock.lock();
+    }
     --running;
 }
 
@@ -73,7 +81,6 @@ cl_int play(Lock& lock, Command& command, Device& device) {
     if (!command.fault) {
         return CL_COMPLETE;
     }
-    event.failure = command.fault;
     if (command.fault->kills_context) {
         event.context->dead = command.fault->error;
     }

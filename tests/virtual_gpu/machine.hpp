@@ -65,6 +65,8 @@ struct Child : Object {
 struct Memory : Child {
     ~Memory() override;
 
+    /// A failing kernel spoils all of a buffer, of which a transfer may be using another part.
+    std::mutex contents;
     std::byte* data = nullptr;
     std::size_t size = 0;
     bool owns_data = false;
@@ -119,7 +121,7 @@ struct Command {
     /// `Machine::wakes` when it was enqueued, so that it misses none that comes before its turn.
     std::size_t wakes = 0;
     std::vector<std::shared_ptr<Memory>> memories;
-    /// Told whether to go wrong. Runs without the lock.
+    /// Told whether to go wrong. Runs with the lock only if so.
     std::function<void(bool spoil)> action;
 };
 

@@ -47,6 +47,8 @@ struct Reducer {
 
 enum class Mode : std::uint8_t { in, out, inout, whole, reduction, scratch };
 
+class Store;
+
 struct ArrayArgument {
     Mode mode = Mode::in;
     Element element;
@@ -59,6 +61,9 @@ struct ArrayArgument {
     std::uint64_t halo = 0;
     std::shared_ptr<const void> owner;
     std::shared_ptr<Reducer> reducer;
+    /// Set for a `Buffer`, with the byte of it that `data` points to.
+    Store* store = nullptr;
+    std::uint64_t origin = 0;
 };
 
 struct LocalArgument {

@@ -10,7 +10,37 @@
 #include <span>
 #include <type_traits>
 
+namespace clsched {
+template <class T>
+class Buffer;
+} // namespace clsched
+
 namespace clsched::detail {
+
+template <class T>
+inline constexpr bool is_buffer = false;
+template <class T>
+inline constexpr bool is_buffer<Buffer<T>> = true;
+
+CLSCHED_API void* host_copy_of(const Store& store);
+
+struct BufferParts {
+    template <class T>
+    static std::span<T> span(const Buffer<T>& buffer) {
+        return {buffer.data_, buffer.size_};
+    }
+
+    template <class T>
+    static void describe(const Buffer<T>& buffer, ArrayArgument& array) {
+        if (buffer.size_ > 0) {
+            array.owner = buffer.store_;
+            array.store = buffer.store_.get();
+            array.origin = static_cast<std::size_t>(buffer.data_ -
+                                                    static_cast<T*>(host_copy_of(*array.store))) *
+                           sizeof(T);
+        }
+    }
+};
 
 template <class T>
 inline constexpr bool is_shared_ptr = false;
@@ -34,7 +64,8 @@ concept Storage = Elements<T> || (!std::ranges::range<T&> && Plain<T>);
 
 /// Outlives the call that names it: an lvalue, a view, or something that the job can co-own.
 template <class X>
-concept Memory = (is_shared_ptr<std::remove_cvref_t<X>> &&
+concept Memory = is_buffer<std::remove_cvref_t<X>> ||
+                 (is_shared_ptr<std::remove_cvref_t<X>> &&
                   Storage<typename std::remove_cvref_t<X>::element_type> &&
                   std::is_same_v<std::remove_cvref_t<X>,
                                  std::shared_ptr<typename std::remove_cvref_t<X>::element_type>>) ||
@@ -49,6 +80,8 @@ auto span_of(X& x) {
                         "a kernel argument is a null shared_ptr; pass one that holds a container");
         }
         return span_of(*x);
+    } else if constexpr (is_buffer<std::remove_cv_t<X>>) {
+        return BufferParts::span(x);
     } else if constexpr (Elements<X>) {
         return std::span(std::ranges::data(x), static_cast<std::size_t>(std::ranges::size(x)));
     } else {
@@ -74,6 +107,8 @@ ArrayArgument describe(Mode mode, X& x) {
     array.count = elements.size();
     if constexpr (is_shared_ptr<std::remove_cv_t<X>>) {
         array.owner = x;
+    } else if constexpr (is_buffer<std::remove_cv_t<X>>) {
+        BufferParts::describe(x, array);
     }
     return array;
 }

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <clsched/detail/count.hpp>
+#include <clsched/detail/export.hpp>
+#include <clsched/detail/memory.hpp>
+#include <clsched/job.hpp>
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace clsched {
+namespace detail {
+
+/// Runs `code` as a host step with this one argument. If there is code, it also waits.
+CLSCHED_API Job visit(const ArrayArgument& buffer, std::function<void()> code);
+
+} // namespace detail
+
+/// A shared handle to data that stays on the devices between jobs; `Scheduler::buffer` makes one.
+/// It serves as `x` in any argument of that scheduler's jobs, which keep it alive. Thread-safe. It
+/// may outlive the scheduler, which then brings the data back to the host.
+template <class T>
+class Buffer {
+public:
+    using value_type = T;
+
+    /// It has no elements.
+    Buffer() = default;
+    // There is no move, which would leave a size without its data.
+    Buffer(const Buffer&) = default;
+    Buffer& operator=(const Buffer&) = default;
+    ~Buffer() = default;
+
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+    /// A handle to `count` of the same elements. A job that uses it depends only on those.
+    template <detail::Integer First, detail::Integer Count>
+    [[nodiscard]] Buffer view(First first, Count count) const {
+        const std::uint64_t start = detail::count(first, 0, "a view's first element");
+        const std::uint64_t length = detail::count(count, 0, "a view's size");
+        if (start > size_ || length > size_ - start) {
+            throw Error(errc::invalid_argument, "a view of " + std::to_string(length) +
+                                                    " elements from " + std::to_string(start) +
+                                                    " does not fit a Buffer of " +
+                                                    std::to_string(size_));
+        }
+        return {store_, data_ + start, static_cast<std::size_t>(length)};
+    }
+
+    /// Waits for the jobs that write it. Throws `data_lost` if any of it is lost.
+    [[nodiscard]] std::vector<T> read() const {
+        std::vector<T> result;
+        detail::visit(detail::describe(detail::Mode::in, *this),
+                      [&] { result.assign(data_, data_ + size_); });
+        return result;
+    }
+
+    /// Replaces all of it by a copy of `x`, once the jobs that use it have ended.
+    template <class X>
+        requires detail::Elements<const X> && std::same_as<std::ranges::range_value_t<X>, T>
+    void write(const X& x) const {
+        const auto elements = detail::span_of(x);
+        if (elements.size() != size_) {
+            throw Error(errc::invalid_argument, "cannot write " + std::to_string(elements.size()) +
+                                                    " elements to a Buffer of " +
+                                                    std::to_string(size_) +
+                                                    "; write to a view of that size");
+        }
+        detail::visit(detail::describe(detail::Mode::out, *this),
+                      [&] { std::copy_n(elements.data(), size_, data_); });
+    }
+
+    /// Copies to the host what the jobs so far will have written, so that it survives its devices
+    /// until a later job writes it. Returns at once.
+    Job checkpoint() const { // NOLINT(modernize-use-nodiscard)
+        return detail::visit(detail::describe(detail::Mode::in, *this), nullptr);
+    }
+
+private:
+    friend class Scheduler;
+    friend struct detail::BufferParts;
+
+    Buffer(std::shared_ptr<detail::Store> store, T* data, std::size_t size)
+        : store_(std::move(store)), data_(data), size_(size) {}
+
+    std::shared_ptr<detail::Store> store_;
+    /// In the host's copy, which is current only while a host step has it.
+    T* data_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+} // namespace clsched

@@ -1,0 +1,219 @@
+#include "device/courier.hpp"
+
+#include "device/copying.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace clsched::device {
+namespace {
+
+using ErrandKind = plan::Errand::Kind;
+
+/// Enough to keep the copy threads and the link busy. An errand with none may always have one, so
+/// that a halo does not wait for staging behind a whole array.
+constexpr std::size_t most_parcels = 12;
+
+} // namespace
+
+Courier::Trip::Trip(std::shared_ptr<Errand> what)
+    : errand(std::move(what)),
+      commands(errand->order.kind == ErrandKind::write_back ? "clEnqueueReadBuffer"
+                                                            : "clEnqueueWriteBuffer") {}
+
+bool Courier::poll() {
+    bool progressed = false;
+    for (Trip& trip : trips_) {
+        try {
+            if (trip.commands.poll()) {
+                trip.commands.synchronise();
+                progressed = true;
+            }
+        } catch (const DriverError& error) {
+            fail(trip, error);
+        }
+    }
+    return progressed;
+}
+
+bool Courier::advance() {
+    bool progressed = false;
+    for (auto trip = trips_.begin(); trip != trips_.end();) {
+        bool done = false;
+        bool refused = false;
+        try {
+            done = step(*trip);
+        } catch (const DriverError& error) {
+            const bool shortage =
+                error.out_of_memory() ||
+                (quirks::may_mean_no_memory(error.code) && equipment_.context->still_works());
+            if (trip->errand->order.kind != ErrandKind::allocate || !shortage ||
+                trip->commands.size() > 0) {
+                fail(*trip, error);
+            }
+            parcels_out_ -= trip->parcels.size();
+            equipment_.memory.close_window(trip->errand->order.window.id);
+            equipment_.memory.trim();
+            refused = true;
+        } catch (const std::bad_alloc&) {
+            fail(*trip, DriverError("the host's allocator", CL_OUT_OF_HOST_MEMORY));
+        }
+        if (done || refused) {
+            const std::shared_ptr<Errand> errand = std::move(trip->errand);
+            trip = trips_.erase(trip);
+            equipment_.listener->errand_ended(*errand, done);
+            progressed = true;
+        } else {
+            ++trip;
+        }
+    }
+    return progressed;
+}
+
+void Courier::fail(const Trip& trip, const DriverError& error) const {
+    const ErrandKind kind = trip.errand->order.kind;
+    const char* stage = kind == ErrandKind::write_back ? "download" : "upload";
+    Failure failure;
+    failure.reason = fmt::format("the {} of a Buffer failed: {}",
+                                 kind == ErrandKind::allocate ? "allocation" : stage, error.what());
+    if (kind == ErrandKind::allocate && error.out_of_memory()) {
+        failure.out_of_memory = equipment_.memory.allocated();
+        failure.errand = trip.errand->order;
+    }
+    throw DeviceFailure(std::move(failure));
+}
+
+/// Whether it is done.
+bool Courier::step(Trip& trip) {
+    const plan::Errand& order = trip.errand->order;
+    switch (order.kind) {
+    case ErrandKind::allocate: return allocate(trip);
+    case ErrandKind::release: equipment_.memory.close_window(order.window.id); return true;
+    case ErrandKind::fetch:
+    case ErrandKind::write_back: break;
+    }
+    if (!trip.window) {
+        trip.window = equipment_.memory.window(order.window.id);
+    }
+    return order.kind == ErrandKind::fetch ? fetch(trip) : write_back(trip);
+}
+
+bool Courier::allocate(Trip& trip) {
+    if (!trip.window) {
+        const plan::Window& window = trip.errand->order.window;
+        trip.window = equipment_.memory.open_window(window.id, window.size());
+        if (!trip.window) {
+            return false;
+        }
+        // Drivers allocate at a buffer's first use, when a shortage would be much harder to undo.
+        Parcel& parcel = trip.parcels.emplace_back();
+        ++parcels_out_;
+        parcel.block = equipment_.upload_staging.acquire(1);
+        parcel.bytes = 1;
+        send(trip, parcel);
+        return false;
+    }
+    trip.window->proven = trip.commands.done();
+    parcels_out_ -= trip.commands.done() ? 1U : 0U;
+    return trip.commands.done();
+}
+
+/// Null if there is no more to pack, or no room.
+Courier::Parcel* Courier::pack(Trip& trip, Staging& staging) {
+    const std::uint64_t left = trip.errand->order.bytes.size() - trip.packed_bytes;
+    if (left == 0 || (parcels_out_ >= most_parcels && trip.finished < trip.parcels.size()) ||
+        parcels_out_ >= 2 * most_parcels) {
+        return nullptr;
+    }
+    Parcel& parcel = trip.parcels.emplace_back();
+    ++parcels_out_;
+    parcel.at = trip.packed_bytes;
+    parcel.bytes = std::min(left, largest_piece);
+    parcel.block = staging.acquire(parcel.bytes);
+    trip.packed_bytes += parcel.bytes;
+    return &parcel;
+}
+
+void Courier::send(Trip& trip, const Parcel& parcel) {
+    const plan::Errand& order = trip.errand->order;
+    const std::uint64_t offset = order.bytes.begin - order.window.begin + parcel.at;
+    const bool down = order.kind == ErrandKind::write_back;
+    // Not the read queue, where a batch's results may be waiting for a kernel.
+    cl_command_queue queue = down ? equipment_.return_queue() : equipment_.write_queue.get();
+    cl_mem memory = trip.window->memory.get();
+    trip.commands.add(down
+                          ? enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue, memory,
+                                    cl_bool{CL_FALSE}, offset, parcel.bytes, parcel.block->data())
+                          : enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr, queue, memory,
+                                    cl_bool{CL_FALSE}, offset, parcel.bytes, parcel.block->data()));
+    check(clFlush(queue), "clFlush");
+    if (equipment_.settings.callbacks) {
+        equipment_.doorbell->ring_after(trip.commands.last());
+    }
+}
+
+void Courier::copy(Trip& trip, Parcel& parcel) {
+    Errand& errand = *trip.errand;
+    std::byte* host = errand.host.get() + errand.order.bytes.begin + parcel.at;
+    std::byte* staging = parcel.block->data();
+    const bool down = errand.order.kind == ErrandKind::write_back;
+    const auto copy_part = [=, &errand](std::uint64_t from, std::uint64_t bytes) {
+        errand.gate.pass([&] {
+            std::memcpy((down ? host : staging) + from, (down ? staging : host) + from, bytes);
+        });
+    };
+    if (is_quick(parcel.bytes)) {
+        copy_part(0, parcel.bytes);
+        parcel.copied = true;
+        return;
+    }
+    ++copies_running_;
+    spread(parcel.bytes, *equipment_.settings.copiers, copy_part,
+           [this, &parcel, doorbell = equipment_.doorbell] {
+               parcel.copied = true;
+               --copies_running_;
+               doorbell->ring();
+           });
+}
+
+bool Courier::fetch(Trip& trip) {
+    for (; trip.finished < trip.commands.completed(); ++trip.finished, --parcels_out_) {
+        trip.parcels[trip.finished].block = nullptr;
+    }
+    while (Parcel* parcel = pack(trip, equipment_.upload_staging)) {
+        copy(trip, *parcel);
+    }
+    while (trip.commands.size() < trip.parcels.size() &&
+           trip.parcels[trip.commands.size()].copied) {
+        send(trip, trip.parcels[trip.commands.size()]);
+    }
+    return trip.packed_bytes == trip.errand->order.bytes.size() &&
+           trip.finished == trip.parcels.size();
+}
+
+bool Courier::write_back(Trip& trip) {
+    while (trip.copying < trip.commands.completed()) {
+        copy(trip, trip.parcels[trip.copying++]);
+    }
+    for (; trip.finished < trip.copying && trip.parcels[trip.finished].copied;
+         ++trip.finished, --parcels_out_) {
+        trip.parcels[trip.finished].block = nullptr;
+    }
+    while (const Parcel* parcel = pack(trip, equipment_.download_staging)) {
+        send(trip, *parcel);
+    }
+    return trip.packed_bytes == trip.errand->order.bytes.size() &&
+           trip.finished == trip.parcels.size();
+}
+
+Activity Courier::activity() const {
+    Activity activity = copies_running_ > 0 ? Activity::running : Activity::ended;
+    for (const Trip& trip : trips_) {
+        activity = std::min(activity, trip.commands.activity());
+    }
+    return activity;
+}
+
+} // namespace clsched::device

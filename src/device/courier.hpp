@@ -1,0 +1,68 @@
+#pragma once
+
+#include "device/commands.hpp"
+#include "device/equipment.hpp"
+
+#include <atomic>
+#include <deque>
+#include <list>
+#include <memory>
+
+namespace clsched::device {
+
+/// Runs one device's errands. An errand comes only when all that it needs is done, so each goes at
+/// its own pace, beside the flights. Nothing here waits. Only for the device's worker.
+class Courier {
+public:
+    explicit Courier(Equipment& equipment) : equipment_(equipment) {}
+
+    void add(std::shared_ptr<Errand> errand) { trips_.emplace_back(std::move(errand)); }
+
+    // Between these two the flights must be polled. A kernel that failed before a download ended
+    // is then known of before anybody trusts that download. Both throw `DeviceFailure`, and say
+    // whether anything has moved on.
+    bool poll();
+    bool advance();
+
+    [[nodiscard]] bool empty() const { return trips_.empty(); }
+    /// For after a failure.
+    [[nodiscard]] Activity activity() const;
+    void clear() { trips_.clear(); }
+
+private:
+    struct Parcel {
+        std::shared_ptr<PinnedBlock> block;
+        std::uint64_t at = 0;
+        std::uint64_t bytes = 0;
+        std::atomic<bool> copied = false;
+    };
+
+    struct Trip {
+        explicit Trip(std::shared_ptr<Errand> what);
+
+        std::shared_ptr<Errand> errand;
+        std::shared_ptr<Buffer> window;
+        std::deque<Parcel> parcels;
+        Commands commands;
+        /// Counts of parcels.
+        std::size_t copying = 0;
+        std::size_t finished = 0;
+        std::uint64_t packed_bytes = 0;
+    };
+
+    bool step(Trip& trip);
+    bool allocate(Trip& trip);
+    bool fetch(Trip& trip);
+    bool write_back(Trip& trip);
+    Parcel* pack(Trip& trip, Staging& staging);
+    void send(Trip& trip, const Parcel& parcel);
+    void copy(Trip& trip, Parcel& parcel);
+    [[noreturn]] void fail(const Trip& trip, const DriverError& error) const;
+
+    Equipment& equipment_;
+    std::list<Trip> trips_;
+    std::size_t parcels_out_ = 0;
+    std::atomic<std::size_t> copies_running_ = 0;
+};
+
+} // namespace clsched::device

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "plan/ids.hpp"
+
+#include <cstdint>
+#include <vector>
+
+namespace clsched::plan {
+
+/// How the ranges of jobs over the same buffers are shared out, so that each device meets the same
+/// part of them every time. It learns from those jobs, and shifts only when that clearly pays.
+class Partition {
+public:
+    struct Candidate {
+        DeviceId device{};
+        /// Jobs a second, if it ran them alone.
+        double rate = 0;
+        bool on_host_cores = false;
+    };
+
+    struct Share {
+        DeviceId device{};
+        std::uint64_t begin = 0;
+        std::uint64_t end = 0;
+    };
+
+    /// Leaves out the candidates that would add less than their exchanges cost.
+    explicit Partition(std::vector<Candidate> candidates);
+
+    [[nodiscard]] bool has_considered(DeviceId device) const;
+    /// One for each member, perhaps empty.
+    [[nodiscard]] std::vector<Share> shares(std::uint64_t units) const;
+
+    void record(DeviceId device, double items, Seconds time);
+    /// Moves the boundaries if the records say so.
+    void review(std::uint64_t units);
+
+    /// The widest halo that its jobs have had, as a part of the range.
+    double halo = 0;
+
+private:
+    struct Member {
+        DeviceId device{};
+        double weight = 0;
+        double items = 0;
+        Seconds time = 0;
+        double batches = 0;
+
+        [[nodiscard]] double rate() const { return items / time; }
+    };
+
+    static std::vector<Share> shares(const std::vector<Member>& members, std::uint64_t units);
+    [[nodiscard]] Seconds time_with(const std::vector<Member>& members, std::uint64_t units) const;
+
+    std::vector<Member> members_;
+    DeviceSet considered_;
+};
+
+} // namespace clsched::plan

@@ -1,0 +1,252 @@
+// The order of operations, and what their ends do to the settled picture.
+
+#include "plan/residency.hpp"
+
+#include <algorithm>
+
+namespace clsched::plan {
+
+Residency::Buffer::Buffer(std::uint64_t size)
+    : bytes(size), settled(size, {{host_memory}, nullptr}),
+      planned(size, {{{host_memory, {}}}, {}, {}}) {}
+
+void Residency::add(BufferId buffer, std::uint64_t bytes) {
+    buffers_.try_emplace(buffer, bytes);
+}
+
+void Residency::drop(BufferId buffer) {
+    buffers_.at(buffer).dropped = true;
+    if (planning_) {
+        evict_all(buffer);
+        free_if_unused(buffer);
+    }
+}
+
+void Residency::free_if_unused(BufferId buffer) {
+    const auto holds_it = [&](const Device& device) {
+        const auto first = device.settled.lower_bound({buffer, 0});
+        return (first != device.settled.end() && first->first.first == buffer) ||
+               std::ranges::any_of(device.releases, [&](BatchId id) {
+                   const auto found = operations_.find(id);
+                   return found != operations_.end() &&
+                          found->second.errand->bytes.buffer == buffer;
+               });
+    };
+    if (planning_ && buffers_.at(buffer).dropped && std::ranges::none_of(devices_, holds_it)) {
+        buffers_.erase(buffer);
+        freed_.push_back(buffer);
+    }
+}
+
+void Residency::follow(BatchId operation, BatchId earlier) {
+    const auto found = operations_.find(earlier);
+    if (found == operations_.end() || earlier == operation) {
+        return;
+    }
+    Operation& first = found->second;
+    Operation& second = operations_.at(operation);
+    // A device's own queue keeps these in order, with no word from the host.
+    const bool queued = !first.errand && !second.errand && first.device == second.device &&
+                        first.device != host_memory;
+    Ids& followers = queued ? first.after_start : first.after_end;
+    if (!(queued && first.started) && (followers.empty() || followers.back() != operation)) {
+        followers.push_back(operation);
+        ++second.waiting_for;
+    }
+}
+
+void Residency::note(Ids& ids, BatchId operation) const {
+    if (!ids.empty() && ids.back() == operation) {
+        return;
+    }
+    if (ids.size() == ids.capacity()) {
+        const auto ended =
+            std::ranges::remove_if(ids, [&](BatchId id) { return !operations_.contains(id); });
+        ids.erase(ended.begin(), ended.end());
+        ids.reserve(2 * ids.size());
+    }
+    ids.push_back(operation);
+}
+
+/// Every operation is made waiting for one thing more, which is this call.
+void Residency::release_if_free(BatchId operation) {
+    const auto found = operations_.find(operation);
+    if (found != operations_.end() && --found->second.waiting_for == 0) {
+        (found->second.errand ? ready_errands_ : ready_).push_back(operation);
+    }
+}
+
+void Residency::wake(const Ids& followers) {
+    for (const BatchId follower : followers) {
+        release_if_free(follower);
+    }
+}
+
+BatchId Residency::add_errand(Errand::Kind kind, DeviceId device, const Window& window,
+                              const Access& bytes) {
+    const BatchId id = next_id();
+    Operation& operation = operations_[id];
+    operation.device = device;
+    operation.errand = Errand{id, kind, device, window, bytes};
+    operation.client = client_;
+    operation.waiting_for = 1;
+    return id;
+}
+
+std::vector<Errand> Residency::take_errands() {
+    std::vector<Errand> errands;
+    for (const BatchId id : std::exchange(ready_errands_, {})) {
+        Operation& operation = operations_.at(id);
+        operation.started = true;
+        errands.push_back(*operation.errand);
+    }
+    return errands;
+}
+
+std::optional<BatchId> Residency::client_of(BatchId errand) const {
+    const auto found = operations_.find(errand);
+    return found == operations_.end() ? std::nullopt : std::optional(found->second.client);
+}
+
+void Residency::start(BatchId batch) {
+    Operation& operation = operations_.at(batch);
+    operation.started = true;
+    wake(std::exchange(operation.after_start, {}));
+}
+
+void Residency::succeed(BatchId operation) {
+    if (const auto node = operations_.extract(operation)) {
+        settle(node.mapped());
+        wake(node.mapped().after_end);
+    }
+}
+
+void Residency::settle(const Operation& operation) {
+    for (const Access& access : operation.writes) {
+        buffers_.at(access.buffer)
+            .settled.assign(access.begin, access.end, {{operation.device}, nullptr});
+    }
+    if (!operation.errand) {
+        return;
+    }
+    const Errand& errand = *operation.errand;
+    const Access& bytes = errand.bytes;
+    const Key key{bytes.buffer, errand.window.begin};
+    switch (errand.kind) {
+    case Errand::Kind::allocate: devices_[errand.device].settled.emplace(key, errand.window); break;
+    case Errand::Kind::release:
+        devices_[errand.device].settled.erase(key);
+        forget_copy(errand.device, bytes, nullptr);
+        free_if_unused(bytes.buffer);
+        break;
+    case Errand::Kind::fetch:
+    case Errand::Kind::write_back:
+        buffers_.at(bytes.buffer)
+            .settled.change(bytes.begin, bytes.end, [&](auto, auto, Settled& run) {
+                run.copies.push_back(errand.kind == Errand::Kind::fetch ? errand.device
+                                                                        : host_memory);
+            });
+        break;
+    }
+}
+
+void Residency::forget_copy(DeviceId device, const Access& bytes, const Cause& cause) {
+    buffers_.at(bytes.buffer).settled.change(bytes.begin, bytes.end, [&](auto, auto, Settled& run) {
+        if (const auto copy = std::ranges::find(run.copies, device); copy != run.copies.end()) {
+            run.copies.erase(copy);
+            run.loss = run.copies.empty() ? cause : nullptr;
+        }
+    });
+}
+
+void Residency::abandon(BatchId operation) {
+    operations_.erase(operation);
+}
+
+/// Put off until the plan is made anew, since an earlier batch may yet settle the same bytes.
+void Residency::spoil(DeviceId device, const Accesses& accesses, const Cause& cause) {
+    for (const Access& access : accesses) {
+        if (access.writes) {
+            spoilages_.push_back({device, access, cause});
+        }
+    }
+}
+
+bool Residency::lose(DeviceId device, const Cause& cause) {
+    Device& record = devices_[device];
+    const auto there = [&](const auto& entry) { return entry.second.device == device; };
+    const bool involved = !record.settled.empty() || std::ranges::any_of(operations_, there);
+    std::erase_if(operations_,
+                  [&](const auto& entry) { return there(entry) && entry.second.started; });
+    for (const auto& [key, window] : std::exchange(record.settled, {})) {
+        forget_copy(device, {key.first, window.begin, window.end}, cause);
+    }
+    return involved;
+}
+
+std::vector<BatchId> Residency::drop_plan() {
+    planning_ = false;
+    ready_.clear();
+    ready_errands_.clear();
+    std::vector<BatchId> batches;
+    std::erase_if(operations_, [&](const auto& entry) {
+        if (!entry.second.started && !entry.second.errand) {
+            batches.push_back(entry.first);
+        }
+        return !entry.second.started;
+    });
+    std::ranges::sort(batches);
+    return batches;
+}
+
+void Residency::start_anew() {
+    planning_ = true;
+    for (const Spoilage& spoilage : std::exchange(spoilages_, {})) {
+        if (buffers_.contains(spoilage.bytes.buffer)) {
+            forget_copy(spoilage.device, spoilage.bytes, spoilage.cause);
+        }
+    }
+    for (Device& device : devices_) {
+        Device fresh;
+        for (const auto& [key, window] : device.settled) {
+            const auto old = device.planned.find(key);
+            const std::uint64_t used_at =
+                old == device.planned.end() ? ++count_ : old->second.used_at;
+            fresh.planned.emplace(key, Holding{window, {}, {}, used_at});
+            fresh.by_age.emplace(used_at, key);
+            fresh.planned_bytes += window.size();
+        }
+        fresh.settled = std::move(device.settled);
+        device = std::move(fresh);
+    }
+    std::vector<BufferId> dropped;
+    for (auto& entry : buffers_) {
+        Buffer& buffer = entry.second;
+        buffer.settled.read(0, buffer.bytes,
+                            [&](std::uint64_t begin, std::uint64_t end, const Settled& run) {
+                                Planned planned;
+                                for (const DeviceId device : run.copies) {
+                                    planned.copies.push_back({device, {}});
+                                }
+                                buffer.planned.assign(begin, end, std::move(planned));
+                            });
+        if (buffer.dropped) {
+            dropped.push_back(entry.first);
+        }
+    }
+    for (const BufferId buffer : dropped) {
+        drop(buffer);
+    }
+}
+
+std::vector<Residency::Run> Residency::runs(BufferId buffer) const {
+    const Buffer& record = buffers_.at(buffer);
+    std::vector<Run> runs;
+    record.settled.read(
+        0, record.bytes, [&](std::uint64_t begin, std::uint64_t end, const Settled& run) {
+            runs.push_back({begin, end, std::ranges::count(run.copies, host_memory) > 0, run.loss});
+        });
+    return runs;
+}
+
+} // namespace clsched::plan

@@ -1,0 +1,226 @@
+#pragma once
+
+#include "plan/data.hpp"
+#include "plan/interval_map.hpp"
+
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace clsched::plan {
+
+/// A batch that is to run on a device, or on the host.
+struct Demand {
+    BatchId batch{};
+    DeviceId device{};
+    Accesses accesses;
+    /// What the device will soon need around them, if there is room for it.
+    Accesses hints;
+    /// Device memory that the batch needs besides.
+    std::uint64_t transient = 0;
+    std::uint64_t budget = 0;
+    std::uint64_t largest_allocation = UINT64_MAX;
+    /// When it should end.
+    Seconds due = 0;
+};
+
+struct Admission {
+    /// One for each access. Empty on the host.
+    std::vector<Window> windows;
+    std::vector<Traffic> traffic;
+};
+
+/// What a batch would wait for on a device.
+struct Distance {
+    std::uint64_t to_fetch = 0;
+    std::uint64_t to_write_back = 0;
+    /// When other devices should have finished with its data.
+    Seconds due = 0;
+};
+
+/// Tracks which bytes of each buffer are valid where, and orders batches and errands, together
+/// called operations, so that each finds its data.
+///
+/// It keeps two pictures. The planned one assumes that all operations succeed, so work is admitted
+/// long before it can run. The settled one counts only those that have. A write waits for every
+/// earlier use of its bytes on any other device, so each settled copy is the input that an
+/// unfinished batch would need again. After any trouble the plan is dropped, and made anew from
+/// the settled picture once the operations under way have ended.
+///
+/// Data goes from one device to another by way of the host, so bytes without a host copy have at
+/// most one other.
+class Residency {
+public:
+    explicit Residency(std::size_t devices) : devices_(devices) {}
+
+    /// It starts out valid on the host.
+    void add(BufferId buffer, std::uint64_t bytes);
+    /// No job uses it any more. It appears in `take_freed` once no errand does.
+    void drop(BufferId buffer);
+
+    /// Null unless some of what is read has no copy.
+    [[nodiscard]] Cause loss(const Accesses& accesses) const;
+    [[nodiscard]] Distance distance(const Accesses& accesses, DeviceId device) const;
+    /// Whether a batch that uses no buffer must be admitted too, so that windows make way for it.
+    [[nodiscard]] bool crowds(DeviceId device, std::uint64_t transient, std::uint64_t budget) const;
+
+    /// None of what it reads is lost.
+    Admission admit(const Demand& demand);
+    /// Adds to the device's newest batch, unless that would make it wait for anything new.
+    std::optional<Admission> extend(const Demand& demand);
+
+    /// The batch has gone to its device, which runs such batches in order.
+    void start(BatchId batch);
+    /// Unknown operations are ignored.
+    void succeed(BatchId operation);
+    void abandon(BatchId operation);
+    /// An abandoned batch may have written part of this.
+    void spoil(DeviceId device, const Accesses& accesses, const Cause& cause);
+    /// Whether the plan has to be dropped because of it.
+    bool lose(DeviceId device, const Cause& cause);
+
+    /// Forgets the operations that have not started, and returns the batches among them.
+    std::vector<BatchId> drop_plan();
+    [[nodiscard]] bool idle() const { return operations_.empty(); }
+    /// Only when idle.
+    void start_anew();
+
+    /// The batches that may start now.
+    std::vector<BatchId> take_ready() { return std::exchange(ready_, {}); }
+    /// These count as started.
+    std::vector<Errand> take_errands();
+    std::vector<BufferId> take_freed() { return std::exchange(freed_, {}); }
+    /// The batch for whose sake an errand is under way.
+    [[nodiscard]] std::optional<BatchId> client_of(BatchId errand) const;
+    [[nodiscard]] std::uint64_t allocated(DeviceId device) const;
+
+    struct Run {
+        std::uint64_t begin = 0;
+        std::uint64_t end = 0;
+        bool on_host = false;
+        /// Set if there is no copy at all.
+        Cause loss;
+    };
+    /// The settled picture of a buffer.
+    [[nodiscard]] std::vector<Run> runs(BufferId buffer) const;
+
+    BatchId next_id() { return BatchId{++count_}; }
+
+private:
+    /// Any of these may have ended, and is then not in `operations_`.
+    using Ids = boost::container::small_vector<BatchId, 2>;
+
+    struct Operation {
+        DeviceId device{};
+        /// Not set for a batch.
+        std::optional<Errand> errand;
+        BatchId client{};
+        Accesses writes;
+        std::size_t waiting_for = 0;
+        Ids after_start;
+        Ids after_end;
+        bool started = false;
+        std::uint64_t transient = 0;
+        Seconds due = 0;
+    };
+
+    struct Settled {
+        boost::container::small_vector<DeviceId, 2> copies;
+        Cause loss;
+    };
+
+    struct Planned {
+        struct Copy {
+            DeviceId device{};
+            /// The operation that makes it.
+            BatchId from{};
+        };
+
+        boost::container::small_vector<Copy, 2> copies;
+        BatchId writer{};
+        Ids readers;
+
+        [[nodiscard]] const Copy* on(DeviceId device) const;
+    };
+
+    struct Buffer {
+        explicit Buffer(std::uint64_t size);
+
+        std::uint64_t bytes;
+        IntervalMap<Settled> settled;
+        IntervalMap<Planned> planned;
+        bool dropped = false;
+    };
+
+    struct Holding {
+        Window window;
+        BatchId allocation{};
+        Ids users;
+        /// Its key in `Device::by_age`.
+        std::uint64_t used_at = 0;
+    };
+
+    /// A buffer, and where a window of it begins. A device's windows do not overlap.
+    using Key = std::pair<BufferId, std::uint64_t>;
+
+    struct Device {
+        std::map<Key, Window> settled;
+        std::map<Key, Holding> planned;
+        std::map<std::uint64_t, Key> by_age;
+        std::uint64_t planned_bytes = 0;
+        Ids releases;
+        /// Batches that need memory besides their windows.
+        Ids borrowers;
+        BatchId newest{};
+    };
+
+    struct Spoilage {
+        DeviceId device{};
+        Access bytes;
+        Cause cause;
+    };
+
+    // Operations, in residency.cpp.
+    void follow(BatchId operation, BatchId earlier);
+    void note(Ids& ids, BatchId operation) const;
+    void release_if_free(BatchId operation);
+    void wake(const Ids& followers);
+    BatchId add_errand(Errand::Kind kind, DeviceId device, const Window& window,
+                       const Access& bytes);
+    void settle(const Operation& operation);
+    void forget_copy(DeviceId device, const Access& bytes, const Cause& cause);
+    void free_if_unused(BufferId buffer);
+
+    // Data, in residency_data.cpp.
+    void add_accesses(const Demand& demand, Admission& admission);
+    void gather(const Access& access, DeviceId device);
+    void write_back(const Access& access, std::optional<DeviceId> only_from);
+    void transfer(Errand::Kind kind, DeviceId device, const Access& bytes);
+    void count(DeviceId device, std::uint64_t up, std::uint64_t down);
+
+    // Windows, in residency_windows.cpp.
+    [[nodiscard]] const Holding* holding_for(DeviceId device, const Access& access) const;
+    Holding& use(DeviceId device, const Access& access, BatchId operation);
+    [[nodiscard]] Accesses windows_for(const Demand& demand, bool generous) const;
+    void make_room(const Demand& demand);
+    void evict(DeviceId device, Key key);
+    void allocate(const Demand& demand, const Access& bytes);
+    void evict_all(BufferId buffer);
+
+    PerDevice<Device> devices_;
+    std::unordered_map<BufferId, Buffer> buffers_;
+    std::unordered_map<BatchId, Operation> operations_;
+    std::uint64_t count_ = 0;
+    std::vector<BatchId> ready_;
+    std::vector<BatchId> ready_errands_;
+    std::vector<BufferId> freed_;
+    std::vector<Spoilage> spoilages_;
+    bool planning_ = true;
+    /// Of the admission under way.
+    BatchId client_{};
+    std::vector<Traffic> traffic_;
+};
+
+} // namespace clsched::plan
