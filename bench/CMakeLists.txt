@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(clsched-bench ${sources} peers/opencl.cpp peers/splitters.cpp)
-target_include_directories(clsched-bench PRIVATE .)
+target_include_directories(clsched-bench PRIVATE . ../examples)
 target_link_libraries(clsched-bench PRIVATE clsched_objects clsched_kernels clsched_simulation
   clsched_virtual_gpu CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(clsched-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -49,6 +49,8 @@ struct Row {
     std::function<Measurement(const Setting&)> measure;
     /// Rows that differ only in this are one peer's settings, of which the fastest is shown.
     std::string variant{};
+    /// It runs on virtual devices, whatever the rest of its benchmark does.
+    bool is_virtual = false;
 };
 
 struct Benchmark {
@@ -68,6 +70,7 @@ Benchmark mixed_benchmark();
 Benchmark quiet_benchmark();
 Benchmark fft_benchmark();
 Benchmark overlap_benchmark();
+Benchmark resident_benchmark();
 Benchmark cold_benchmark();
 Benchmark balance_benchmark();
 Benchmark planner_benchmark();

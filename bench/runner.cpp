@@ -25,8 +25,9 @@ Json ask_child(const Benchmark& benchmark, int row, const Setting& setting) {
         fmt::format("/proc/{}/exe {} --row={} --calibration={}{}", getpid(), benchmark.name, row,
                     setting.calibration, setting.quick ? " --quick" : "");
     // Only there: the loader that has layers may not be the one that knows the real GPU.
-    const std::string loader =
-        benchmark.ground == "virtual devices" ? "LD_PRELOAD='" LAYERED_LOADER "' " : "";
+    const bool is_virtual = benchmark.ground == "virtual devices" ||
+                            (row >= 0 && benchmark.rows[static_cast<std::size_t>(row)].is_virtual);
+    const std::string loader = is_virtual ? "LD_PRELOAD='" LAYERED_LOADER "' " : "";
     std::FILE* pipe = popen((loader + command).c_str(), "r"); // NOLINT(cert-env33-c)
     std::string output;
     for (int c = 0; pipe != nullptr && (c = std::fgetc(pipe)) != EOF;) {

@@ -45,4 +45,4 @@ add_script_test(Docs.EveryExampleCompiles "${CMAKE_CURRENT_SOURCE_DIR}/docs/chec
 add_script_test(Programs.DevicesSaysWhatIsUsedAndSkipped
   "${CMAKE_CURRENT_SOURCE_DIR}/cli/check" $<TARGET_FILE:clsched_cli>)
 add_script_test(Programs.TheBenchmarksRunAndCheckTheirResults
-  $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound overlap fft balance)
+  $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound overlap fft resident balance)

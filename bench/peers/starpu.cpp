@@ -1,6 +1,8 @@
 // StarPU's OpenCL driver, set up as its manual advises: asynchronous codelets, pinned data where
 // the work allows, write-through so that downloads overlap, and a performance model for dmda.
 
+#include "graph_work.hpp"
+#include "kernels/graph.hpp"
 #include "kernels/stream.hpp"
 #include "peers/opencl.hpp"
 #include "stream_work.hpp"
@@ -18,21 +20,25 @@ struct Shared {
     cl_kernel kernel = nullptr;
     cl_command_queue queue = nullptr;
     starpu_opencl_program program{};
-    int rounds = 0;
+    const char* name = "stream";
+    /// The kernel's first argument, if it takes one before its two arrays.
+    std::optional<int> rounds;
 };
 
 void run_codelet(void** buffers, void* argument) {
     Shared& shared = *static_cast<Shared*>(argument);
     // Loaded once, since there is one worker; StarPU's examples load it for every task.
     if (shared.kernel == nullptr) {
-        starpu_opencl_load_kernel(&shared.kernel, &shared.queue, &shared.program, "stream",
+        starpu_opencl_load_kernel(&shared.kernel, &shared.queue, &shared.program, shared.name,
                                   starpu_worker_get_devid(starpu_worker_get_id()));
     }
     const std::size_t count = STARPU_VECTOR_GET_NX(buffers[0]);
-    clSetKernelArg(shared.kernel, 0, sizeof(int), &shared.rounds);
+    if (shared.rounds) {
+        clSetKernelArg(shared.kernel, 0, sizeof(int), &*shared.rounds);
+    }
     for (cl_uint i = 0; i < 2; ++i) {
         const std::uintptr_t memory = STARPU_VECTOR_GET_DEV_HANDLE(buffers[i]);
-        clSetKernelArg(shared.kernel, i + 1, sizeof(memory), &memory);
+        clSetKernelArg(shared.kernel, shared.rounds ? i + 1 : i, sizeof(memory), &memory);
     }
     clEnqueueNDRangeKernel(shared.queue, shared.kernel, 1, nullptr, &count, nullptr, 0, nullptr,
                            nullptr);
@@ -75,15 +81,44 @@ float* allocate(const StreamWork& work, std::vector<float>& ordinary) {
     return static_cast<float*>(data);
 }
 
+void submit_task(starpu_codelet& codelet, Shared& shared, starpu_data_handle_t input,
+                 starpu_data_handle_t output) {
+    starpu_task* task = starpu_task_create();
+    task->cl = &codelet;
+    task->cl_arg = &shared;
+    task->handles[0] = input;
+    task->handles[1] = output;
+    require(starpu_task_submit(task) == 0, "a StarPU task");
+}
+
+void prepare(starpu_codelet& codelet, Shared& shared, const char* source,
+             starpu_data_access_mode output, const char* policy) {
+    start_starpu(policy);
+    require(starpu_opencl_load_opencl_from_string(source, &shared.program, nullptr) == 0,
+            "StarPU's build");
+    static starpu_perfmodel model{};
+    static const std::string symbol = std::string("clsched_bench_") + shared.name;
+    model.type = STARPU_HISTORY_BASED;
+    model.symbol = symbol.c_str();
+    starpu_codelet_init(&codelet);
+    codelet.opencl_funcs[0] = run_codelet;
+    codelet.opencl_flags[0] = STARPU_OPENCL_ASYNC;
+    codelet.nbuffers = 2;
+    codelet.modes[0] = STARPU_R;
+    codelet.modes[1] = output;
+    codelet.model = std::string_view(policy) == "dmda" ? &model : nullptr;
+}
+
+void stop_starpu(Shared& shared) {
+    starpu_opencl_release_kernel(shared.kernel);
+    starpu_opencl_unload_opencl(&shared.program);
+    starpu_shutdown();
+}
+
 void run_pieces(starpu_codelet& codelet, Shared& shared,
                 const std::vector<starpu_data_handle_t>& handles) {
     for (std::size_t i = 0; i < handles.size(); i += 2) {
-        starpu_task* task = starpu_task_create();
-        task->cl = &codelet;
-        task->cl_arg = &shared;
-        task->handles[0] = handles[i];
-        task->handles[1] = handles[i + 1];
-        require(starpu_task_submit(task) == 0, "a StarPU task");
+        submit_task(codelet, shared, handles[i], handles[i + 1]);
     }
     starpu_task_wait_for_all();
     for (std::size_t i = 1; i < handles.size(); i += 2) {
@@ -95,22 +130,10 @@ void run_pieces(starpu_codelet& codelet, Shared& shared,
 } // namespace
 
 Measurement starpu_stream(const StreamWork& work, const char* policy) {
-    start_starpu(policy);
     Shared shared;
     shared.rounds = work.rounds;
-    require(starpu_opencl_load_opencl_from_string(kernels::stream, &shared.program, nullptr) == 0,
-            "StarPU's build");
-    static starpu_perfmodel model{};
-    model.type = STARPU_HISTORY_BASED;
-    model.symbol = "clsched_bench_stream";
     starpu_codelet codelet{};
-    starpu_codelet_init(&codelet);
-    codelet.opencl_funcs[0] = run_codelet;
-    codelet.opencl_flags[0] = STARPU_OPENCL_ASYNC;
-    codelet.nbuffers = 2;
-    codelet.modes[0] = STARPU_R;
-    codelet.modes[1] = STARPU_W;
-    codelet.model = std::string_view(policy) == "dmda" ? &model : nullptr;
+    prepare(codelet, shared, kernels::stream, STARPU_W, policy);
 
     std::array<std::vector<float>, 2> ordinary;
     const std::array data{allocate(work, ordinary[0]), allocate(work, ordinary[1])};
@@ -138,9 +161,38 @@ Measurement starpu_stream(const StreamWork& work, const char* policy) {
         }
         return result;
     });
-    starpu_opencl_release_kernel(shared.kernel);
-    starpu_opencl_unload_opencl(&shared.program);
-    starpu_shutdown();
+    stop_starpu(shared);
+    return measurement;
+}
+
+Measurement starpu_graph(const GraphWork& work, const char* policy) {
+    Shared shared;
+    shared.name = "absorb";
+    starpu_codelet codelet{};
+    prepare(codelet, shared, kernels::graph, STARPU_RW, policy);
+    std::vector<GraphWork::Array> arrays = work.arrays;
+    std::vector<starpu_data_handle_t> handles(arrays.size());
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+        starpu_vector_data_register(
+            &handles[i], STARPU_MAIN_RAM, reinterpret_cast<std::uintptr_t>(arrays[i].data()),
+            static_cast<std::uint32_t>(arrays[i].size()), sizeof(std::uint32_t));
+    }
+    const auto run = [&] {
+        for (const auto [from, to] : work.tasks) {
+            submit_task(codelet, shared, handles[from], handles[to]);
+        }
+        starpu_task_wait_for_all();
+    };
+    const Measurement measurement = work.measure(run, [&](std::size_t i) {
+        starpu_data_acquire(handles[i], STARPU_R);
+        GraphWork::Array copy = arrays[i];
+        starpu_data_release(handles[i]);
+        return copy;
+    });
+    for (starpu_data_handle_t handle : handles) {
+        starpu_data_unregister(handle);
+    }
+    stop_starpu(shared);
     return measurement;
 }
 

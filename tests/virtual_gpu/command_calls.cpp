@@ -105,7 +105,7 @@ cl_int transfer(Stage stage, cl_command_queue handle, cl_mem buffer, cl_bool blo
         };
         const bool ordinary = !device.gpu.is_cpu && !is_pinned(host, size);
         ++(up ? device.statistics.uploads : device.statistics.downloads);
-        device.statistics.bytes_up += up ? size : 0;
+        (up ? device.statistics.bytes_up : device.statistics.bytes_down) += size;
         device.statistics.ordinary_transfers += ordinary ? 1 : 0;
         add(lock, *queue, std::move(command), ordering,
             blocking != 0 || (ordinary && device.gpu.ordinary_memory_blocks));

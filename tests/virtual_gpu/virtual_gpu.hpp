@@ -114,6 +114,7 @@ struct Statistics {
     std::size_t callbacks_set = 0;
     std::size_t faults = 0;
     std::uint64_t bytes_up = 0;
+    std::uint64_t bytes_down = 0;
     std::uint64_t peak_memory = 0;
     std::size_t most_kernels_at_once = 0;
     /// 3 if an upload, a kernel and a download were ever under way together.
