@@ -3,10 +3,8 @@
 #include <vkFFT.h>
 
 #include <cstdint>
-#include <numbers>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 namespace {
 
@@ -60,25 +58,4 @@ void FftPlan::enqueue(cl_command_queue queue, cl_mem signal, std::size_t transfo
         launch.bufferOffset = first * transform_bytes;
         check(VkFFTAppend(&application_->library, -1, &launch));
     }
-}
-
-bool is_transform_of_ramp(std::span<const std::complex<float>> bins, double first) {
-    using Complex = std::complex<double>;
-    constexpr double n = FftPlan::points;
-    // The sum of a * w^a over a whole period is n / (w - 1), whatever constant is added to a.
-    static const std::vector<Complex> others = [] {
-        std::vector<Complex> values(FftPlan::points);
-        for (std::size_t k = 1; k < values.size(); ++k) {
-            const double angle = -2 * std::numbers::pi * static_cast<double>(k) / n;
-            values[k] = Complex(n, n) / (std::polar(1.0, angle) - 1.0);
-        }
-        return values;
-    }();
-    const double sum = n * (first + ((n - 1) / 2));
-    const double tolerance = 2e-6 * sum;
-    bool right = std::abs(Complex(bins[0]) - Complex(sum, sum)) < tolerance;
-    for (std::size_t k = 1; k < FftPlan::points; ++k) {
-        right &= std::norm(Complex(bins[k]) - others[k]) < tolerance * tolerance;
-    }
-    return right;
 }

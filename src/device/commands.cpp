@@ -1,6 +1,7 @@
 #include "device/commands.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace clsched::device {
 
@@ -25,6 +26,16 @@ void Commands::synchronise() const {
         cl_event event = events_[completed_ - 1].get();
         check(clWaitForEvents(1, &event), "clWaitForEvents");
     }
+}
+
+bool Commands::has_failure() const {
+    return std::ranges::any_of(
+        std::span(events_).subspan(completed_), [](const Owned<cl_event>& event) {
+            cl_int status = CL_COMPLETE;
+            return clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status),
+                                  &status, nullptr) != CL_SUCCESS ||
+                   status < 0;
+        });
 }
 
 Activity Commands::activity() const {

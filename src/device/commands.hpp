@@ -32,6 +32,8 @@ public:
     /// The commands that have completed are visible to this thread afterwards.
     void synchronise() const;
     [[nodiscard]] Activity activity() const;
+    /// Whether any has failed, whatever those before it are doing.
+    [[nodiscard]] bool has_failure() const;
 
     [[nodiscard]] std::size_t size() const { return events_.size(); }
     [[nodiscard]] std::size_t completed() const { return completed_; }

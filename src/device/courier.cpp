@@ -208,6 +208,13 @@ bool Courier::write_back(Trip& trip) {
            trip.finished == trip.parcels.size();
 }
 
+bool Courier::has_arrivals() const {
+    return std::ranges::any_of(trips_, [](const Trip& trip) {
+        return trip.errand->order.kind == ErrandKind::write_back &&
+               trip.copying < trip.commands.completed();
+    });
+}
+
 Activity Courier::activity() const {
     Activity activity = copies_running_ > 0 ? Activity::running : Activity::ended;
     for (const Trip& trip : trips_) {

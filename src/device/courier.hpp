@@ -18,11 +18,11 @@ public:
 
     void add(std::shared_ptr<Errand> errand) { trips_.emplace_back(std::move(errand)); }
 
-    // Between these two the flights must be polled. A kernel that failed before a download ended
-    // is then known of before anybody trusts that download. Both throw `DeviceFailure`, and say
-    // whether anything has moved on.
+    // Both throw `DeviceFailure`, and say whether anything has moved on.
     bool poll();
     bool advance();
+    /// Whether `advance` would trust data that has come from the device.
+    [[nodiscard]] bool has_arrivals() const;
 
     [[nodiscard]] bool empty() const { return trips_.empty(); }
     /// For after a failure.

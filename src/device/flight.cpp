@@ -16,6 +16,9 @@ void Flight::advance(Turn& turn) {
         step(turn);
     } catch (const DriverError& error) {
         handle(error);
+    } catch (const Crowded&) {
+        equipment_.listener->ran_out(equipment_.memory.limit());
+        stage_ = Stage::dropping;
     } catch (const std::bad_alloc&) {
         handle(DriverError("the host's allocator", CL_OUT_OF_HOST_MEMORY));
     }

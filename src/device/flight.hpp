@@ -48,6 +48,8 @@ public:
     [[nodiscard]] bool over() const { return stage_ == Stage::over; }
     /// It has commands whose end must be watched for.
     [[nodiscard]] bool waits_for_device() const;
+    /// `advance` may not find that out until earlier flights have moved on.
+    [[nodiscard]] bool has_failed_kernel() const { return kernels_.has_failure(); }
     [[nodiscard]] plan::Seconds expected() const { return batch_->expected; }
 
     // For after a failure, when it is advanced no more.

@@ -69,11 +69,15 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
             return std::nullopt;
         }
         std::uint64_t needed = allocated();
+        std::uint64_t own_windows = 0;
         for (std::size_t i = 0; i < slots.size(); ++i) {
             needed += lease[i] ? 0 : bytes_to_allocate(slots[i]);
+            own_windows += slots[i].kind == Slot::Kind::window ? slots[i].bytes : 0;
         }
-        // The planner then evicts some windows.
-        if (window_bytes_ > 0 && needed > limit_) {
+        if (needed > limit_ && window_bytes_ > own_windows) {
+            throw Crowded();
+        }
+        if (needed > limit_ && window_bytes_ > 0) {
             throw DriverError("the memory limit", CL_MEM_OBJECT_ALLOCATION_FAILURE);
         }
     } else if (missing > 0) {

@@ -23,6 +23,9 @@ struct Buffer {
     bool filled = false;
 };
 
+/// There would be room but for windows that the batch does not use, which the planner can evict.
+struct Crowded : std::exception {};
+
 using Lease = std::vector<std::shared_ptr<Buffer>>;
 
 /// A device's buffers, under one budget. A buffer is free again when its last lease is dropped.
@@ -36,7 +39,7 @@ public:
     [[nodiscard]] std::optional<std::string> too_large(std::span<const Slot> slots) const;
 
     /// One buffer for each slot, all at once, so that two batches never each hold half of what
-    /// they need. Nothing if others' leases must end first. Throws `DriverError`.
+    /// they need. Nothing if others' leases must end first. Throws `DriverError` or `Crowded`.
     std::optional<Lease> lease(std::span<const Slot> slots, std::uint64_t budget);
 
     /// Null if leases must end first, but no new one can take its room meanwhile. Throws

@@ -48,12 +48,15 @@ plan::Seconds Pipeline::pump() {
 }
 
 plan::Seconds Pipeline::advance() {
-    bool progressed = courier_.poll();
     const std::optional<plan::Seconds> next = advance_flights();
     if (!next || courier_.empty()) {
         return next.value_or(0);
     }
-    progressed |= courier_.advance();
+    bool progressed = courier_.poll();
+    // A kernel that has failed may have damaged a window before it was read.
+    if (!courier_.has_arrivals() || std::ranges::none_of(flights_, &Flight::has_failed_kernel)) {
+        progressed |= courier_.advance();
+    }
     const double now = support::now();
     if (progressed) {
         errands_since_ = now;

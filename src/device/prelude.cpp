@@ -7,10 +7,11 @@
 namespace clsched::device {
 namespace {
 
+using Packing = Variant::Packing;
+
 constexpr unsigned word_bits = 31;
 constexpr std::uint64_t word_mask = (std::uint64_t{1} << word_bits) - 1;
 constexpr unsigned high_bits = 14;
-constexpr unsigned dimensions_shift = 2 * high_bits;
 constexpr std::uint64_t least_compiled_extent = std::uint64_t{1} << 44U;
 
 // Every name has the prefix, since the user's -D options apply here too. get_global_id is rebuilt
@@ -72,7 +73,7 @@ unsigned field_bits(unsigned offsets) {
 }
 
 std::string field(unsigned number, const Variant& variant) {
-    const unsigned bits = field_bits(variant.packed_offsets);
+    const unsigned bits = field_bits(variant.dimensions);
     const unsigned word = number * bits / word_bits;
     return fmt::format("((CLSCHED_WORD({}) | CLSCHED_WORD({}) << 31) >> {} & {}UL)", word,
                        std::min(word + 1, 2U), number * bits % word_bits,
@@ -98,11 +99,17 @@ std::array<std::size_t, 3> pack(const work::Grid& grid, std::uint64_t first) {
 
 Variant variant_for(unsigned dimensions, const work::Sizes& unpadded, const work::Sizes& offset) {
     const std::uint64_t extent = unpadded.at(dimensions - 1);
-    Variant variant{extent < least_compiled_extent ? 0 : extent, 0, offset};
+    Variant variant{dimensions, Packing::plain, 0, offset};
+    if (extent >= least_compiled_extent) {
+        variant.packing = Packing::huge;
+        variant.extent = extent;
+    } else if (extent >> (word_bits - 1) != 0) {
+        variant.packing = Packing::wide;
+    }
     const unsigned bits = field_bits(dimensions);
     // Half of the field is left for padding, which is at least 2^17: more than any work-group.
     if (offset != work::Sizes{} && extent >> (bits - 1) == 0) {
-        variant.packed_offsets = dimensions;
+        variant.packing = Packing::fields;
         for (std::uint64_t& part : variant.offset) {
             part = part >> bits << bits;
         }
@@ -116,15 +123,18 @@ std::string prelude(const Facts& device, const Variant& variant) {
     text += word_reader(device);
     for (unsigned d = 0; d < 3; ++d) {
         text += fmt::format("#define CLSCHED_OFFSET_{} ({}UL + {})\n", d, variant.offset.at(d),
-                            d < variant.packed_offsets ? field(2 + d, variant) : "0");
+                            variant.packing == Packing::fields && d < variant.dimensions
+                                ? field(2 + d, variant)
+                                : "0");
     }
-    text += fmt::format("#define CLSCHED_DIMENSIONS {}\n",
-                        variant.packed_offsets > 0 ? std::to_string(variant.packed_offsets)
-                                                   : "((uint)CLSCHED_WORD(2) >> 28)");
-    if (variant.packed_offsets > 0) {
+    text += fmt::format("#define CLSCHED_DIMENSIONS {}\n", variant.dimensions);
+    if (variant.packing == Packing::plain) {
+        text +=
+            "#define CLSCHED_FIRST CLSCHED_WORD(0)\n#define CLSCHED_EXTENT(d) CLSCHED_WORD(1)\n";
+    } else if (variant.packing == Packing::fields) {
         text += fmt::format("#define CLSCHED_FIRST {}\n#define CLSCHED_EXTENT(d) {}\n",
                             field(0, variant), field(1, variant));
-    } else if (variant.extent == 0) {
+    } else if (variant.packing == Packing::wide) {
         text += "#define CLSCHED_FIRST (CLSCHED_WORD(0) | (CLSCHED_WORD(2) & 0x3fff) << 31)\n"
                 "#define CLSCHED_EXTENT(d) "
                 "(CLSCHED_WORD(1) | (CLSCHED_WORD(2) >> 14 & 0x3fff) << 31)\n";
@@ -145,18 +155,17 @@ std::string prelude(const Facts& device, const Variant& variant) {
 }
 
 std::array<std::size_t, 3> launch_offset(const work::Grid& grid, std::uint64_t first) {
-    if (variant_for(grid.dimensions, grid.unpadded, grid.offset).packed_offsets > 0) {
+    if (variant_for(grid.dimensions, grid.unpadded, grid.offset).packing == Packing::fields) {
         return pack(grid, first);
     }
     const std::uint64_t extent = grid.size.at(grid.last());
     const std::uint64_t unpadded = grid.unpadded.at(grid.last());
-    const std::uint64_t dimensions = std::uint64_t{grid.dimensions} << dimensions_shift;
     if (unpadded >= least_compiled_extent) {
         return {first & word_mask, (first >> word_bits) & word_mask,
-                dimensions | ((extent - unpadded) << 2U) | (first >> (2 * word_bits))};
+                ((extent - unpadded) << 2U) | (first >> (2 * word_bits))};
     }
     return {first & word_mask, extent & word_mask,
-            dimensions | ((extent >> word_bits) << high_bits) | (first >> word_bits)};
+            ((extent >> word_bits) << high_bits) | (first >> word_bits)};
 }
 
 } // namespace clsched::device

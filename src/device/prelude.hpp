@@ -14,14 +14,24 @@
 
 namespace clsched::device {
 
-/// What of a range does not fit those words and is compiled in, in a build of its own. Nearly all
-/// ranges have the default variant.
+/// What is compiled in about a range, in a build of its own: what does not fit those words, and
+/// what would cost every work-item time to decode.
 struct Variant {
-    /// Set from 2^44 indices on, where a last dimension and a position in it no longer both fit.
+    enum class Packing : std::uint8_t {
+        /// The launch's start and the range's extent have a word each.
+        plain,
+        /// The third word holds their upper bits.
+        wide,
+        /// From 2^44 indices on they no longer both fit, and the extent is compiled in.
+        huge,
+        /// For a short range with an offset: the words are cut into fields, for those two and for
+        /// the offset in each dimension.
+        fields,
+    };
+
+    unsigned dimensions = 1;
+    Packing packing = Packing::plain;
     std::uint64_t extent = 0;
-    /// Set for a short range with an offset: the words are cut into two fields, and one more for
-    /// the offset in each of this many dimensions.
-    unsigned packed_offsets = 0;
     /// What of the offset is not in such a field.
     work::Sizes offset{};
 

@@ -50,7 +50,11 @@ void Planner::serve_lanes(bool with_buffers, Seconds now) {
         Lane& lane = **first;
         const bool paused =
             lane.head()->held > most_held || (!with_buffers && lane.head()->spec.data != nullptr);
-        const std::optional<Offer> offer = paused ? std::nullopt : best_offer(lane, situation);
+        std::optional<Offer> offer = paused ? std::nullopt : best_offer(lane, situation);
+        // No window can make way for it until the plan is made anew.
+        if (offer && !with_buffers && is_crowded(lane.head()->spec, *offer)) {
+            offer.reset();
+        }
         if (offer) {
             assign(lane, *offer, now);
         } else if (!paused && lanes.size() > 1) {
@@ -159,7 +163,7 @@ std::shared_ptr<Chunk> Planner::make_chunk(const std::shared_ptr<Job>& job, cons
 void Planner::send(Batch& batch, bool may_wait) {
     batch.expected = batch.profile->devices[batch.device].speed.time_for(batch.items);
     occupy(batch);
-    if (may_wait && needs_admission(batch)) {
+    if (may_wait && !paused_ && needs_admission(batch)) {
         admit(batch, {}, batch.assigned_at + batch.expected);
     } else {
         announce(batch);

@@ -13,6 +13,9 @@ constexpr std::size_t most_waiting_batches = 6;
 /// For a transfer to be started, and its end noticed.
 constexpr Seconds errand_latency = 100e-6;
 
+/// With tasks shorter than this the host is the limit, so a second device would only add journeys.
+constexpr Seconds brief_task = 100e-6;
+
 struct Prospect {
     DeviceId device{};
     Seconds run = 0;
@@ -106,15 +109,23 @@ std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
     const auto candidates = candidates_for(*job.lane, devices);
     std::optional<Prospect> best;
     std::optional<Prospect> fastest;
+    const bool brief = std::ranges::any_of(
+        candidates, [&](DeviceId id) { return run_time(job, id, devices) < brief_task; });
     for (const DeviceId id : candidates) {
         const Device& device = devices[id];
         const Distance distance = residency.distance(accesses, location_of(id, device));
         Prospect prospect{id, run_time(job, id, devices),
                           travel_time(distance.to_fetch, device) +
                               travel_time(distance.to_write_back, device)};
+        if (brief) {
+            prospect.run =
+                std::max(prospect.run, device.spec.on_host_cores ? 2 * brief_task : brief_task);
+        }
+        const Seconds start =
+            brief ? now
+                  : std::max(now + load_of(device, now).backlog + device.placed_time, distance.due);
         // The journey also counts when the device is busy meanwhile, since the link is not free.
-        const Seconds free_at = now + load_of(device, now).backlog + device.placed_time;
-        prospect.finish = std::max(free_at, distance.due) + prospect.journey + prospect.run;
+        prospect.finish = start + prospect.journey + prospect.run;
         best = !best || prospect.finish < best->finish ? prospect : best;
         fastest = !fastest || prospect.run < fastest->run ? prospect : fastest;
     }

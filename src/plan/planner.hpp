@@ -136,6 +136,7 @@ private:
     [[nodiscard]] Demand demand_for(const Batch& batch, Seconds due) const;
     static void add_to_demand(Demand& demand, const JobSpec& job, const Span& span);
     [[nodiscard]] Demand demand_of_attempts(const Batch& batch, Seconds due) const;
+    [[nodiscard]] bool is_crowded(const JobSpec& job, const Offer& offer) const;
     [[nodiscard]] bool needs_admission(const Batch& batch) const;
     void admit(Batch& batch, const Accesses& hints, Seconds due);
     void hold(Batch& batch, const Accesses& hints, Seconds due);

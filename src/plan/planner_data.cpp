@@ -85,14 +85,21 @@ Demand Planner::demand_of_attempts(const Batch& batch, Seconds due) const {
     return demand;
 }
 
+bool Planner::is_crowded(const JobSpec& job, const Offer& offer) const {
+    const std::uint64_t held = residency_.allocated(offer.device);
+    return held > 0 && held + footprint(job.shape, offer.units) > devices_[offer.device].budget;
+}
+
 bool Planner::needs_admission(const Batch& batch) const {
     if (batch.attempts.front().chunk->job->spec.data != nullptr) {
         return true;
     }
-    // The first test spares programs without buffers the second.
+    // The first test spares programs without buffers the second. The margin is for windows that
+    // are planned before the batch has its memory.
     const Device& device = devices_[batch.device];
     return residency_.crowds(batch.device, device.budget, device.budget) &&
-           residency_.crowds(batch.device, demand_of_attempts(batch, 0).transient, device.budget);
+           residency_.crowds(batch.device, demand_of_attempts(batch, 0).transient,
+                             device.budget / 2);
 }
 
 void Planner::admit(Batch& batch, const Accesses& hints, Seconds due) {

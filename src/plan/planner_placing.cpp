@@ -98,6 +98,9 @@ bool Planner::merge(const std::shared_ptr<Job>& job, const Seating& seating) {
     if (!admission) {
         return false;
     }
+    if (admission->waits) {
+        device.ready.erase({-std::int64_t{batch.priority}, batch.id});
+    }
     const Seconds time = job->lane->profile->devices[seating.device].speed.time_for(job->items(1));
     batch.uniform &= batch.profile == job->lane->profile;
     add_attempt(batch, make_chunk(job, job->waiting.back()));

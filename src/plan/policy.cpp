@@ -85,7 +85,7 @@ private:
         const Profile::Entry& entry = lane_.profile->devices[id];
         return job_.spec.shape.small && own_batches(device) > device.spec.exec_queues &&
                lane_.top().jobs.size() < batch_length(entry) &&
-               lane_.top().items < batch_items(entry.speed);
+               lane_.top().items < batch_items(entry.speed, device);
     }
 
     /// Nothing queues behind a batch whose length is anyone's guess, unless it has nowhere else
@@ -133,7 +133,8 @@ private:
                 size.wanted = std::max(size.least, static_cast<std::uint64_t>(units));
             }
         }
-        return Bid{{id, trimmed(size), std::min(share, batch_items(speed))}, false, unit_finish};
+        return Bid{
+            {id, trimmed(size), std::min(share, batch_items(speed, device))}, false, unit_finish};
     }
 
     /// Whether to take an indivisible piece that would end after the horizon. The others' pieces

@@ -30,6 +30,8 @@ struct Admission {
     /// One for each access. Empty on the host.
     std::vector<Window> windows;
     std::vector<Traffic> traffic;
+    /// After `extend`: it is not ready, even if it was before.
+    bool waits = false;
 };
 
 /// What a batch would wait for on a device.
@@ -68,7 +70,8 @@ public:
 
     /// None of what it reads is lost.
     Admission admit(const Demand& demand);
-    /// Adds to the device's newest batch, unless that would make it wait for anything new.
+    /// Adds to the device's newest batch, unless that would make it wait for a new errand or
+    /// device.
     std::optional<Admission> extend(const Demand& demand);
 
     /// The batch has gone to its device, which runs such batches in order.

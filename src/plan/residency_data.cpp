@@ -84,12 +84,8 @@ std::optional<Admission> Residency::extend(const Demand& demand) {
             return true;
         }
         const Operation& other = found->second;
-        if (!other.errand && other.device == demand.device && other.started) {
-            return true;
-        }
-        return std::ranges::count(other.after_start, demand.batch) +
-                   std::ranges::count(other.after_end, demand.batch) >
-               0;
+        return (!other.errand && other.device == demand.device) ||
+               std::ranges::count(other.after_end, demand.batch) > 0;
     };
     bool possible = true;
     for (const Access& access : demand.accesses) {
@@ -108,6 +104,10 @@ std::optional<Admission> Residency::extend(const Demand& demand) {
     }
     Admission admission;
     add_accesses(demand, admission);
+    admission.waits = batch->second.waiting_for > 0;
+    if (admission.waits) {
+        std::erase(ready_, demand.batch);
+    }
     return admission;
 }
 

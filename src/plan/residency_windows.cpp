@@ -69,7 +69,10 @@ std::uint64_t Residency::allocated(DeviceId device) const {
 
 bool Residency::crowds(DeviceId device, std::uint64_t transient, std::uint64_t budget) const {
     const Device& record = devices_[device];
-    return planning_ && record.planned_bytes > 0 && record.planned_bytes + transient > budget;
+    return (record.planned_bytes > 0 && record.planned_bytes + transient > budget) ||
+           (!record.releases.empty() && transient > 0 &&
+            std::ranges::any_of(record.releases,
+                                [&](BatchId id) { return operations_.contains(id); }));
 }
 
 /// The windows that the batch should run in. Generous ones keep what is there, and spare later

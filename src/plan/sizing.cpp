@@ -93,8 +93,10 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
     return size;
 }
 
-double batch_items(const Speed& speed) {
-    return speed.rate() * std::clamp(2 * speed.latency(), 2 * shortest_chunk, 8 * shortest_chunk);
+double batch_items(const Speed& speed, const Device& device) {
+    // A batch runs on one exec queue, and so at that queue's part of the rate.
+    return speed.rate() / device.spec.exec_queues *
+           std::clamp(2 * speed.latency(), 2 * shortest_chunk, 8 * shortest_chunk);
 }
 
 std::size_t batch_length(const Profile::Entry& entry) {

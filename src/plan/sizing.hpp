@@ -27,7 +27,7 @@ struct ChunkSize {
 ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds horizon);
 
 /// How many work-items of small jobs may share one batch.
-double batch_items(const Speed& speed);
+double batch_items(const Speed& speed, const Device& device);
 /// And how many jobs.
 std::size_t batch_length(const Profile::Entry& entry);
 

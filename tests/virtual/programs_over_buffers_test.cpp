@@ -59,6 +59,7 @@ public:
                 done.push_back(true);
             } catch (const clsched::Error& error) {
                 EXPECT_NE(error.code(), clsched::errc::invalid_argument) << error.what();
+                log_ += "job " + std::to_string(done.size()) + " failed: " + error.what() + "\n";
                 done.push_back(false);
                 last_error = error.what();
                 ++mishaps;
@@ -73,7 +74,8 @@ public:
                     if ((writer == SIZE_MAX || done[writer]) &&
                         (*values)[i] != ideal_[array][first + i]) {
                         ADD_FAILURE() << "array " << array << ", element " << first + i
-                                      << ", from job " << writer;
+                                      << ", from job " << writer << "\n"
+                                      << log_;
                         return mishaps;
                     }
                 }
@@ -94,6 +96,10 @@ private:
     Part part(std::size_t array, std::size_t count) {
         const std::size_t first = pick((block * blocks) - count + 1);
         return {array, pick(4) == 0 ? first : first / block * block, count};
+    }
+
+    static std::string show(const Part& part) {
+        return std::to_string(part.array) + "[" + std::to_string(part.first) + "]";
     }
 
     View view(const Part& part) {
@@ -132,8 +138,10 @@ private:
             clsched::JobOptions options{.priority = static_cast<int>(pick(4) == 0)};
             options.devices =
                 pick(6) == 0 ? clsched::Filter(pick(scheduler_.devices().size())) : options.devices;
-            jobs_.push_back(pick(2) == 0 ? scheduler_.submit(range, task, options)
-                                         : scheduler_.parallel_for(range, task, options));
+            const bool whole = pick(2) == 0;
+            log_ += whole ? ", whole\n" : ", split\n";
+            jobs_.push_back(whole ? scheduler_.submit(range, task, options)
+                                  : scheduler_.parallel_for(range, task, options));
         };
         const auto on_host = [](clsched::Chunk chunk, std::uint32_t own, auto source, auto target) {
             for (std::size_t i = chunk.begin; i < chunk.end; ++i) {
@@ -141,7 +149,10 @@ private:
             }
         };
         const auto affine = [&](std::size_t i) { return advanced(a[i], add); };
-        switch (pick(10)) {
+        const std::size_t choice = pick(10);
+        log_ += "job " + std::to_string(jobs_.size()) + ": kind " + std::to_string(choice) + ", " +
+                std::to_string(to.count) + " from " + show(from) + " to " + show(to);
+        switch (choice) {
         case 0: return run(kernels_.fill(add, out(y)), [&](std::size_t i) { return i + add; });
         case 1:
         case 2:
@@ -177,6 +188,7 @@ private:
     std::vector<Numbers> ideal_;
     std::vector<std::vector<std::size_t>> writers_;
     std::vector<clsched::Job> jobs_;
+    std::string log_;
 };
 
 struct RandomPrograms : OnVirtualGpus {
