@@ -74,7 +74,7 @@ public:
                     if ((writer == SIZE_MAX || done[writer]) &&
                         (*values)[i] != ideal_[array][first + i]) {
                         ADD_FAILURE() << "array " << array << ", element " << first + i
-                                      << ", from job " << writer << "\n"
+                                      << " is " << (*values)[i] << ", not " << ideal_[array][first + i] << ", from job " << writer << "\n"
                                       << log_;
                         return mishaps;
                     }
