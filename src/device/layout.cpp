@@ -181,6 +181,15 @@ private:
     void place_alone(const Part& part, std::size_t index, bool replica, bool rebases) {
         const work::Array& array = *part.array;
         const std::uint64_t at = start_alone(part, rebases);
+        // Both edges of a device's share are in one batch, and need only one copy.
+        const auto known = std::ranges::find_if(layout_.slots, [&](const Slot& slot) {
+            return slot.kind == Slot::Kind::replica && slot.loan == part.attempt->loan->id &&
+                   slot.array == index;
+        });
+        if (known != layout_.slots.end()) {
+            place(part, static_cast<std::size_t>(known - layout_.slots.begin()), at);
+            return;
+        }
         place(part, layout_.slots.size(), at);
         layout_.slots.push_back({replica ? Slot::Kind::replica : Slot::Kind::pooled,
                                  std::max<std::uint64_t>(at + part.slice.size(), 1), array.constant,

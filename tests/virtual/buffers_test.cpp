@@ -140,6 +140,19 @@ TEST_F(Buffers, ARepeatedStencilKeepsItsPartitionAndExchangesHalos) {
     EXPECT_EQ(a.read(), ideal);
 }
 
+TEST_F(Buffers, BothEdgesOfAShareFindATableFromTheHost) {
+    start_built(std::vector<Gpu>(3, {.items_per_second = 4e6}));
+    Numbers ideal = counting(items);
+    Buffer a = scheduler->buffer(ideal);
+    Buffer b = scheduler->buffer<std::uint32_t>(items);
+    iterate(a, b, ideal, 6);
+    for (std::uint32_t round = 1; round < 6; ++round) {
+        const Numbers table(16, round);
+        scheduler->parallel_for(range(), look_up(clsched::whole(table), 16, out(a))).wait();
+        EXPECT_TRUE(follows(a.read(), [&](std::size_t) { return round; }));
+    }
+}
+
 TEST_F(Buffers, AWorkingSetOfFourTimesTheLimitCompletes) {
     constexpr std::uint64_t limit = 2 * 4 * items / 4;
     for (const std::size_t devices : {1U, 2U}) {
