@@ -10,6 +10,7 @@ namespace {
 
 /// Enough to outlast the host's delays, and few enough that a change of speed is soon followed.
 constexpr std::size_t most_waiting_batches = 6;
+constexpr std::size_t most_waiting_if_brief = 256;
 /// For a transfer to be started, and its end noticed.
 constexpr Seconds errand_latency = 100e-6;
 
@@ -113,7 +114,9 @@ std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
         candidates, [&](DeviceId id) { return run_time(job, id, devices) < brief_task; });
     for (const DeviceId id : candidates) {
         const Device& device = devices[id];
-        const Distance distance = residency.distance(accesses, location_of(id, device));
+        const Distance distance = candidates.size() == 1
+                                      ? Distance{}
+                                      : residency.distance(accesses, location_of(id, device));
         Prospect prospect{id, run_time(job, id, devices),
                           travel_time(distance.to_fetch, device) +
                               travel_time(distance.to_write_back, device)};
@@ -147,7 +150,11 @@ std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
     const bool guessing =
         !job.lane->profile->devices[chosen.device].speed.trusted() && job.lane->devices->size() > 1;
     const auto of_this_lane = [&](const Batch* batch) { return batch->lane == job.lane; };
-    if (!may_queue_for(device, job) ||
+    // Brief tasks would go to the same device later, and are cheapest to place while they are
+    // fresh.
+    const bool has_room =
+        brief ? device.placed.size() < most_waiting_if_brief : may_queue_for(device, job);
+    if (!has_room ||
         (guessing && (std::ranges::any_of(device.batches, of_this_lane) ||
                       std::ranges::any_of(std::views::values(device.placed), of_this_lane)))) {
         return std::nullopt;

@@ -48,6 +48,9 @@ void Planner::screen(Job& job) {
 
 /// Fails the job if some of what it has yet to read is lost.
 bool Planner::verify(Job& job) {
+    if (!residency_.has_losses()) {
+        return true;
+    }
     for (const Span& span : job.waiting) {
         if ((job.cause = residency_.loss(accesses_of(job.spec, span.begin, span.end)))) {
             conclude(job, Outcome::input_lost);

@@ -39,8 +39,8 @@ void Residency::free_if_unused(BufferId buffer) {
 }
 
 void Residency::follow(BatchId operation, BatchId earlier) {
-    const auto found = operations_.find(earlier);
-    if (found == operations_.end() || earlier == operation) {
+    const auto found = earlier == operation ? operations_.end() : operations_.find(earlier);
+    if (found == operations_.end()) {
         return;
     }
     Operation& first = found->second;
@@ -154,6 +154,7 @@ void Residency::forget_copy(DeviceId device, const Access& bytes, const Cause& c
     buffers_.at(bytes.buffer).settled.change(bytes.begin, bytes.end, [&](auto, auto, Settled& run) {
         if (const auto copy = std::ranges::find(run.copies, device); copy != run.copies.end()) {
             run.copies.erase(copy);
+            has_losses_ |= run.copies.empty() && cause;
             run.loss = run.copies.empty() ? cause : nullptr;
         }
     });

@@ -62,6 +62,8 @@ public:
     /// No job uses it any more. It appears in `take_freed` once no errand does.
     void drop(BufferId buffer);
 
+    /// Whether anything has ever been lost.
+    [[nodiscard]] bool has_losses() const { return has_losses_; }
     /// Null unless some of what is read has no copy.
     [[nodiscard]] Cause loss(const Accesses& accesses) const;
     [[nodiscard]] Distance distance(const Accesses& accesses, DeviceId device) const;
@@ -221,6 +223,7 @@ private:
     std::vector<BufferId> freed_;
     std::vector<Spoilage> spoilages_;
     bool planning_ = true;
+    bool has_losses_ = false;
     /// Of the admission under way.
     BatchId client_{};
     std::vector<Traffic> traffic_;

@@ -79,8 +79,8 @@ std::optional<Admission> Residency::extend(const Demand& demand) {
         return std::nullopt;
     }
     const auto harmless = [&](BatchId id) {
-        const auto found = operations_.find(id);
-        if (found == operations_.end() || id == demand.batch) {
+        const auto found = id == demand.batch ? operations_.end() : operations_.find(id);
+        if (found == operations_.end()) {
             return true;
         }
         const Operation& other = found->second;

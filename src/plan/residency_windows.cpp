@@ -51,6 +51,9 @@ const Residency::Holding* Residency::holding_for(DeviceId device, const Access& 
 Residency::Holding& Residency::use(DeviceId device, const Access& access, BatchId operation) {
     Device& record = devices_[device];
     Holding& holding = std::prev(record.planned.upper_bound({access.buffer, access.begin}))->second;
+    if (!holding.users.empty() && holding.users.back() == operation) {
+        return holding;
+    }
     follow(operation, holding.allocation);
     note(holding.users, operation);
     auto node = record.by_age.extract(holding.used_at);
