@@ -8,8 +8,11 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <span>
 
 namespace bench {
@@ -96,9 +99,14 @@ StreamWork balanced_stream(const Setting& setting, bool pinned) {
 }
 
 Measurement clsched_stream(const StreamWork& work, Ours how) {
+    // A real file, since writing it is part of the cost. It has no name for long.
+    const std::filesystem::path trace =
+        std::filesystem::temp_directory_path() / fmt::format("clsched-bench-{}.json", getpid());
     clsched::Scheduler scheduler({.devices = how == Ours::one_device
                                                  ? clsched::Filter(main_device().index)
-                                                 : clsched::Filter()});
+                                                 : clsched::Filter(),
+                                  .trace = how == Ours::traced ? trace.string() : ""});
+    std::filesystem::remove(trace);
     if (work.pinned) {
         auto x = scheduler.pinned<float>(work.count);
         auto y = scheduler.pinned<float>(work.count);

@@ -35,7 +35,7 @@ Measurement with_best_piece(const StreamWork& work,
 double balanced_rounds(const Setting& setting);
 StreamWork balanced_stream(const Setting& setting, bool pinned);
 
-enum class Ours { every_device, one_device, pinned_in_place };
+enum class Ours { every_device, one_device, pinned_in_place, traced };
 Measurement clsched_stream(const StreamWork& work, Ours how = Ours::every_device);
 
 Measurement link_floor(const StreamWork& work);

@@ -102,6 +102,8 @@ Benchmark stream_benchmark() {
             add("the link's duplex floor", link_floor);
         }
         add("clsched", [](const StreamWork& stream) { return clsched_stream(stream); });
+        add("clsched, tracing",
+            [](const StreamWork& stream) { return clsched_stream(stream, Ours::traced); });
         if (!pinned) {
             add("clsched, with pin(x)", [](const StreamWork& stream) {
                 return clsched_stream(stream, Ours::pinned_in_place);
@@ -124,6 +126,10 @@ Benchmark small_benchmark() {
         {many, "clsched, on the peers' device only", "us",
          [](const Setting& setting) {
              return clsched_stream(many_small(setting, false), Ours::one_device);
+         }},
+        {many, "clsched, tracing", "us",
+         [](const Setting& setting) {
+             return clsched_stream(many_small(setting, false), Ours::traced);
          }},
         {many, "blocking loop", "us",
          [](const Setting& setting) { return blocking_loop(many_small(setting, false)); }}};

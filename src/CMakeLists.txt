@@ -1,6 +1,6 @@
 # The programs and the tests link these objects, since a shared library hides its internals.
 add_library(clsched_objects OBJECT)
-foreach(part IN ITEMS support plan work device runtime)
+foreach(part IN ITEMS support plan work trace device runtime)
   file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cpp)
   target_sources(clsched_objects PRIVATE ${sources})
   # One translation unit for each part builds three times as fast.
@@ -9,7 +9,8 @@ endforeach()
 target_compile_features(clsched_objects PUBLIC cxx_std_20)
 target_include_directories(clsched_objects PUBLIC . ../include)
 target_link_libraries(clsched_objects
-  PUBLIC Boost::headers fmt::fmt OpenCL::OpenCL Threads::Threads)
+  PUBLIC Boost::headers fmt::fmt OpenCL::OpenCL Threads::Threads
+  PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(clsched_objects PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_MODE GROUP
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

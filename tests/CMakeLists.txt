@@ -18,7 +18,8 @@ endfunction()
 # No OpenCL; the machine's real devices; the virtual GPUs.
 add_suite(unit clsched_objects clsched_simulation GTest::gtest_main)
 add_suite(devices clsched::clsched clsched_kernels Boost::headers OpenCL::OpenCL)
-add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu OpenCL::OpenCL)
+add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu clsched_report
+  nlohmann_json::nlohmann_json OpenCL::OpenCL)
 if(CLSCHED_LAYERED_LOADER)
   # DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH.
   cmake_path(GET CLSCHED_LAYERED_LOADER PARENT_PATH loader_folder)
@@ -44,5 +45,10 @@ endforeach()
 add_script_test(Docs.EveryExampleCompiles "${CMAKE_CURRENT_SOURCE_DIR}/docs/check" "${PROJECT_SOURCE_DIR}")
 add_script_test(Programs.DevicesSaysWhatIsUsedAndSkipped
   "${CMAKE_CURRENT_SOURCE_DIR}/cli/check" $<TARGET_FILE:clsched_cli>)
+add_script_test(Programs.ReportReadsTracesAndRefusesOtherFiles
+  "${CMAKE_CURRENT_SOURCE_DIR}/report/check" $<TARGET_FILE:clsched_cli> text)
+add_script_test(Programs.TheTimelineWorksInABrowser
+  "${CMAKE_CURRENT_SOURCE_DIR}/report/check" $<TARGET_FILE:clsched_cli> page)
+set_tests_properties(Programs.TheTimelineWorksInABrowser PROPERTIES SKIP_RETURN_CODE 77)
 add_script_test(Programs.TheBenchmarksRunAndCheckTheirResults
   $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound overlap fft resident balance)

@@ -42,7 +42,8 @@ struct Options {
     std::chrono::duration<double> hang_timeout{0};
     /// The most bytes to allocate on each device. Zero is what the device has.
     std::uint64_t memory_limit = 0;
-    /// Reserved for the path of a trace file. Nothing is written yet.
+    /// The path of a trace to write, for `clsched report` or Perfetto. Left empty, `CLSCHED_TRACE`
+    /// decides.
     std::string trace{};
     /// Tests that each `parallel_for` stays inside its slices before running it. Slow.
     /// `CLSCHED_CHECK=1` also turns it on.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -27,6 +28,27 @@ struct Report {
     std::vector<DeviceReport> devices;
     /// Host steps and twins.
     DeviceReport host;
+};
+
+/// What a device has done since its scheduler was made. The counts are those of `DeviceReport`.
+struct DeviceTotals {
+    std::string name;
+    std::uint64_t items = 0;
+    std::uint64_t chunks = 0;
+    /// How often it has failed.
+    std::uint64_t failures = 0;
+    std::uint64_t bytes_up = 0;
+    std::uint64_t bytes_down = 0;
+    /// How long it has had work, be that a transfer or a kernel. The host's is summed over threads.
+    std::chrono::duration<double> busy{0};
+    /// It is out of service now.
+    bool retired = false;
+};
+
+struct Totals {
+    /// One entry for each of `Scheduler::devices()`, in the same order.
+    std::vector<DeviceTotals> devices;
+    DeviceTotals host;
 };
 
 } // namespace clsched

@@ -37,6 +37,8 @@ public:
     ~Scheduler();
 
     [[nodiscard]] const std::vector<DeviceInfo>& devices() const;
+    /// Cheap enough to be polled, and needs no trace.
+    [[nodiscard]] Totals totals() const;
 
     /// Runs the task whole, on whichever device is best. Returns at once.
     Job submit(const Range& range, Task task, const JobOptions& options = {});

@@ -1,12 +1,32 @@
 #include "cli/devices_command.hpp"
+#include "report/page.hpp"
+#include "report/summary.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 #include <exception>
 
+namespace {
+
+int print_report(const std::filesystem::path& path, const std::filesystem::path& page) {
+    namespace report = clsched::report;
+    const report::Trace trace = report::read_trace(path);
+    if (std::error_code absent; std::filesystem::equivalent(path, page, absent)) {
+        throw std::runtime_error("the page would overwrite the trace; give --html another name");
+    }
+    const report::Analysis analysis = report::analyse(trace);
+    fmt::print("{}", report::summary_of(analysis));
+    if (!page.empty()) {
+        report::write_page(trace, analysis, page);
+    }
+    return 0;
+}
+
+} // namespace
+
 int main(int argc, char** argv) try {
-    CLI::App app("Shows how clsched sees this machine.", "clsched");
+    CLI::App app("Shows how clsched sees this machine, and what it did in a run.", "clsched");
     app.set_version_flag("--version", CLSCHED_VERSION);
     app.require_subcommand(1);
 
@@ -17,8 +37,16 @@ int main(int argc, char** argv) try {
     devices->add_option("filter", filter, "A device filter; by default CLSCHED_DEVICES, or all");
     devices->add_flag("--json", json, "Print JSON");
 
+    std::string trace;
+    std::string page;
+    CLI::App* report =
+        app.add_subcommand("report", "Say from a trace what each device did, and why it was idle");
+    report->add_option("trace", trace, "A file written through CLSCHED_TRACE or Options::trace")
+        ->required();
+    report->add_option("--html", page, "Also write a page with a timeline")->type_name("FILE");
+
     CLI11_PARSE(app, argc, argv);
-    return clsched::cli::list_devices(filter, json);
+    return report->parsed() ? print_report(trace, page) : clsched::cli::list_devices(filter, json);
 } catch (const std::exception& error) {
     std::fputs(fmt::format("clsched: {}\n", error.what()).c_str(), stderr);
     return 1;

@@ -41,6 +41,7 @@ struct Batch {
 
     plan::BatchId id{};
     std::vector<Attempt> attempts;
+    plan::Seconds assigned_at = 0;
     plan::Seconds expected = 0;
     std::uint64_t budget = 0;
     /// Another device could take its work over, so keeping the inputs intact is worth some memory.

@@ -1,9 +1,18 @@
 #include "device/commands.hpp"
 
+#include "support/clock.hpp"
+
 #include <algorithm>
 #include <span>
 
 namespace clsched::device {
+
+void Commands::add(Owned<cl_event> event) {
+    events_.push_back(std::move(event));
+    if (traced_) {
+        enqueued_at_.push_back(support::now());
+    }
+}
 
 bool Commands::poll() {
     const std::size_t before = completed_;

@@ -22,9 +22,9 @@ enum class Activity : std::uint8_t {
 class Commands {
 public:
     /// `call` names the commands in errors.
-    explicit Commands(const char* call) : call_(call) {}
+    Commands(const char* call, bool traced) : call_(call), traced_(traced) {}
 
-    void add(Owned<cl_event> event) { events_.push_back(std::move(event)); }
+    void add(Owned<cl_event> event);
 
     /// Whether more have completed. If one has failed it throws `DriverError`, and `completed()`
     /// is that one's position.
@@ -38,11 +38,16 @@ public:
     [[nodiscard]] std::size_t size() const { return events_.size(); }
     [[nodiscard]] std::size_t completed() const { return completed_; }
     [[nodiscard]] bool done() const { return completed_ == events_.size(); }
+    [[nodiscard]] cl_event event(std::size_t index) const { return events_[index].get(); }
+    /// Only if they are traced.
+    [[nodiscard]] double enqueued_at(std::size_t index) const { return enqueued_at_[index]; }
     [[nodiscard]] cl_event last() const { return events_.empty() ? nullptr : events_.back().get(); }
 
 private:
     const char* call_;
+    bool traced_;
     std::vector<Owned<cl_event>> events_;
+    std::vector<double> enqueued_at_;
     std::size_t completed_ = 0;
 };
 

@@ -45,9 +45,9 @@ Context::Context(Facts facts, std::shared_ptr<const Ticket> ticket)
     side_queue_ = make_queue();
 }
 
-Owned<cl_command_queue> Context::make_queue() const {
+Owned<cl_command_queue> Context::make_queue(bool profiling) const {
     return create(CLSCHED_CALL(clCreateCommandQueue), get(), facts_.id,
-                  cl_command_queue_properties{0});
+                  profiling ? cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE} : 0);
 }
 
 bool Context::still_works() const {

@@ -29,7 +29,7 @@ public:
 
     [[nodiscard]] const Facts& facts() const { return facts_; }
     [[nodiscard]] cl_context get() const { return context_.get(); }
-    [[nodiscard]] Owned<cl_command_queue> make_queue() const;
+    [[nodiscard]] Owned<cl_command_queue> make_queue(bool profiling = false) const;
     /// For mapping pinned memory, which must not wait behind a job's commands.
     [[nodiscard]] cl_command_queue side_queue() const { return side_queue_.get(); }
 

@@ -1,6 +1,7 @@
 #include "device/courier.hpp"
 
 #include "device/copying.hpp"
+#include "support/clock.hpp"
 
 #include <fmt/core.h>
 
@@ -18,17 +19,20 @@ constexpr std::size_t most_parcels = 12;
 
 } // namespace
 
-Courier::Trip::Trip(std::shared_ptr<Errand> what)
+Courier::Trip::Trip(std::shared_ptr<Errand> what, bool traced)
     : errand(std::move(what)),
       commands(errand->order.kind == ErrandKind::write_back ? "clEnqueueReadBuffer"
-                                                            : "clEnqueueWriteBuffer") {}
+                                                            : "clEnqueueWriteBuffer",
+               traced) {}
 
 bool Courier::poll() {
     bool progressed = false;
     for (Trip& trip : trips_) {
         try {
+            const std::size_t before = trip.commands.completed();
             if (trip.commands.poll()) {
                 trip.commands.synchronise();
+                trace_commands(trip, before);
                 progressed = true;
             }
         } catch (const DriverError& error) {
@@ -70,6 +74,26 @@ bool Courier::advance() {
         }
     }
     return progressed;
+}
+
+void Courier::trace_commands(const Trip& trip, std::size_t first) {
+    const plan::Errand& order = trip.errand->order;
+    const bool down = order.kind == ErrandKind::write_back;
+    for (std::size_t i = first;
+         equipment_.tracer && order.kind != ErrandKind::allocate && i < trip.commands.completed();
+         ++i) {
+        if (const auto times =
+                equipment_.tracer->times_of(trip.commands, i, trip.errand->started)) {
+            equipment_.tracer->add(
+                {.category = down ? trace::Category::download : trace::Category::upload,
+                 .name = down ? "Buffer to host" : "Buffer to device",
+                 .start = times->start,
+                 .end = times->end,
+                 .queue = down ? 1U : 0U,
+                 .bytes = trip.parcels[i].bytes,
+                 .for_room = order.for_room});
+        }
+    }
 }
 
 void Courier::fail(const Trip& trip, const DriverError& error) const {
@@ -164,15 +188,27 @@ void Courier::copy(Trip& trip, Parcel& parcel) {
             std::memcpy((down ? host : staging) + from, (down ? staging : host) + from, bytes);
         });
     };
+    const auto copied = [this, &parcel, for_room = errand.order.for_room,
+                         start = equipment_.tracer ? support::now() : 0] {
+        if (start > 0) {
+            equipment_.tracer->add({.category = trace::Category::copy,
+                                    .name = "copy of a Buffer",
+                                    .start = start,
+                                    .end = support::now(),
+                                    .bytes = parcel.bytes,
+                                    .for_room = for_room});
+        }
+        parcel.copied = true;
+    };
     if (is_quick(parcel.bytes)) {
         copy_part(0, parcel.bytes);
-        parcel.copied = true;
+        copied();
         return;
     }
     ++copies_running_;
     spread(parcel.bytes, *equipment_.settings.copiers, copy_part,
-           [this, &parcel, doorbell = equipment_.doorbell] {
-               parcel.copied = true;
+           [this, copied, doorbell = equipment_.doorbell] {
+               copied();
                --copies_running_;
                doorbell->ring();
            });

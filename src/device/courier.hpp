@@ -16,7 +16,9 @@ class Courier {
 public:
     explicit Courier(Equipment& equipment) : equipment_(equipment) {}
 
-    void add(std::shared_ptr<Errand> errand) { trips_.emplace_back(std::move(errand)); }
+    void add(std::shared_ptr<Errand> errand) {
+        trips_.emplace_back(std::move(errand), equipment_.tracer.has_value());
+    }
 
     // Both throw `DeviceFailure`, and say whether anything has moved on.
     bool poll();
@@ -38,7 +40,7 @@ private:
     };
 
     struct Trip {
-        explicit Trip(std::shared_ptr<Errand> what);
+        Trip(std::shared_ptr<Errand> what, bool traced);
 
         std::shared_ptr<Errand> errand;
         std::shared_ptr<Buffer> window;
@@ -57,6 +59,7 @@ private:
     Parcel* pack(Trip& trip, Staging& staging);
     void send(Trip& trip, const Parcel& parcel);
     void copy(Trip& trip, Parcel& parcel);
+    void trace_commands(const Trip& trip, std::size_t first);
     [[noreturn]] void fail(const Trip& trip, const DriverError& error) const;
 
     Equipment& equipment_;

@@ -6,6 +6,7 @@
 #include "device/memory.hpp"
 #include "device/quirks.hpp"
 #include "device/staging.hpp"
+#include "device/tracer.hpp"
 #include "support/threads.hpp"
 
 #include <atomic>
@@ -25,6 +26,9 @@ struct Settings {
     std::shared_ptr<support::Threads> copiers;
     /// This device's own, for library steps.
     std::shared_ptr<support::Threads> library;
+    /// Null unless tracing, and the device's position in that trace.
+    std::shared_ptr<trace::Recorder> recorder;
+    std::size_t position = 0;
 };
 
 /// All that a device's batches share. Only its worker uses it.
@@ -37,18 +41,22 @@ struct Equipment {
 
     Equipment(const std::shared_ptr<const Context>& device_context, Settings device_settings)
         : context(device_context), settings(std::move(device_settings)),
-          write_queue(context->make_queue()), read_queue(context->make_queue()),
+          write_queue(context->make_queue(settings.recorder != nullptr)),
+          read_queue(context->make_queue(settings.recorder != nullptr)),
           memory(context, settings.memory_limit), upload_staging(context),
           download_staging(context) {
+        if (settings.recorder) {
+            tracer.emplace(settings.recorder, settings.position);
+        }
         while (exec_queues.size() < settings.exec_queues) {
-            exec_queues.push_back({context->make_queue()});
+            exec_queues.push_back({context->make_queue(settings.recorder != nullptr)});
         }
     }
 
     /// For buffers' ways back to the host.
     cl_command_queue return_queue() {
         if (!made_return_queue) {
-            made_return_queue = context->make_queue();
+            made_return_queue = context->make_queue(settings.recorder != nullptr);
         }
         return made_return_queue.get();
     }
@@ -70,6 +78,7 @@ struct Equipment {
     /// A kernel that waits for this has every upload before it, other batches' replicas included.
     Owned<cl_event> last_upload;
 
+    std::optional<Tracer> tracer;
     Memory memory;
     Staging upload_staging;
     Staging download_staging;

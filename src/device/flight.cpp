@@ -2,6 +2,8 @@
 
 #include "device/flight.hpp"
 
+#include "support/clock.hpp"
+
 #include <algorithm>
 #include <new>
 
@@ -124,6 +126,7 @@ void Flight::find_host_side(Move& move, Staging& staging) {
 void Flight::start_copy(Move& move, Direction direction) {
     const std::span<const Copy> copies = layout_->copies_of(move.transfer);
     parts_to_deliver_ += direction == Direction::down ? 1 : 0;
+    move.copy_started = equipment_.tracer && !move.transfer.direct ? support::now() : 0;
     if (move.transfer.direct || are_quick(copies)) {
         if (!move.transfer.direct) {
             copy_now(copies, move.host, direction);
@@ -142,6 +145,13 @@ void Flight::start_copy(Move& move, Direction direction) {
 }
 
 void Flight::copy_ended(Move& move, Direction direction) {
+    if (move.copy_started > 0) {
+        trace::Slice slice = slice_of(trace::Category::copy, move.transfer);
+        slice.name = direction == Direction::up ? "copy in" : "copy out";
+        slice.start = move.copy_started;
+        slice.end = support::now();
+        equipment_.tracer->add(slice);
+    }
     move.copied = true;
     if (direction == Direction::down) {
         part_delivered();

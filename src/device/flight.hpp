@@ -84,6 +84,7 @@ private:
         std::shared_ptr<PinnedBlock> block;
         std::byte* host = nullptr;
         std::atomic<bool> copied = false;
+        plan::Seconds copy_started = 0;
     };
 
     /// A library step's function, which has the exec queue to itself until it returns.
@@ -91,6 +92,18 @@ private:
         detail::Invocation invocation;
         std::exception_ptr thrown;
     };
+
+    struct Launched {
+        /// Of its attempt.
+        std::size_t position = 0;
+        /// Null for a command that a trace leaves out.
+        const work::Step* step = nullptr;
+        /// It is the marker before a library step.
+        bool opens = false;
+    };
+
+    /// With the attempt whose items it counts, if that wins.
+    using Traced = std::pair<trace::Slice, const Attempt*>;
 
     void step(Turn& turn);
     void leave_turn(Turn& turn) const;
@@ -113,8 +126,8 @@ private:
     bool start_call(const Attempt& attempt, const work::Step& step);
     bool end_call();
     void take_detours(bool back);
-    void enqueue_marker();
-    void watch(Owned<cl_event> event);
+    void enqueue_marker(const work::Step& step, bool opens);
+    void watch(Owned<cl_event> event, const work::Step* step = nullptr, bool opens = false);
     [[nodiscard]] const BuiltKernel& kernel_for(const work::Step& step) const;
 
     // In flight_end.cpp.
@@ -125,6 +138,15 @@ private:
     void stream_results();
     void deliver();
     void part_delivered();
+
+    // In flight_trace.cpp. Only if there is a tracer.
+    [[nodiscard]] trace::Slice slice_of(trace::Category category, const Transfer& transfer) const;
+    void trace_transfers(const Commands& commands, const std::deque<Move>& moves,
+                         trace::Category category, std::vector<Traced>& slices) const;
+    void trace_kernels(std::vector<Traced>& slices) const;
+    [[nodiscard]] std::vector<Traced> trace_commands() const;
+    void record(std::vector<Traced>& slices) const;
+    void trace_lease(bool granted);
 
     // In flight_trouble.cpp.
     void handle(const DriverError& error);
@@ -151,14 +173,17 @@ private:
     std::size_t downloads_copying_ = 0;
     std::size_t downloads_released_ = 0;
 
-    Commands writes_{"clEnqueueWriteBuffer"};
-    Commands kernels_{"clEnqueueNDRangeKernel"};
-    Commands reads_{"clEnqueueReadBuffer"};
-    /// For each kernel command, the attempt that it belongs to.
-    std::vector<std::size_t> kernel_owners_;
+    Commands writes_{"clEnqueueWriteBuffer", equipment_.tracer.has_value()};
+    Commands kernels_{"clEnqueueNDRangeKernel", equipment_.tracer.has_value()};
+    Commands reads_{"clEnqueueReadBuffer", equipment_.tracer.has_value()};
+    /// One for each of `kernels_`.
+    std::vector<Launched> launched_;
     /// Some were launched after the last that has an event.
     bool unwatched_kernels_ = false;
     Equipment::ExecQueue* exec_queue_ = nullptr;
+    unsigned exec_queue_number_ = 0;
+    /// When it first found no memory, if it is traced.
+    plan::Seconds short_since_ = 0;
     /// The attempts that are left to launch, the next one last, and how far that one has got.
     std::vector<std::size_t> unlaunched_;
     std::size_t next_step_ = 0;

@@ -84,8 +84,10 @@ void Flight::deliver() {
     for (const std::shared_ptr<Buffer>& buffer : lease_) {
         buffer->proven = true;
     }
+    std::vector<Traced> slices = equipment_.tracer ? trace_commands() : std::vector<Traced>();
     // No driver is called from here on, so a device that hangs cannot hold these results back.
     claim(plan::Hold::secured);
+    record(slices);
     stage_ = Stage::delivering;
     while (claimed_ && downloads_copying_ < downloads_.size()) {
         start_copy(downloads_[downloads_copying_++], Direction::down);

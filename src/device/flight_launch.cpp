@@ -31,6 +31,7 @@ void Flight::begin_launch() {
                            : &*std::ranges::min_element(equipment_.exec_queues, {},
                                                         &Equipment::ExecQueue::load);
     ++exec_queue_->load;
+    exec_queue_number_ = static_cast<unsigned>(exec_queue_ - equipment_.exec_queues.data());
     const bool uses_replicas = std::ranges::any_of(
         layout_->slots, [](const Slot& slot) { return slot.kind == Slot::Kind::replica; });
     after_ = uses_replicas ? equipment_.last_upload.get() : writes_.last();
@@ -83,11 +84,11 @@ void Flight::launch() {
     }
 }
 
-void Flight::watch(Owned<cl_event> event) {
+void Flight::watch(Owned<cl_event> event, const work::Step* step, bool opens) {
     unwatched_kernels_ = !event;
     if (event) {
         kernels_.add(std::move(event));
-        kernel_owners_.push_back(position_);
+        launched_.push_back({position_, step, opens});
     }
 }
 
@@ -100,7 +101,9 @@ void Flight::launch_kernel(const Attempt& attempt, const work::Step& step) {
         // The queue is in order, so only the first command need wait.
         watch(enqueue_launch(exec_queue_->queue.get(), kernel, next_launch(work, step, indices),
                              std::exchange(after_, nullptr),
-                             !equipment_.faults_stick || unlaunched_.size() == 1));
+                             !equipment_.faults_stick || unlaunched_.size() == 1 ||
+                                 equipment_.tracer),
+              &step);
         batch_->touched = position_ + 1;
     }
 }
@@ -117,9 +120,10 @@ void Flight::take_detours(bool back) {
     }
 }
 
-void Flight::enqueue_marker() {
+void Flight::enqueue_marker(const work::Step& step, bool opens) {
     watch(enqueue(CLSCHED_CALL(clEnqueueMarkerWithWaitList), std::exchange(after_, nullptr),
-                  exec_queue_->queue.get()));
+                  exec_queue_->queue.get()),
+          &step, opens);
     check(clFlush(exec_queue_->queue.get()), "clFlush");
 }
 
@@ -144,8 +148,8 @@ bool Flight::start_call(const Attempt& attempt, const work::Step& step) {
     invocation.context = equipment_.context->get();
     invocation.device = equipment_.context->facts().id;
     invocation.queue = exec_queue_->queue.get();
-    if (after_ != nullptr) {
-        enqueue_marker();
+    if (after_ != nullptr || equipment_.tracer) {
+        enqueue_marker(step, true);
     }
     batch_->touched = position_ + 1;
     call_ = Call{std::move(invocation), nullptr};
@@ -167,7 +171,7 @@ bool Flight::end_call() {
     for (void* event : call.invocation.events) {
         watch(Owned<cl_event>(static_cast<cl_event>(event)));
     }
-    enqueue_marker();
+    enqueue_marker(batch_->attempts[position_].work().steps[next_step_ - 1], false);
     if (call.thrown) {
         refuse(position_, {errc::invalid_argument, {}, call.thrown});
     }

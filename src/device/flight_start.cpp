@@ -36,6 +36,9 @@ void Flight::admit() {
         plan_moves();
         stage_ = Stage::uploading;
     }
+    if (equipment_.tracer) {
+        trace_lease(stage_ == Stage::uploading);
+    }
 }
 
 /// False if the batch cannot run here.

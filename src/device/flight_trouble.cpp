@@ -19,7 +19,7 @@ constexpr unsigned shortages_to_refuse = 3;
 void Flight::handle(const DriverError& error) {
     const bool in_kernel = std::string_view(doing_) == "kernel";
     if (polling_ && in_kernel) {
-        position_ = kernel_owners_.at(kernels_.completed());
+        position_ = launched_.at(kernels_.completed()).position;
     }
     if (!polling_ && in_kernel) {
         if (std::optional<Refusal> refusal = refusal_for_launch(error)) {

@@ -94,6 +94,9 @@ void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> 
         const std::shared_ptr<const Context> context = self->context_.get().lock();
         if (context && !self->stop_requested_) {
             self->building_since_ = support::now();
+            const trace::Span span(
+                self->settings_.recorder.get(), self->settings_.position,
+                {.category = trace::Category::build, .name = "build", .label = source->name});
             self->build_now(context, program, *source, variant);
         }
         --self->builds_pending_;

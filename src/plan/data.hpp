@@ -65,6 +65,8 @@ struct Errand {
     Window window;
     /// What moves.
     Access bytes;
+    /// It serves a batch for which something had to be evicted.
+    bool for_room = false;
 };
 
 /// What is moved to or from one device for a batch's sake.

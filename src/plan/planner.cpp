@@ -273,6 +273,41 @@ void Planner::commit(const Piece& piece) {
     settle(*job);
 }
 
+Prospects Planner::prospects_of(DeviceId device) const {
+    Prospects prospects;
+    const auto may_run = [&](const Lane& lane) {
+        return std::ranges::binary_search(*lane.devices, device) &&
+               lane.kind->builds[device] != Build::failed;
+    };
+    const auto consider = [&](const Lane& lane) {
+        if (may_run(lane)) {
+            (lane.kind->builds[device] == Build::ready ? prospects.could_take
+                                                       : prospects.waiting_for_build) = true;
+        }
+    };
+    for (const Lane* lane : queue_.lanes()) {
+        consider(*lane);
+    }
+    if (!placing_.empty()) {
+        consider(*placing_.begin()->second->lane);
+    }
+    const Device& own = devices_[device];
+    prospects.could_take |= !own.ready.empty();
+    prospects.waiting_for_data =
+        own.ready.empty() &&
+        (!own.placed.empty() ||
+         std::ranges::any_of(own.batches, [](const Batch* batch) { return !batch->started; }));
+    for (const Device& other : devices_) {
+        const Chunk* chunk =
+            other.idle() ? nullptr : other.batches.back()->attempts.front().chunk.get();
+        if (chunk != nullptr && !chunk->job->ended && may_run(*chunk->job->lane)) {
+            prospects.job_running = true;
+            prospects.waiting_for_build |= chunk->job->lane->kind->builds[device] == Build::pending;
+        }
+    }
+    return prospects;
+}
+
 void Planner::update_hunger(DeviceId device) {
     if (has_room(devices_[device])) {
         hungry_.insert(device);

@@ -28,6 +28,15 @@ struct Claim {
     std::vector<AttemptId> losers;
 };
 
+/// What there is for one device besides the batches that it has been sent.
+struct Prospects {
+    bool waiting_for_data = false;
+    bool could_take = false;
+    bool waiting_for_build = false;
+    /// A job that it may run is under way, there or elsewhere.
+    bool job_running = false;
+};
+
 /// Decides who runs what. It is a state machine with no threads, clock or OpenCL in it: tell it
 /// what has happened, then call `dispatch`. Not thread-safe.
 ///
@@ -85,6 +94,9 @@ public:
     void finish_errand(const Errand& errand, Seconds started, Seconds now);
     /// There was no memory for the window.
     void refuse_errand(const Errand& errand, Seconds now);
+
+    [[nodiscard]] Prospects prospects_of(DeviceId device) const;
+    [[nodiscard]] std::size_t job_count() const { return jobs_.size(); }
 
     /// Call it again once its endings and issued jobs have been acted on.
     Decisions dispatch(Seconds now);

@@ -87,7 +87,7 @@ BatchId Residency::add_errand(Errand::Kind kind, DeviceId device, const Window& 
     const BatchId id = next_id();
     Operation& operation = operations_[id];
     operation.device = device;
-    operation.errand = Errand{id, kind, device, window, bytes};
+    operation.errand = Errand{id, kind, device, window, bytes, evicting_};
     operation.client = client_;
     operation.waiting_for = 1;
     return id;

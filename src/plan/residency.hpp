@@ -226,6 +226,7 @@ private:
     bool has_losses_ = false;
     /// Of the admission under way.
     BatchId client_{};
+    bool evicting_ = false;
     std::vector<Traffic> traffic_;
 };
 

@@ -65,6 +65,7 @@ Admission Residency::admit(const Demand& demand) {
     }
     Admission admission;
     add_accesses(demand, admission);
+    evicting_ = false;
     admission.traffic = std::exchange(traffic_, {});
     release_if_free(demand.batch);
     return admission;

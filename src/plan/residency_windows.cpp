@@ -149,6 +149,7 @@ void Residency::make_room(const Demand& demand) {
                       demand.budget / 32});
         const std::uint64_t adding = total_size(missing) + spare;
         while (device.planned_bytes + adding > demand.budget && device.planned.size() > kept) {
+            evicting_ = true;
             // The batch's own were used last, and a write-back only refreshes what then goes.
             evict(demand.device, device.by_age.begin()->second);
         }

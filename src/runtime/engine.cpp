@@ -42,6 +42,10 @@ Engine::Engine(Options options)
     for (const device::Facts& facts : facts_) {
         home_->devices.push_back(facts.info);
     }
+    if (!options_.trace.empty()) {
+        home_->recorder = recorder_ =
+            std::make_shared<trace::Recorder>(options_.trace, home_->devices);
+    }
 }
 
 void Engine::start() {
@@ -70,6 +74,9 @@ void Engine::settle() {
         act_on(decisions, now);
         review_at = decisions.review_at;
         again = std::exchange(effects_->plan_again, false) || !releases_.empty();
+    }
+    if (recorder_ && !closing_) {
+        record_states();
     }
     // An early alarm is harmless, and cheaper than moving it for every batch. Only one that would
     // disturb an idle scheduler is cancelled.
@@ -244,6 +251,9 @@ void Engine::shut_down() {
     }
     timer_.join(plan::never);
     copiers_->join(plan::never);
+    if (recorder_) {
+        recorder_->close();
+    }
 }
 
 } // namespace clsched::runtime

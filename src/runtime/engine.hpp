@@ -24,9 +24,7 @@ namespace clsched::runtime {
 /// planner, and carries out the answer after releasing it. No driver and none of the application's
 /// code is ever called under that lock. Thread-safe.
 ///
-/// Its parts are in engine.cpp (transactions, start and end), engine_jobs.cpp, engine_check.cpp,
-/// engine_batches.cpp, engine_host.cpp, engine_buffers.cpp, engine_builds.cpp and
-/// engine_health.cpp.
+/// Its parts are in engine.cpp (transactions, start and end) and the files named engine_*.cpp.
 class Engine : public std::enable_shared_from_this<Engine> {
 public:
     /// Use `make_shared`, then `start`.
@@ -44,6 +42,7 @@ public:
     void cancel(plan::JobId job);
     void forgive(plan::JobId job);
     void wait_all();
+    Totals totals();
     /// Throws `std::bad_alloc`.
     std::shared_ptr<detail::Store> make_buffer(std::uint64_t bytes);
     void drop_buffer(plan::BufferId buffer);
@@ -122,6 +121,7 @@ private:
         plan::Seconds pause = 0;
         plan::Seconds trial_at = plan::never;
         std::size_t delivered = 0;
+        DeviceTotals totals;
     };
 
     struct Flying {
@@ -193,7 +193,6 @@ private:
                    const device::Refusal* refusal);
     void note_refusal(plan::AttemptId attempt, const device::Refusal& refusal);
     static void add_refusal(Entry& entry, plan::DeviceId device, const device::Refusal& refusal);
-    Seat& occupy(plan::DeviceId device, plan::Seconds now);
     void drop(plan::BatchId batch);
 
     void run_on_host(const std::shared_ptr<device::Batch>& batch);
@@ -204,6 +203,13 @@ private:
     void errand_ended(const device::Errand& errand, bool done);
     void take_back_errands(plan::DeviceId device);
     void on_misfit(const plan::Misfit& misfit);
+
+    // Totals and tracing.
+    void tally(Entry& entry, plan::DeviceId device, const DeviceReport& part, double progress = 0);
+    Seat& occupy(plan::DeviceId device, plan::Seconds now);
+    void vacate(plan::DeviceId device, std::size_t batches);
+    [[nodiscard]] trace::State state_of(plan::DeviceId device, bool any_unbound) const;
+    void record_states();
 
     // Builds.
     void request_builds(Kind& kind, const plan::DeviceSet& devices);
@@ -233,6 +239,7 @@ private:
     const work::CommonLimits limits_;
     const std::shared_ptr<Host> host_ = std::make_shared<Host>();
     const std::shared_ptr<Home> home_ = std::make_shared<Home>();
+    std::shared_ptr<trace::Recorder> recorder_;
     std::shared_ptr<support::Threads> copiers_;
     /// Reviews, trials and the watchdog. It is apart from the workers, which are what it watches.
     support::Threads timer_{"clsched-timer", 1};
@@ -251,6 +258,7 @@ private:
     std::unordered_map<plan::BufferId, Kept> buffers_;
     std::unordered_map<std::string, Choice> filters_;
     Choice host_only_;
+    DeviceTotals host_totals_;
     std::uint64_t loan_count_ = 0;
     std::vector<plan::Release> releases_;
     /// Those in hand. A member, so that it keeps its capacity.

@@ -11,6 +11,7 @@ namespace clsched::runtime {
 void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
     const auto batch = std::make_shared<device::Batch>(assignment.pieces.size());
     batch->id = assignment.batch;
+    batch->assigned_at = now;
     batch->expected = assignment.expected;
     batch->budget = assignment.budget;
     batch->windows = std::move(assignment.windows);
@@ -19,7 +20,7 @@ void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
         DeviceReport part;
         part.bytes_up = traffic.up;
         part.bytes_down = traffic.down;
-        entries_.at(assignment.pieces.front().job).state->tally(traffic.device, part);
+        tally(entries_.at(assignment.pieces.front().job), traffic.device, part);
     }
     for (std::size_t i = 0; i < assignment.pieces.size(); ++i) {
         device::Attempt& attempt = batch->attempts[i];
@@ -44,14 +45,6 @@ void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
     } else {
         effects_->runs.emplace_back(worker, batch);
     }
-}
-
-Engine::Seat& Engine::occupy(plan::DeviceId device, plan::Seconds now) {
-    Seat& seat = seats_[device];
-    if (seat.batches++ == 0) {
-        seat.busy_since = now;
-    }
-    return seat;
 }
 
 void Engine::claim(device::Batch& batch, plan::Hold hold) {
@@ -132,11 +125,10 @@ void Engine::commit(plan::DeviceId device, const device::Attempt& attempt) {
     part.chunks = 1;
     part.bytes_up = attempt.bytes_up;
     part.bytes_down = attempt.bytes_down;
-    const Entry& entry = entries_.at(attempt.piece.job);
-    entry.state->tally(device, entry.silent ? DeviceReport{} : part,
-                       static_cast<double>(attempt.indices.size()) /
-                           static_cast<double>(work.indices.size()) /
-                           static_cast<double>(entry.phases));
+    Entry& entry = entries_.at(attempt.piece.job);
+    tally(entry, device, entry.silent ? DeviceReport{} : part,
+          static_cast<double>(attempt.indices.size()) / static_cast<double>(work.indices.size()) /
+              static_cast<double>(entry.phases));
     planner_.commit(attempt.piece);
 }
 
@@ -189,8 +181,11 @@ void Engine::add_refusal(Entry& entry, plan::DeviceId device, const device::Refu
 void Engine::drop(plan::BatchId batch) {
     auto node = flying_.extract(batch);
     Flying& flying = node.mapped();
-    if (!flying.orphan && !is_host(flying.device)) {
-        --seats_[flying.device].batches;
+    if (is_host(flying.device)) {
+        host_totals_.busy +=
+            std::chrono::duration<double>(support::now() - flying.batch->assigned_at);
+    } else if (!flying.orphan) {
+        vacate(flying.device, 1);
     }
     // It may hold the last reference to pinned memory, whose release calls a driver.
     effects_->garbage.push_back(std::move(flying.batch));

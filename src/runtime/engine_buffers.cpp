@@ -99,7 +99,7 @@ void Engine::errand_ended(const device::Errand& errand, bool done) {
         if (errands_.erase(errand.order.id) == 0) {
             return;
         }
-        --seats_[errand.order.device].batches;
+        vacate(errand.order.device, 1);
         if (done) {
             planner_.finish_errand(errand.order, errand.started, support::now());
         } else {

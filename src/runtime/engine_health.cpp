@@ -31,6 +31,8 @@ void Engine::open(plan::DeviceId device, bool trial) {
     device::Settings settings = settings_for(facts, options_);
     settings.trial = trial;
     settings.copiers = copiers_;
+    settings.recorder = recorder_;
+    settings.position = plan::index(device);
     seat.trial_at = plan::never;
     seat.worker = std::make_shared<device::Worker>(
         facts, std::move(settings), std::make_shared<Link>(shared_from_this(), device, seat.life));
@@ -44,6 +46,9 @@ void Engine::on_opened(plan::DeviceId device) {
     }
     if (std::exchange(seat.announced, false)) {
         tell(DeviceEvent::Kind::rejoined, device, seat.reason);
+    }
+    if (recorder_) {
+        recorder_->mark(plan::index(device), trace::rejoined_mark);
     }
     seat.reason.clear();
     seat.delivered = 0;
@@ -63,6 +68,10 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
     const plan::Seconds now = support::now();
     const bool sound = failure.out_of_memory.has_value();
     seat.reason = failure.reason;
+    seat.totals.failures += sound ? 0 : 1;
+    if (recorder_) {
+        recorder_->mark(plan::index(device), trace::lost_mark, failure.reason);
+    }
     if (failure.too_large && failure.attempt && flying_.contains(failure.attempt->batch)) {
         note_refusal(*failure.attempt, *failure.too_large);
     }
@@ -114,9 +123,15 @@ void Engine::take_back_batches(plan::DeviceId device, bool blameless) {
         for (device::Attempt& attempt : flying.batch->attempts) {
             attempt.gate.close();
             jobs.insert(attempt.piece.job);
+            if (recorder_ && !attempt.loan->gate.closed()) {
+                recorder_->mark(plan::index(device), trace::retry_mark,
+                                fmt::format("indices {} to {} of {}", attempt.indices.begin,
+                                            attempt.indices.end,
+                                            attempt.work().steps.front().signature->title()));
+            }
         }
     }
-    seats_[device].batches = 0;
+    vacate(device, seats_[device].batches);
     for (const plan::BatchId id : lost) {
         drop(id);
     }

@@ -13,7 +13,18 @@ void Engine::run_on_host(const std::shared_ptr<device::Batch>& batch) {
         try {
             if (attempt.won) {
                 batch->touched = 1;
-                attempt.partials = work::call_on_host(attempt.work(), attempt.indices);
+                const work::Work& work = attempt.work();
+                const Chunk chunk = work.chunk_for(work.steps.front(), attempt.indices);
+                {
+                    const trace::Span span(self->recorder_.get(), trace::on_host,
+                                           {.category = trace::Category::step,
+                                            .name = work.steps.front().signature->name,
+                                            .label = work.label,
+                                            .first = chunk.begin,
+                                            .last = chunk.end,
+                                            .items = work.items_in(attempt.indices)});
+                    attempt.partials = work::call_on_host(attempt.work(), attempt.indices);
+                }
                 self->claim(*batch, plan::Hold::secured);
             }
         } catch (...) {

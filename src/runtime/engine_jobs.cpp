@@ -145,6 +145,9 @@ void Engine::bind(Entry& entry) {
                                      entry.split && !entry.silent,
                                      functions.empty() ? entry.kind->targets : functions, limits_,
                                      [](const detail::Store& store) { return store.id; });
+        if (recorder_) {
+            work.label = entry.label;
+        }
         // The check needs a kernel to hold to its slices.
         entry.needs_check &=
             functions.empty() && !entry.choice->devices->empty() && !work.calls_a_library();

@@ -2,6 +2,7 @@
 
 #include "plan/ids.hpp"
 #include "runtime/host.hpp"
+#include "trace/recorder.hpp"
 
 #include <clsched/devices.hpp>
 #include <clsched/job.hpp>
@@ -33,6 +34,8 @@ struct Home {
     std::weak_ptr<Engine> engine;
     std::shared_ptr<Host> host;
     std::vector<DeviceInfo> devices;
+    /// Null unless tracing.
+    std::shared_ptr<trace::Recorder> recorder;
 };
 
 } // namespace clsched::runtime

@@ -39,6 +39,10 @@ const std::vector<DeviceInfo>& Scheduler::devices() const {
     return engine_->devices();
 }
 
+Totals Scheduler::totals() const {
+    return engine_->totals();
+}
+
 Job Scheduler::submit(const Range& range, Task task, const JobOptions& options) {
     return engine_->submit(range, std::move(task), options, false);
 }

@@ -8,8 +8,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
 #include <locale>
 #include <thread>
 
@@ -40,6 +42,20 @@ bool check_from_environment() {
     return on;
 }
 
+/// A program's later schedulers must not overwrite the first one's trace.
+std::string trace_from_environment() {
+    const char* variable = std::getenv("CLSCHED_TRACE"); // NOLINT(concurrency-mt-unsafe)
+    if (variable == nullptr || *variable == '\0') {
+        return "";
+    }
+    static std::atomic<unsigned> count = 0;
+    std::filesystem::path path = variable;
+    if (const unsigned number = ++count; number > 1) {
+        path.replace_extension(fmt::format("{}{}", number, path.extension().string()));
+    }
+    return path.string();
+}
+
 std::uint64_t memory_of(const device::Facts& device, const Options& options) {
     return options.memory_limit == 0 ? device.info.memory_bytes
                                      : std::min(options.memory_limit, device.info.memory_bytes);
@@ -57,6 +73,7 @@ Options resolve(Options options) {
         options.hang_timeout = {};
     }
     options.devices = device::filter_or_environment(options.devices.text());
+    options.trace = options.trace.empty() ? trace_from_environment() : options.trace;
     options.check = options.check || check_from_environment();
     return options;
 }

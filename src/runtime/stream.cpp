@@ -17,8 +17,8 @@ public:
     Stream(std::unique_ptr<detail::Stages> stages, std::size_t window, bool ordered,
            const std::shared_ptr<const Home>& home)
         : stages_(std::move(stages)), window_(window), ordered_(ordered), host_(home->host),
-          state_(std::make_shared<detail::JobState>(plan::JobId{}, home,
-                                                    detail::Access::empty_task())) {}
+          recorder_(home->recorder), state_(std::make_shared<detail::JobState>(
+                                         plan::JobId{}, home, detail::Access::empty_task())) {}
 
     Job start() {
         const Job job = detail::Access::job(state_);
@@ -46,7 +46,7 @@ private:
         const Host::Scope scope(*host_, state_.get());
         for (std::uint64_t number = 0; wait_for_room(); ++number) {
             try {
-                std::shared_ptr<void> item = stages_->produce(stop_.get_token());
+                std::shared_ptr<void> item = produce();
                 if (!item || stop_.stop_requested()) {
                     break;
                 }
@@ -62,8 +62,16 @@ private:
         sink_wakes_.notify_one();
     }
 
+    std::shared_ptr<void> produce() {
+        const trace::Span span(recorder_.get(), trace::on_host,
+                               {.category = trace::Category::source, .name = "source"});
+        return stages_->produce(stop_.get_token());
+    }
+
     bool wait_for_room() {
         std::unique_lock lock(mutex_);
+        const trace::Span span(slots_.size() < window_ ? nullptr : recorder_.get(), trace::on_host,
+                               {.category = trace::Category::window, .name = "window full"});
         source_wakes_.wait(lock, [&] { return error_ || slots_.size() < window_; });
         return !error_;
     }
@@ -111,6 +119,11 @@ private:
             try {
                 slot.job.wait();
                 if (number < first_unwanted_) {
+                    const trace::Span span(recorder_.get(), trace::on_host,
+                                           {.category = trace::Category::sink,
+                                            .name = "sink",
+                                            .first = number,
+                                            .last = number + 1});
                     stages_->consume(slot.item.get());
                 }
             } catch (...) {
@@ -169,6 +182,7 @@ private:
     const std::size_t window_;
     const bool ordered_;
     const std::shared_ptr<Host> host_;
+    const std::shared_ptr<trace::Recorder> recorder_;
     const std::shared_ptr<detail::JobState> state_;
     std::stop_source stop_;
 

@@ -148,6 +148,8 @@ struct Work : Grid {
     boost::container::small_vector<Step, 1> steps;
     boost::container::small_vector<Array, 2> arrays;
     std::string values;
+    /// The job's, if it is traced.
+    std::string label;
 
     [[nodiscard]] const Grid& grid_of(const Step& step) const {
         return step.grid ? *step.grid : *this;

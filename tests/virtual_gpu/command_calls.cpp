@@ -57,6 +57,8 @@ void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bo
     }
     const auto event = command.event = make_child<Event>(queue.context);
     event->queue = &queue;
+    event->profiled = queue.profiling;
+    event->number = ++queue.context->device->commands;
     if (queue.last) {
         command.waits.push_back(queue.last);
     }
@@ -237,10 +239,13 @@ cl_int CL_API_CALL launch(cl_command_queue handle, cl_kernel kernel_handle, cl_u
 }
 
 cl_command_queue CL_API_CALL create_queue(cl_context context, cl_device_id /*device*/,
-                                          cl_command_queue_properties /*properties*/,
-                                          cl_int* error) {
-    return creating<cl_command_queue>(
-        error, [&](Lock&) { return publish(make_child<Queue>(find<Context>(context))); });
+                                          cl_command_queue_properties properties, cl_int* error) {
+    return creating<cl_command_queue>(error, [&](Lock&) {
+        const auto queue = make_child<Queue>(find<Context>(context));
+        queue->profiling = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
+        queue->context->device->statistics.profiling_queues += queue->profiling ? 1 : 0;
+        return publish(queue);
+    });
 }
 
 cl_int CL_API_CALL flush(cl_command_queue queue) {
@@ -273,6 +278,28 @@ cl_int CL_API_CALL event_info(cl_event event, cl_event_info what, std::size_t ca
     return api([&](Lock&) {
         pass_on(what == CL_EVENT_COMMAND_EXECUTION_STATUS ? CL_SUCCESS : CL_INVALID_VALUE);
         Answer{capacity, value, size}(find<Event>(event)->status);
+    });
+}
+
+cl_int CL_API_CALL profile(cl_event handle, cl_profiling_info what, std::size_t capacity,
+                           void* value, std::size_t* size) {
+    return api([&](Lock&) {
+        const auto event = find<Event>(handle);
+        Device& device = *event->context->device;
+        if (!event->profiled || event->status != CL_COMPLETE) {
+            violate("a timestamp that is not available", CL_PROFILING_INFO_NOT_AVAILABLE);
+        }
+        const double ran = what == CL_PROFILING_COMMAND_START ? event->started_at : event->ended_at;
+        // Each device has a clock of its own, far from the host's.
+        const cl_ulong epoch = (device.index + 1) * 1'000'000'000'000'000'000;
+        cl_ulong stamp =
+            epoch + static_cast<cl_ulong>(
+                        1e9 * (what == CL_PROFILING_COMMAND_QUEUED ? event->queued_at : ran));
+        const std::size_t period = device.gpu.bad_stamps;
+        if (period > 0 && event->number % period == 0 && what == CL_PROFILING_COMMAND_START) {
+            stamp = ++device.statistics.bad_stamps % 2 == 0 ? 0 : stamp + 1'000'000'000;
+        }
+        Answer{capacity, value, size}(stamp);
     });
 }
 
@@ -310,6 +337,7 @@ void add_command_calls(cl_icd_dispatch& table) {
     table.clFinish = finish;
     table.clWaitForEvents = wait_for_events;
     table.clGetEventInfo = event_info;
+    table.clGetEventProfilingInfo = profile;
     table.clSetEventCallback = set_callback;
 }
 

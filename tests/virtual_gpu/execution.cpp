@@ -33,6 +33,7 @@ void perform(Lock& lock, Command& command, Device& device, double start, bool sp
     statistics.most_stages_at_once =
         std::max(statistics.most_stages_at_once,
                  3 - static_cast<std::size_t>(std::ranges::count(device.running, 0U)));
+    command.event->started_at = start;
     const double end = command.event->ended_at = start + duration_of(command, device.gpu, start);
     lock.unlock();
     // A transfer moves its data at the last moment, when memory that was freed too soon is gone.

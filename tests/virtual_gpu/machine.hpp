@@ -38,6 +38,7 @@ struct Device {
     Platform* platform = nullptr;
     Statistics statistics;
     std::uint64_t allocated = 0;
+    std::size_t commands = 0;
     std::array<std::size_t, 3> running{};
     /// Signalled whenever one of its commands is flushed or ends.
     std::condition_variable changed;
@@ -105,7 +106,12 @@ struct Event : Child {
     cl_int status = CL_QUEUED;
     /// On the device's own timeline, which does not drift when the host is slow to wake a thread.
     double flushed_at = unlimited;
+    double queued_at = now();
+    double started_at = 0;
     double ended_at = 0;
+    bool profiled = false;
+    /// Among its device's commands.
+    std::size_t number = 0;
     /// Of the failure that it had, or that it follows.
     std::optional<Fault> failure;
     std::vector<Callback> callbacks;
@@ -131,6 +137,7 @@ struct Queue : Child, std::enable_shared_from_this<Queue> {
 
     std::deque<Command> commands;
     std::shared_ptr<Event> last;
+    bool profiling = false;
     bool has_thread = false;
     bool released = false;
 };

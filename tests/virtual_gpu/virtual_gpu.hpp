@@ -54,6 +54,8 @@ struct Gpu {
     double callback_delay = 0.02;
     /// A transfer of memory that is not pinned blocks its caller.
     bool ordinary_memory_blocks = true;
+    /// Every so many commands have a start of zero, or an end before their start. Zero is none.
+    std::size_t bad_stamps = 0;
     double enqueue_delay = 0;
     double build_delay = 0;
     std::string build_options{};
@@ -112,6 +114,8 @@ struct Statistics {
     /// Transfers of memory that was not pinned.
     std::size_t ordinary_transfers = 0;
     std::size_t callbacks_set = 0;
+    std::size_t profiling_queues = 0;
+    std::size_t bad_stamps = 0;
     std::size_t faults = 0;
     std::uint64_t bytes_up = 0;
     std::uint64_t bytes_down = 0;
