@@ -92,18 +92,7 @@ void Flight::deliver() {
     while (claimed_ && downloads_copying_ < downloads_.size()) {
         start_copy(downloads_[downloads_copying_++], Direction::down);
     }
-    // Ending many jobs takes as long as launching them, and the next batch is waiting for that.
-    constexpr std::size_t many = 16;
-    if (downloads_.empty() && batch_->attempts.size() >= many) {
-        ++copies_running_;
-        equipment_.settings.copiers->post([this, doorbell = equipment_.doorbell] {
-            part_delivered();
-            --copies_running_;
-            doorbell->ring();
-        });
-    } else {
-        part_delivered();
-    }
+    part_delivered();
 }
 
 void Flight::part_delivered() {

@@ -12,7 +12,7 @@ constexpr double probes_per_device = 16384;
 constexpr double largest_probe = 1 << 20;
 constexpr double growth = 4;
 /// A pipeline takes two transfers to fill and drain.
-constexpr double largest_transfer = 16 << 20;
+constexpr double largest_transfer = 24 << 20;
 /// With this, all that is in staging stays in a server's last cache between the copy and the link.
 constexpr double largest_staged_transfer = 8 << 20;
 constexpr double largest_footprint = 256 << 20;

@@ -14,9 +14,13 @@ std::string show_time(double microseconds) {
 
 std::string show_transfers(const Transfers& transfers) {
     const auto bytes = static_cast<double>(transfers.bytes);
-    return transfers.time == 0 ? "none"
-                               : fmt::format("{:.2f} MiB at {:.3g} GB/s", bytes / (1 << 20),
-                                             bytes / transfers.time / 1e3);
+    if (transfers.bytes == 0) {
+        return "none";
+    }
+    // No link is this fast: the device uses the host's memory where it is.
+    const double rate = bytes / transfers.time / 1e3;
+    return fmt::format("{:.2f} MiB{}", bytes / (1 << 20),
+                       rate < 1000 ? fmt::format(" at {:.3g} GB/s", rate) : ", in place");
 }
 
 /// A trace's text must not steer the terminal.
