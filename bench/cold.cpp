@@ -50,6 +50,17 @@ Measurement memory_beyond(const Setting& setting, std::size_t gibibytes) {
     const clsched::Kernel stream = clsched::Program{kernels::stream}.kernel("stream");
     std::vector<float> x;
     build_everywhere(scheduler, stream(1, clsched::in(x), clsched::out(x)));
+    // PoCL's compiler takes its memory at a kernel's first launches, narrow and wide.
+    for (const clsched::DeviceInfo& device : scheduler.devices()) {
+        for (const std::size_t width : {1U << 8U, 1U << 16U}) {
+            x.assign(width, 0);
+            scheduler
+                .submit(clsched::Range{width}.local(256),
+                        stream(1, clsched::in(x), clsched::out(x)), {.devices = device.index})
+                .wait();
+        }
+    }
+    x.clear();
     const double before = peak_mebibytes();
     x.resize(count);
     scheduler.parallel_for(count, stream(1, clsched::in(x), clsched::out(x))).wait();
@@ -80,7 +91,9 @@ Benchmark cold_benchmark() {
              {memory, "clsched, 1 GiB", "MiB",
               [](const Setting& setting) { return memory_beyond(setting, 1); }},
              {memory, "clsched, 10 GiB", "MiB",
-              [](const Setting& setting) { return memory_beyond(setting, 10); }}},
+              [](const Setting& setting) { return memory_beyond(setting, 10); }},
+             {memory, "clsched, 30 GiB", "MiB",
+              [](const Setting& setting) { return memory_beyond(setting, 30); }}},
             [](const Setting& setting) {
                 // This fills the caches.
                 clsched_stream({.count = 1024, .task = 1024, .runs = 1});

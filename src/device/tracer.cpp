@@ -24,7 +24,10 @@ cl_ulong read_stamp(cl_event event, cl_profiling_info which) {
 std::optional<Tracer::Times> Tracer::times_of(const Commands& commands, std::size_t index,
                                               double not_before) {
     const double now = support::now();
-    const cl_ulong queued = read_stamp(commands.event(index), CL_PROFILING_COMMAND_QUEUED);
+    // Each question delays the worker, and this one only serves to keep the clocks together.
+    const bool aligns = !first_stamp_ || ++count_ < 32 || count_ % 16 == 0;
+    const cl_ulong queued =
+        aligns ? read_stamp(commands.event(index), CL_PROFILING_COMMAND_QUEUED) : 0;
     const cl_ulong start = read_stamp(commands.event(index), CL_PROFILING_COMMAND_START);
     const cl_ulong end = read_stamp(commands.event(index), CL_PROFILING_COMMAND_END);
     const double longest = now - not_before + tolerance;

@@ -33,6 +33,7 @@ private:
     /// What to add to the device's clock, and when that was last worked out.
     double offset_ = 0;
     double offset_at_ = 0;
+    std::uint64_t count_ = 0;
 };
 
 } // namespace clsched::device

@@ -9,9 +9,10 @@ namespace clsched::plan {
 namespace {
 
 /// A device that has been passed over for this many of its own pieces' time gets one piece, to show
-/// whether it has changed. A split job's piece is so small that it needs a longer pause.
+/// whether it has changed. A split job's piece is so small that it needs a longer pause, and so
+/// does a CPU device, whose threads each trial wakes.
 constexpr double neglect = 100;
-constexpr Seconds least_neglect_when_split = 0.25;
+constexpr Seconds long_neglect = 0.25;
 
 /// With this many whole tasks waiting, one may be risked on a host thread.
 constexpr std::size_t backlog_for_twins = 64;
@@ -160,7 +161,9 @@ private:
     [[nodiscard]] bool neglected(DeviceId id) const {
         const Profile::Entry& entry = lane_.profile->devices[id];
         const Seconds piece = finish_time(entry.speed, {}, job_.items(1));
-        const Seconds least = job_.spec.shape.units > 1 ? least_neglect_when_split : 0;
+        const Seconds least = job_.spec.shape.units > 1 || situation_.devices[id].spec.on_host_cores
+                                  ? long_neglect
+                                  : 0;
         return next_.failures == 0 &&
                lane_.profile->busy - entry.measured_at > std::max(least, neglect * piece);
     }

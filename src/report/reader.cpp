@@ -33,9 +33,9 @@ public:
         try {
             [[maybe_unused]] const Json empty = Json::parse(file, on_parsed);
         } catch (const Json::parse_error& error) {
-            // A file system may fill what a crash left unwritten with zeros.
-            file.clear();
-            if (count_ == 0 || file.peek() > 0) {
+            // The file may have grown since its end was met. And a file system may fill what a
+            // crash left unwritten with zeros.
+            if (count_ == 0 || (!file.eof() && file.peek() > 0)) {
                 refuse(fmt::format("it is not valid JSON at byte {}", error.byte));
             }
             trace_.cut_short = true;

@@ -73,8 +73,9 @@ public:
                     const std::size_t writer = writers_[array][first + i];
                     if ((writer == SIZE_MAX || done[writer]) &&
                         (*values)[i] != ideal_[array][first + i]) {
-                        ADD_FAILURE() << "array " << array << ", element " << first + i
-                                      << " is " << (*values)[i] << ", not " << ideal_[array][first + i] << ", from job " << writer << "\n"
+                        ADD_FAILURE() << "array " << array << ", element " << first + i << " is "
+                                      << (*values)[i] << ", not " << ideal_[array][first + i]
+                                      << ", from job " << writer << "\n"
                                       << log_;
                         return mishaps;
                     }
