@@ -10,7 +10,13 @@ add_example(batch_to_files)
 add_example(pulses)
 add_example(overlap)
 add_example(heat3d)
-add_example(key_search Boost::headers)
+
+# Older releases of Boost do not know that Clang has standard coroutines.
+add_library(asio_coroutines INTERFACE)
+target_link_libraries(asio_coroutines INTERFACE Boost::headers)
+target_compile_definitions(asio_coroutines INTERFACE
+  BOOST_ASIO_HAS_CO_AWAIT=1 BOOST_ASIO_HAS_STD_COROUTINE=1)
+add_example(key_search asio_coroutines)
 
 add_test(NAME example.key_search.WithNoOpenCl COMMAND key_search)
 set_tests_properties(example.key_search.WithNoOpenCl PROPERTIES TIMEOUT 240 LABELS examples

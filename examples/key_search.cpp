@@ -33,6 +33,8 @@ void search_on_host(clsched::Chunk chunk, std::uint64_t prefix, std::uint32_t ke
     }
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine outlives its caller's
+// references.
 asio::awaitable<void> show_progress(clsched::Job job) {
     asio::steady_timer timer(co_await asio::this_coro::executor);
     while (!job.wait_for(std::chrono::seconds(0))) {

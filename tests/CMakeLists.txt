@@ -17,7 +17,7 @@ endfunction()
 
 # No OpenCL; the machine's real devices; the virtual GPUs.
 add_suite(unit clsched_objects clsched_simulation GTest::gtest_main)
-add_suite(devices clsched::clsched clsched_kernels Boost::headers OpenCL::OpenCL)
+add_suite(devices clsched::clsched clsched_kernels asio_coroutines OpenCL::OpenCL)
 add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu clsched_report
   nlohmann_json::nlohmann_json OpenCL::OpenCL)
 if(CLSCHED_LAYERED_LOADER)

@@ -178,10 +178,7 @@ private:
     Commands reads_{"clEnqueueReadBuffer", equipment_.tracer.has_value()};
     /// One for each of `kernels_`.
     std::vector<Launched> launched_;
-    /// Some were launched after the last that has an event.
-    bool unwatched_kernels_ = false;
     Equipment::ExecQueue* exec_queue_ = nullptr;
-    unsigned exec_queue_number_ = 0;
     /// When it first found no memory, if it is traced.
     plan::Seconds short_since_ = 0;
     /// The attempts that are left to launch, the next one last, and how far that one has got.
@@ -191,6 +188,9 @@ private:
     cl_event after_ = nullptr;
     std::optional<Call> call_;
 
+    unsigned exec_queue_number_ = 0;
+    /// Some were launched after the last that has an event.
+    bool unwatched_kernels_ = false;
     /// It shares something with other batches that two exec queues may not use at once.
     bool ordered_ = false;
     /// The device computes on a job's own memory.

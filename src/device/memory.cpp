@@ -68,18 +68,7 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         if (!clear_the_way(slots, lease)) {
             return std::nullopt;
         }
-        std::uint64_t needed = allocated();
-        std::uint64_t own_windows = 0;
-        for (std::size_t i = 0; i < slots.size(); ++i) {
-            needed += lease[i] ? 0 : bytes_to_allocate(slots[i]);
-            own_windows += slots[i].kind == Slot::Kind::window ? slots[i].bytes : 0;
-        }
-        if (needed > limit_ && window_bytes_ > own_windows) {
-            throw Crowded();
-        }
-        if (needed > limit_ && window_bytes_ > 0) {
-            throw DriverError("the memory limit", CL_MEM_OBJECT_ALLOCATION_FAILURE);
-        }
+        check_room_beside_windows(slots, lease);
     } else if (missing > 0) {
         const std::uint64_t wanted = std::max(spare_bytes, 3 * (bytes_in_use() + missing));
         free_down_to(std::min(budget, wanted) - missing);
@@ -94,6 +83,21 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         }
     }
     return lease;
+}
+
+void Memory::check_room_beside_windows(std::span<const Slot> slots, const Lease& lease) const {
+    std::uint64_t needed = allocated();
+    std::uint64_t own_windows = 0;
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+        needed += lease[i] ? 0 : bytes_to_allocate(slots[i]);
+        own_windows += slots[i].kind == Slot::Kind::window ? slots[i].bytes : 0;
+    }
+    if (needed > limit_ && window_bytes_ > own_windows) {
+        throw Crowded();
+    }
+    if (needed > limit_ && window_bytes_ > 0) {
+        throw DriverError("the memory limit", CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    }
 }
 
 /// Alone, a batch may pass the budget, but then it takes no byte more than it needs. False while

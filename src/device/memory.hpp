@@ -70,6 +70,7 @@ private:
     [[nodiscard]] std::uint64_t rounded(const Slot& slot) const;
     std::shared_ptr<Buffer> allocate(const Slot& slot, std::uint64_t bytes);
     bool clear_the_way(std::span<const Slot> slots, Lease& lease);
+    void check_room_beside_windows(std::span<const Slot> slots, const Lease& lease) const;
     void drop_idle_replicas();
     void free_down_to(std::uint64_t bytes);
     [[nodiscard]] std::uint64_t bytes_in_use() const;

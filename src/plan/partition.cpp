@@ -19,7 +19,8 @@ constexpr double gain_for_shift = 1.03;
 } // namespace
 
 Partition::Partition(std::vector<Candidate> candidates) {
-    std::ranges::stable_sort(candidates, std::greater{}, &Candidate::rate);
+    std::ranges::sort(candidates, {},
+                      [](const Candidate& own) { return std::pair(-own.rate, own.device); });
     const Candidate fastest = candidates.front();
     const bool short_job = 1 / fastest.rate < 2 * least_saving;
     double total = 0;
@@ -105,11 +106,12 @@ void Partition::review(std::uint64_t units) {
         own.weight = own.rate();
     }
     const bool shift = time_with(members_, units) > gain_for_shift * time_with(better, units);
+    const double decay = shift ? 0.1 : 0.6;
     if (shift) {
         members_ = std::move(better);
     }
     for (Member& own : members_) {
-        const double kept = own.batches == 0 ? 1 : (shift ? 0.1 : 0.6);
+        const double kept = own.batches == 0 ? 1 : decay;
         own.items *= kept;
         own.time *= kept;
         own.batches = 0;

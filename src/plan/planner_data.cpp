@@ -52,7 +52,8 @@ bool Planner::verify(Job& job) {
         return true;
     }
     for (const Span& span : job.waiting) {
-        if ((job.cause = residency_.loss(accesses_of(job.spec, span.begin, span.end)))) {
+        job.cause = residency_.loss(accesses_of(job.spec, span.begin, span.end));
+        if (job.cause) {
             conclude(job, Outcome::input_lost);
             return false;
         }

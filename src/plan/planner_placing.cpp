@@ -193,9 +193,9 @@ void Planner::place_share(const std::shared_ptr<Job>& job,
 Accesses Planner::hints_for(const JobSpec& job, const Partition::Share& share,
                             const Device& device) {
     const std::uint64_t length = share.end - share.begin;
-    for (const std::uint64_t margin : {length / 4, std::uint64_t{0}}) {
-        Accesses hints = accesses_of(job, share.begin - std::min(share.begin, margin),
-                                     share.end + std::min(margin, job.shape.units - share.end));
+    for (const std::uint64_t spare : {length / 4, std::uint64_t{0}}) {
+        Accesses hints = accesses_of(job, share.begin - std::min(share.begin, spare),
+                                     share.end + std::min(spare, job.shape.units - share.end));
         std::uint64_t bytes = 0;
         bool fits = true;
         for (const Access& hint : hints) {
@@ -203,7 +203,7 @@ Accesses Planner::hints_for(const JobSpec& job, const Partition::Share& share,
             fits &= hint.size() < device.spec.largest_allocation;
         }
         if (fits &&
-            bytes <= (margin > 0 ? device.budget / 2 : device.budget - (device.budget / 8))) {
+            bytes <= (spare > 0 ? device.budget / 2 : device.budget - (device.budget / 8))) {
             return hints;
         }
     }

@@ -64,6 +64,7 @@ void split_idle(const Trace& trace, const Process& device, Times idle, const Tim
                            [&](const Event& event) { return is_state(trace, event, state); });
     };
     std::vector<Interval> given;
+    given.reserve(device.events.size());
     for (const Event& event : device.events) {
         given.push_back({event.assigned, event.start});
     }

@@ -110,7 +110,7 @@ private:
         event.bytes = arguments.value("bytes", std::uint64_t{0});
         event.for_room = arguments.value("for_room", false);
         // Three centuries.
-        if (!(event.start >= 0 && event.end >= event.start && event.end < 1e16)) {
+        if (event.start < 0 || event.end < event.start || event.end > 1e16) {
             refuse(fmt::format("event {} has an impossible time", count_));
         }
         last_ = std::max(last_, event.end);
@@ -119,11 +119,14 @@ private:
 
     Trace finish() {
         for (auto& [id, process] : processes_) {
-            std::ranges::stable_sort(process.events, {}, &Event::start);
-            double next = last_;
-            for (auto event = process.events.rbegin(); event != process.events.rend(); ++event) {
-                if (event->category == trace::Category::state) {
-                    event->end = std::exchange(next, event->start);
+            std::ranges::sort(process.events, {}, &Event::start);
+            Event* state = nullptr;
+            for (Event& event : process.events) {
+                if (event.category == trace::Category::state) {
+                    event.end = last_;
+                    if (Event* earlier = std::exchange(state, &event)) {
+                        earlier->end = event.start;
+                    }
                 }
             }
             (id == 0 ? trace_.host : trace_.devices.emplace_back()) = std::move(process);

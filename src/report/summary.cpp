@@ -44,8 +44,8 @@ std::string describe(const DeviceAnalysis& device, double run, double items) {
     line("idle", part_of_run(std::max(run - device.computing, 0.0)));
     std::vector<std::size_t> causes(cause_texts.size());
     std::iota(causes.begin(), causes.end(), 0U);
-    std::ranges::stable_sort(causes, std::greater{},
-                             [&](std::size_t cause) { return device.idle.at(cause).total(); });
+    std::ranges::sort(causes, std::greater{},
+                      [&](std::size_t cause) { return device.idle.at(cause).total(); });
     for (const std::size_t cause : causes) {
         if (device.idle.at(cause).total() >= 0.0005 * run) {
             line("  " + std::string(cause_texts.at(cause).name),

@@ -143,10 +143,10 @@ void Engine::give_back(const device::Batch& batch, std::size_t position,
             note_refusal({batch.id, position}, *refusal);
         }
         if (batch.epoch != 0 && batch.touched > 0) {
-            const std::string why =
-                refusal == nullptr
-                    ? "the device ran out of memory"
-                    : (refusal->thrown ? message_of(refusal->thrown) : refusal->reason);
+            std::string why = "the device ran out of memory";
+            if (refusal != nullptr) {
+                why = refusal->thrown ? message_of(refusal->thrown) : refusal->reason;
+            }
             planner_.spoil(batch.id, batch.touched,
                            std::make_shared<std::string>(
                                "a task broke off while it was writing the only copy: " + why));

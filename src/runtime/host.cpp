@@ -23,10 +23,10 @@ void append(std::vector<T>& items, T item, Unwanted unwanted) {
 } // namespace
 
 Host::Scope::Scope(const Host& host, const detail::JobState* stream)
-    : host_(&host), stream_(stream), outer_(std::exchange(current_, this)) {}
+    : host_(&host), stream_(stream), outer_(std::exchange(innermost, this)) {}
 
 Host::Scope::~Scope() {
-    current_ = outer_;
+    innermost = outer_;
 }
 
 unsigned Host::step_threads() {
@@ -67,7 +67,7 @@ bool Host::post(Role role, std::function<void()> function) {
             // Destroyed before it is counted off, since that too may run the application's code.
             std::exchange(run, nullptr)();
         } catch (...) {
-            self->record(std::make_shared<Mishap>(std::current_exception()));
+            self->record(std::make_shared<Mishap>(std::innermostexception()));
         }
         self->end();
     });
@@ -75,7 +75,7 @@ bool Host::post(Role role, std::function<void()> function) {
 }
 
 bool Host::is_needed_by(const detail::JobState* job) const {
-    const Scope* scope = Scope::current_;
+    const Scope* scope = Scope::innermost;
     return reductions_.is_current() || steps_.is_current() ||
            (scope != nullptr && scope->host_ == this &&
             (scope->stream_ == nullptr || scope->stream_ == job));
@@ -83,7 +83,7 @@ bool Host::is_needed_by(const detail::JobState* job) const {
 
 bool Host::is_calling() const {
     return handlers_.is_current() || reductions_.is_current() || device_events_.is_current() ||
-           steps_.is_current() || (Scope::current_ != nullptr && Scope::current_->host_ == this);
+           steps_.is_current() || (Scope::innermost != nullptr && Scope::innermost->host_ == this);
 }
 
 void Host::record(std::shared_ptr<Mishap> mishap) {

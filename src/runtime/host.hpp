@@ -45,7 +45,7 @@ public:
     private:
         friend class Host;
 
-        static inline thread_local const Scope* current_ = nullptr;
+        static inline thread_local const Scope* innermost = nullptr;
         const Host* host_;
         const detail::JobState* stream_;
         const Scope* outer_;

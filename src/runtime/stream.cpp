@@ -99,8 +99,10 @@ private:
     std::pair<const std::uint64_t, Slot>* next_slot() {
         std::unique_lock lock(mutex_);
         sink_wakes_.wait(lock, [&] {
-            return slots_.empty() ? fed_
-                                  : (ordered_ ? slots_.begin()->second.ended : !ended_.empty());
+            if (slots_.empty()) {
+                return fed_;
+            }
+            return ordered_ ? slots_.begin()->second.ended : !ended_.empty();
         });
         if (slots_.empty() || ordered_) {
             return slots_.empty() ? nullptr : &*slots_.begin();
@@ -162,7 +164,8 @@ private:
             source_wakes_.notify_one();
         }
         // The newest first, or each would start as the one before it made way.
-        std::for_each(jobs.rbegin(), jobs.rend(), [](const Job& job) { job.cancel(); });
+        std::ranges::reverse(jobs);
+        std::ranges::for_each(jobs, &Job::cancel);
         stop_.request_stop();
     }
 

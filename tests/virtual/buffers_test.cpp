@@ -13,6 +13,7 @@ struct Buffers : OnVirtualGpus {
     /// Steps of a stencil, on `a` and on `ideal` alike. Returns the jobs.
     std::vector<clsched::Job> iterate(Buffer& a, Buffer& b, Numbers& ideal, int steps) {
         std::vector<clsched::Job> jobs;
+        jobs.reserve(static_cast<std::size_t>(steps));
         for (int step = 0; step < steps; ++step) {
             jobs.push_back(
                 scheduler->parallel_for(range(a.size()), blend(a.size(), in(a).halo(1), out(b))));
@@ -82,6 +83,7 @@ TEST_F(Buffers, IndependentChainsRunOnDifferentDevicesAndStayThere) {
     std::array<std::uint64_t, 2> chunks{};
     std::uint64_t uploaded = 0;
     std::vector<clsched::Job> jobs;
+    jobs.reserve(80);
     for (std::size_t i = 0; i < 80; ++i) {
         jobs.push_back(
             scheduler->submit(range(), advance(0, inout(both.view(i % 2 * items, items)))));

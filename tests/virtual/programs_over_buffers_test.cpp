@@ -37,7 +37,8 @@ public:
         const std::size_t count = pick(3) == 0 ? block * blocks : block * (1 + pick(blocks));
         const Part to = part(pick(arrays_.size()), count);
         const Part from = part((to.array + 1 + pick(arrays_.size() - 1)) % arrays_.size(), count);
-        std::visit([&](auto x, auto y) { add_job(x, y, from, to); }, view(from), view(to));
+        std::visit([&](const auto& x, const auto& y) { add_job(x, y, from, to); }, view(from),
+                   view(to));
     }
 
     void cancel_one() {
@@ -125,7 +126,7 @@ private:
     }
 
     template <class X, class Y>
-    void add_job(X x, Y y, const Part& from, const Part& to) {
+    void add_job(const X& x, const Y& y, const Part& from, const Part& to) {
         const auto add = static_cast<std::uint32_t>(pick(100));
         const std::span<const std::uint32_t> a =
             std::span(ideal_[from.array]).subspan(from.first, from.count);

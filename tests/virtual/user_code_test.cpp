@@ -18,7 +18,7 @@ struct UserCode : OnVirtualGpus {
         call.watch(event);
     }
 
-    auto twin() const {
+    [[nodiscard]] auto twin() const {
         return advance.with_twin(
             [](clsched::Chunk chunk, std::uint32_t add, std::span<std::uint32_t> x) {
                 for (std::size_t i = chunk.begin; i < chunk.end; ++i) {

@@ -94,7 +94,7 @@ auto restore(const Pending<T>& /*kept*/, const Site& site) {
 
 template <template <class> class Array, class T>
 const T& restore(const T& kept, const Site& /*site*/) {
-    return kept;
+    return kept; // NOLINT(bugprone-return-const-ref-from-parameter): it lives in the `Code`.
 }
 
 /// `call` gets the invocation and then the arguments, with `Array<T>::at(site)` for each array.
@@ -115,7 +115,7 @@ struct HostArray {
 };
 
 template <class Function, class... Arguments>
-std::shared_ptr<const Code> make_host_code(std::shared_ptr<Function> function,
+std::shared_ptr<const Code> make_host_code(const std::shared_ptr<Function>& function,
                                            const Arguments&... arguments) {
     return make_code<HostArray>(
         [function]<class... Values>(const Invocation& invocation, Values&&... values) {

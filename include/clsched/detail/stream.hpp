@@ -18,15 +18,15 @@ struct Stages {
     virtual ~Stages() = default;
 
     /// Null at the end.
-    virtual std::shared_ptr<void> produce(std::stop_token stop) = 0;
+    virtual std::shared_ptr<void> produce(const std::stop_token& stop) = 0;
     virtual Job launch(void* item) = 0;
     virtual void consume(void* item) = 0;
 };
 
 template <class Source>
-auto pull(Source& source, std::stop_token stop) {
+auto pull(Source& source, const std::stop_token& stop) {
     if constexpr (std::is_invocable_v<Source&, std::stop_token>) {
-        return source(std::move(stop));
+        return source(stop);
     } else {
         return source();
     }
@@ -38,8 +38,8 @@ public:
     TypedStages(Source source, Launch launch, Sink sink)
         : source_(std::move(source)), launch_(std::move(launch)), sink_(std::move(sink)) {}
 
-    std::shared_ptr<void> produce(std::stop_token stop) override {
-        auto item = detail::pull(source_, std::move(stop));
+    std::shared_ptr<void> produce(const std::stop_token& stop) override {
+        auto item = detail::pull(source_, stop);
         return item ? std::make_shared<Item>(std::move(*item)) : nullptr;
     }
 
