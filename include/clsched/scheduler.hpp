@@ -51,7 +51,7 @@ public:
     Job parallel_for(const Range& range, Task task, const JobOptions& options = {});
 
     /// Takes items from `source()`, a `std::optional`, until it is empty. Each goes to
-    /// `launch(item)`, which submits its work and returns the last `Job` of it, and when that is
+    /// `launch(item)`, which submits its work and returns a `Job` of it, and when all of that is
     /// done to `sink(item)`. Returns at once, with a job that stands for the whole stream.
     ///
     /// `source` and `launch` run on one thread of the stream's own, and `sink` on another. A source

@@ -4,6 +4,8 @@
 #include "device/copying.hpp"
 #include "device/equipment.hpp"
 
+#include <boost/container/flat_map.hpp>
+
 #include <atomic>
 #include <deque>
 #include <memory>
@@ -165,6 +167,8 @@ private:
     Stage stage_ = Stage::waiting;
     std::optional<Layout> layout_;
     Lease lease_;
+    /// A job that has ended may lose its programs while a library step holds its flight up.
+    boost::container::flat_map<work::ProgramId, std::shared_ptr<BuiltProgram>> programs_;
 
     std::deque<Move> uploads_;
     std::deque<Move> downloads_;

@@ -8,7 +8,7 @@
 namespace clsched::device {
 
 const BuiltKernel& Flight::kernel_for(const work::Step& step) const {
-    return equipment_.programs.at(step.program)->kernels.at(step.signature->name);
+    return programs_.at(step.program)->kernels.at(step.signature->name);
 }
 
 unsigned Flight::variants() const {
@@ -143,7 +143,7 @@ bool Flight::start_call(const Attempt& attempt, const work::Step& step) {
                     slice.begin / binding.element, slice.size() / binding.element};
         }
     }
-    const std::shared_ptr<void>& state = equipment_.programs.at(step.program)->state;
+    const std::shared_ptr<void>& state = programs_.at(step.program)->state;
     invocation.state = state.get();
     invocation.context = equipment_.context->get();
     invocation.device = equipment_.context->facts().id;

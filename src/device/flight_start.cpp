@@ -57,6 +57,7 @@ bool Flight::lay_out() {
                        {errc::build_failed, "the program has no kernel '" + name + "' here"});
                 return false;
             }
+            programs_.try_emplace(program->first, program->second);
             const BuiltKernel& kernel = kernel_for(work.steps[step]);
             if (std::optional<Refusal> refusal = check_limits(work, step, kernel, device)) {
                 refuse(position, std::move(*refusal));

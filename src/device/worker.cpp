@@ -135,9 +135,13 @@ BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,
     invocation.device = facts_.id;
     invocation.queue = queue.get();
     std::shared_ptr<void> state;
+    setting_up_ = true;
     const std::exception_ptr thrown =
         listener_->run_user_code([&] { state = source.setup(invocation); });
-    check(clFinish(queue.get()), "clFinish");
+    const cl_int finished = clFinish(queue.get());
+    last_progress_ = support::now();
+    setting_up_ = false;
+    check(finished, "clFinish");
     if (thrown) {
         throw BuildError(message_of(thrown));
     }

@@ -45,6 +45,7 @@ public:
     [[nodiscard]] plan::Seconds last_progress() const { return last_progress_; }
     /// When the opening or the build now under way began; `never` if there is none.
     [[nodiscard]] plan::Seconds preparing_since() const;
+    [[nodiscard]] bool is_setting_up() const { return setting_up_; }
     /// It has been told to stop, and has not come out of a driver call since.
     [[nodiscard]] bool stuck() const { return stop_requested_ && !stop_heard_; }
     [[nodiscard]] bool finished() const { return finished_; }
@@ -77,6 +78,7 @@ private:
     std::atomic<double> opening_since_;
     std::atomic<double> building_since_ = 0;
     std::atomic<std::size_t> builds_pending_ = 0;
+    std::atomic<bool> setting_up_ = false;
     std::atomic<bool> stop_requested_ = false;
     std::atomic<bool> stop_heard_ = false;
     std::atomic<bool> finished_ = false;

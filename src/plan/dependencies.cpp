@@ -274,6 +274,23 @@ void Dependencies::forget(std::uint64_t begin, std::uint64_t end) {
     segments_.erase(segments_.lower_bound(begin), segments_.lower_bound(end));
 }
 
+std::vector<JobId> Dependencies::sweep() {
+    std::vector<JobId> origins;
+    if (chain_of_.size() < sweep_at_) {
+        return origins;
+    }
+    for (const auto& [origin, chain] : chains_) {
+        if (std::ranges::all_of(chain, [](const NodePtr& node) { return node.use_count() == 1; })) {
+            origins.push_back(origin);
+        }
+    }
+    for (const JobId origin : origins) {
+        forgive(*chains_.at(origin).front()->job);
+    }
+    sweep_at_ = (2 * chain_of_.size()) + 64;
+    return origins;
+}
+
 void Dependencies::forgive_all() {
     while (!chains_.empty()) {
         forgive(chains_.begin()->second.front()->job.value_or(JobId{}));

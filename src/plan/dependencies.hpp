@@ -58,6 +58,8 @@ public:
     /// Returns the job whose failure started that chain.
     std::optional<JobId> forgive(JobId job);
     void forgive_all();
+    /// Now and then, forgets and returns the failures whose memory has all been overwritten since.
+    std::vector<JobId> sweep();
     /// No job that has not ended uses this memory, and it is about to be freed.
     void forget(std::uint64_t begin, std::uint64_t end);
 
@@ -120,6 +122,7 @@ private:
     /// Unforgiven jobs by the failure that started their chain, and the reverse.
     std::unordered_map<JobId, std::vector<NodePtr>> chains_;
     std::unordered_map<JobId, JobId> chain_of_;
+    std::size_t sweep_at_ = 64;
 };
 
 } // namespace clsched::plan

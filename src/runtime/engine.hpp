@@ -128,6 +128,8 @@ private:
         plan::DeviceId device{};
         std::shared_ptr<device::Batch> batch;
         std::optional<plan::Hold> hold;
+        /// Batches are sent in this order, which is not that of their ids.
+        std::uint64_t number = 0;
         /// Its device has been lost.
         bool orphan = false;
     };
@@ -260,6 +262,7 @@ private:
     Choice host_only_;
     DeviceTotals host_totals_;
     std::uint64_t loan_count_ = 0;
+    std::uint64_t flying_count_ = 0;
     std::vector<plan::Release> releases_;
     /// Those in hand. A member, so that it keeps its capacity.
     std::vector<plan::Release> releasing_;

@@ -33,7 +33,7 @@ void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
             entry.state->expect_end(assignment.lone_end);
         }
     }
-    flying_.emplace(batch->id, Flying{assignment.device, batch, std::nullopt});
+    flying_.emplace(batch->id, Flying{assignment.device, batch, std::nullopt, ++flying_count_});
     if (is_host(assignment.device)) {
         effects_->runs.emplace_back(nullptr, batch);
         return;

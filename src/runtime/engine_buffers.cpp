@@ -59,6 +59,7 @@ void Engine::bring_buffers_home() {
     }
     for (const auto& [store, runs] : stores) {
         const std::scoped_lock own(store->mutex);
+        std::vector<Job> visits;
         // Run by run, so that what is lost does not take the rest with it.
         for (const plan::Residency::Run& run : runs) {
             if (!run.on_host && !run.loss) {
@@ -68,10 +69,14 @@ void Engine::bring_buffers_home() {
                 array.count = run.end - run.begin;
                 array.store = store.get();
                 array.origin = run.begin;
-                submit(1, detail::make_task(work::visit_step({array}, nullptr)), {}, false);
+                visits.push_back(
+                    submit(1, detail::make_task(work::visit_step({array}, nullptr)), {}, false));
             }
         }
-        host_->drain();
+        // Not for all that the host runs, since a handler may be waiting for this buffer.
+        for (const Job& visit : visits) {
+            visit.wait_for(std::chrono::duration<double>::max());
+        }
         const std::scoped_lock lock(mutex_);
         store->alone = true;
         for (plan::Residency::Run& run : planner_.runs(store->id)) {

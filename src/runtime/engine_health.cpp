@@ -55,7 +55,8 @@ void Engine::on_opened(plan::DeviceId device) {
     planner_.set_health(device, plan::Health::up);
     for (auto& [key, kind] : catalog_.kinds()) {
         kind.requested_for = nullptr;
-        if (kind.jobs > 0) {
+        if (kind.jobs > 0 &&
+            kind.kernels->front().first->source->form != work::Source::Form::host) {
             request_builds(kind, device);
         } else {
             update(kind, device);
@@ -172,9 +173,11 @@ plan::Seconds Engine::hang_deadline(const Seat& seat) const {
     if (timeout == 0 || !seat.worker) {
         return plan::never;
     }
+    // A library step's call waits for another's setup, which has a build's time.
     const plan::Seconds working =
-        seat.batches > 0 ? std::max(seat.busy_since, seat.worker->last_progress()) + timeout
-                         : plan::never;
+        seat.batches > 0 && !seat.worker->is_setting_up()
+            ? std::max(seat.busy_since, seat.worker->last_progress()) + timeout
+            : plan::never;
     return std::min(working,
                     seat.worker->preparing_since() + std::max(timeout, least_build_timeout));
 }
@@ -209,9 +212,11 @@ device::Failure Engine::silence_of(plan::DeviceId device) const {
     failure.reason = fmt::format("it hung: it was silent for longer than the hang_timeout of {} s",
                                  options_.hang_timeout.count());
     failure.in_kernel = true;
+    std::uint64_t oldest = UINT64_MAX;
     for (const auto& [id, flying] : flying_) {
         if (flying.device == device && flying.hold != plan::Hold::secured &&
-            (!failure.attempt || id < failure.attempt->batch)) {
+            flying.number < oldest) {
+            oldest = flying.number;
             failure.attempt = {id, 0};
         }
     }

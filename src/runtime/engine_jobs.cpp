@@ -79,6 +79,9 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
             first.choice == &host_only_ && phases.size() > 1 ? entry.later.back() : first;
         state->set_notes(on_devices.kind->notes);
         host_->begin();
+        for (const plan::JobId origin : dependencies_.sweep()) {
+            causes_.erase(origin);
+        }
         dependencies_.add(id, {uses.data(), uses.size()}, releases_);
         for (const plan::JobId earlier : dependencies_.prioritise(id, options.priority)) {
             entries_.at(earlier).priority = options.priority;
@@ -86,6 +89,7 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
         }
         start_leg(entry, first);
     });
+    host_->note_submission(state);
     return Access::job(state);
 }
 

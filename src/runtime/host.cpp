@@ -67,7 +67,7 @@ bool Host::post(Role role, std::function<void()> function) {
             // Destroyed before it is counted off, since that too may run the application's code.
             std::exchange(run, nullptr)();
         } catch (...) {
-            self->record(std::make_shared<Mishap>(std::innermostexception()));
+            self->record(std::make_shared<Mishap>(std::current_exception()));
         }
         self->end();
     });
@@ -84,6 +84,13 @@ bool Host::is_needed_by(const detail::JobState* job) const {
 bool Host::is_calling() const {
     return handlers_.is_current() || reductions_.is_current() || device_events_.is_current() ||
            steps_.is_current() || (Scope::innermost != nullptr && Scope::innermost->host_ == this);
+}
+
+void Host::note_submission(const std::shared_ptr<detail::JobState>& job) const {
+    const Scope* scope = Scope::innermost;
+    if (scope != nullptr && scope->host_ == this && scope->submitted != nullptr) {
+        scope->submitted->push_back(job);
+    }
 }
 
 void Host::record(std::shared_ptr<Mishap> mishap) {

@@ -42,6 +42,9 @@ public:
         Scope& operator=(const Scope&) = delete;
         ~Scope();
 
+        /// If set, it gets the jobs that this thread submits.
+        std::vector<std::shared_ptr<detail::JobState>>* submitted = nullptr;
+
     private:
         friend class Host;
 
@@ -65,6 +68,7 @@ public:
     /// Whether the job, or if it is null a new one, may need this thread in order to end.
     [[nodiscard]] bool is_needed_by(const detail::JobState* job) const;
 
+    void note_submission(const std::shared_ptr<detail::JobState>& job) const;
     void record(std::shared_ptr<Mishap> mishap);
     /// An ended job that still keeps some of the application's objects.
     void remember(std::weak_ptr<detail::JobState> job);

@@ -38,23 +38,34 @@ public:
 private:
     struct Slot {
         std::shared_ptr<void> item;
-        Job job;
-        bool ended = false;
+        /// All that its launch submitted, since the last may end first if it is cancelled.
+        std::vector<Job> jobs;
+        std::size_t unfinished = 0;
     };
 
     void feed() {
-        const Host::Scope scope(*host_, state_.get());
+        Host::Scope scope(*host_, state_.get());
         for (std::uint64_t number = 0; wait_for_room(); ++number) {
+            std::shared_ptr<void> item;
+            std::vector<std::shared_ptr<detail::JobState>> submitted;
             try {
-                std::shared_ptr<void> item = produce();
+                item = produce();
                 if (!item || stop_.stop_requested()) {
                     break;
                 }
+                scope.submitted = &submitted;
                 const Job job = stages_->launch(item.get());
-                add(number, std::move(item), job);
+                const auto returned = detail::Access::state(job).shared_from_this();
+                if (std::ranges::find(submitted, returned) == submitted.end()) {
+                    submitted.push_back(returned);
+                }
             } catch (...) {
                 // What came before is sound, and still reaches the sink.
                 end_from(number, std::current_exception());
+            }
+            scope.submitted = nullptr;
+            if (!submitted.empty()) {
+                add(number, std::move(item), submitted);
             }
         }
         const std::scoped_lock lock(mutex_);
@@ -76,23 +87,37 @@ private:
         return !error_;
     }
 
-    void add(std::uint64_t number, std::shared_ptr<void> item, const Job& job) {
-        detail::JobState& state = detail::Access::state(job);
+    void add(std::uint64_t number, std::shared_ptr<void> item,
+             const std::vector<std::shared_ptr<detail::JobState>>& jobs) {
+        Slot slot{std::move(item), {}, jobs.size()};
+        std::ranges::transform(jobs, std::back_inserter(slot.jobs), detail::Access::job);
         std::unique_lock lock(mutex_);
-        slots_.emplace(number, Slot{std::move(item), job});
+        slots_.emplace(number, std::move(slot));
         const bool unwanted = number >= first_unwanted_;
         lock.unlock();
-        if (unwanted) {
-            job.cancel();
-        }
-        state.when_ended([self = shared_from_this(), number] {
-            const std::scoped_lock own(self->mutex_);
-            self->slots_.at(number).ended = true;
-            if (!self->ordered_) {
-                self->ended_.push_back(number);
+        for (const std::shared_ptr<detail::JobState>& job : jobs) {
+            if (unwanted) {
+                job->cancel();
             }
-            self->sink_wakes_.notify_one();
-        });
+            job->when_ended([self = shared_from_this(), number] {
+                const std::scoped_lock own(self->mutex_);
+                if (--self->slots_.at(number).unfinished == 0 && !self->ordered_) {
+                    self->ended_.push_back(number);
+                }
+                self->sink_wakes_.notify_one();
+            });
+        }
+    }
+
+    /// Runs `stage`, whose failure ends the stream unless item `number` has been dropped anyway.
+    void guard(std::uint64_t number, const auto& stage) {
+        try {
+            stage();
+        } catch (...) {
+            if (number < first_unwanted_) {
+                end_from(0, std::current_exception());
+            }
+        }
     }
 
     /// Null when there will be no more.
@@ -102,7 +127,7 @@ private:
             if (slots_.empty()) {
                 return fed_;
             }
-            return ordered_ ? slots_.begin()->second.ended : !ended_.empty();
+            return ordered_ ? slots_.begin()->second.unfinished == 0 : !ended_.empty();
         });
         if (slots_.empty() || ordered_) {
             return slots_.empty() ? nullptr : &*slots_.begin();
@@ -117,21 +142,17 @@ private:
         while (auto* const entry = next_slot()) {
             const std::uint64_t number = entry->first;
             Slot& slot = entry->second;
-            state_->absorb(detail::Access::state(slot.job));
-            try {
-                slot.job.wait();
-                if (number < first_unwanted_) {
-                    const trace::Span span(recorder_.get(), trace::on_host,
-                                           {.category = trace::Category::sink,
-                                            .name = "sink",
-                                            .first = number,
-                                            .last = number + 1});
-                    stages_->consume(slot.item.get());
-                }
-            } catch (...) {
-                if (number < first_unwanted_) {
-                    end_from(0, std::current_exception());
-                }
+            for (const Job& job : slot.jobs) {
+                state_->absorb(detail::Access::state(job));
+                guard(number, [&] { job.wait(); });
+            }
+            if (number < first_unwanted_) {
+                const trace::Span span(recorder_.get(), trace::on_host,
+                                       {.category = trace::Category::sink,
+                                        .name = "sink",
+                                        .first = number,
+                                        .last = number + 1});
+                guard(number, [&] { stages_->consume(slot.item.get()); });
             }
             // The item goes before its place is free, or the window would be exceeded.
             slot.item = nullptr;
@@ -159,7 +180,7 @@ private:
                 cancelled_ = by_request;
             }
             for (auto slot = slots_.lower_bound(number); slot != slots_.end(); ++slot) {
-                jobs.push_back(slot->second.job);
+                jobs.insert(jobs.end(), slot->second.jobs.begin(), slot->second.jobs.end());
             }
             source_wakes_.notify_one();
         }

@@ -61,6 +61,19 @@ TEST_F(Ordering, PriorityPassesToAllThatAJobWaitsForAndNoOther) {
     EXPECT_EQ(add_at(6, reading, 10), (std::set{JobId{2}, JobId{4}, JobId{5}}));
 }
 
+TEST_F(Ordering, FailuresThatNobodyHearsOfAreForgottenOnceOverwritten) {
+    std::size_t forgotten = 0;
+    for (std::uint64_t job = 1; job <= 1000; ++job) {
+        add(job, {writing});
+        end(job, false);
+        forgotten += graph.sweep().size();
+    }
+    EXPECT_GT(forgotten, 900U);
+    news();
+    add(1001, {reading});
+    EXPECT_EQ(news(), std::vector{-1001});
+}
+
 TEST_F(Ordering, AJobIsFreeExactlyWhenNoEarlierJobConflictsWithIt) {
     std::mt19937 random(3);
     std::map<std::uint64_t, std::vector<MemoryUse>> live;

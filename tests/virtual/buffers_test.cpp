@@ -270,6 +270,32 @@ TEST_F(Buffers, ItOutlivesItsSchedulerAndBelongsToNoOther) {
                        errc::invalid_argument, {"argument 2", "another scheduler"}));
 }
 
+TEST_F(Buffers, AHandlerMayRestoreOneThatIsLostWhileItsSchedulerEnds) {
+    Buffer x;
+    start_built(
+        {{}}, {.on_device_event = [&](const clsched::DeviceEvent&) { x.write(Numbers(256, 8)); }});
+    x = scheduler->buffer<std::uint32_t>(256);
+    scheduler->submit(256, advance(1, inout(x))).wait();
+    vgpu::inject({.stage = Stage::download});
+    scheduler.reset();
+    EXPECT_EQ(x.read(), Numbers(256, 8));
+}
+
+TEST_F(Buffers, WhatIsOnADeviceThatHangsIsLostAndTheRestGoesOn) {
+    start_built({{}, {}}, {.hang_timeout = std::chrono::milliseconds(500)});
+    const Buffer x = scheduler->buffer(counting(items));
+    const Buffer y = scheduler->buffer<std::uint32_t>(items);
+    scheduler->parallel_for(items, affine(1, in(x), out(y)), {.devices = 0}).wait();
+    vgpu::inject({.device = 0, .stage = Stage::download, .trouble = Trouble::hang});
+    EXPECT_TRUE(throws([&] { static_cast<void>(y.read()); }, errc::data_lost, {"it hung"}));
+    scheduler->parallel_for(items, affine(2, in(x), out(y)), {.devices = 1}).wait();
+    y.checkpoint().wait();
+    // The download that it was given up on must not land now.
+    vgpu::wake();
+    scheduler.reset();
+    EXPECT_TRUE(follows(y.read(), [](std::size_t i) { return advanced(i, 2); }));
+}
+
 TEST_F(Buffers, ADroppedBufferGivesItsMemoryBack) {
     start_built({{}});
     const auto use_one = [&] {

@@ -158,6 +158,34 @@ TEST_F(Streams, ACancelWakesASourceThatWaitsAndDropsTheItemsUnderWay) {
     EXPECT_NO_THROW(scheduler->wait_all());
 }
 
+TEST_F(Streams, AnItemOutlivesEveryJobOfItsLaunch) {
+    start_built({{}});
+    for (const bool launch_throws : {false, true}) {
+        produced = 0;
+        std::promise<void> started;
+        std::promise<void> go;
+        const clsched::HostStep first{[&](std::span<std::uint32_t> values) {
+            started.set_value();
+            go.get_future().wait();
+            values[0] = 1;
+        }};
+        const std::shared_future<void> running = started.get_future();
+        const auto launch_two = [&](Item& item) {
+            scheduler->submit(first(clsched::inout(item.values)));
+            running.wait();
+            return launch_throws ? throw std::domain_error("no") : launch()(item);
+        };
+        const clsched::Job stream = scheduler->stream(source(1), launch_two, sink());
+        running.wait();
+        stream.cancel();
+        EXPECT_FALSE(stream.wait_for(std::chrono::milliseconds(30)));
+        EXPECT_EQ(token.use_count(), 2);
+        go.set_value();
+        EXPECT_ANY_THROW(stream.wait());
+        EXPECT_EQ(token.use_count(), 1);
+    }
+}
+
 TEST_F(Streams, ItSurvivesADeviceAndTheSchedulerWaitsForIt) {
     start_built({{.items_per_second = 2e7}, {.items_per_second = 2e7}});
     vgpu::inject({.device = 0, .after = 2, .times = vgpu::always});

@@ -92,6 +92,21 @@ TEST_F(UserCode, ALibrarysStateLivesAndDiesOnOneThreadAndIsRemadeAfterAFailure) 
     EXPECT_EQ(log.alive, 0U);
 }
 
+TEST_F(UserCode, ASlowSetupIsNotTakenForAHangOfAnotherLibrarysCall) {
+    start_built({{}}, {.hang_timeout = std::chrono::milliseconds(400)});
+    const clsched::LibraryStep quick{[](const clsched::LibraryCall&) {}};
+    scheduler->submit(quick()).wait();
+    const clsched::LibraryStep slow{[](const clsched::LibraryDevice&) {
+                                        std::this_thread::sleep_for(std::chrono::milliseconds(900));
+                                        return 0;
+                                    },
+                                    [](int, const clsched::LibraryCall&) {}};
+    scheduler->submit(slow());
+    scheduler->submit(quick());
+    scheduler->wait_all();
+    EXPECT_EQ(scheduler->totals().devices[0].failures, 0U);
+}
+
 TEST_F(UserCode, ATwinRunsWhereThereIsNoDeviceAndAKernelSaysWhatToInstall) {
     start({});
     EXPECT_TRUE(scheduler->devices().empty());
