@@ -32,7 +32,12 @@ Decisions Planner::dispatch(Seconds now) {
     start_ready(true, now);
     decisions_.errands = residency_.take_errands();
     decisions_.freed = residency_.take_freed();
-    start_races(now);
+    // A submission alone makes no race worthwhile, and there may be thousands between two batches.
+    if (std::exchange(loads_changed_, false) || now >= review_at_) {
+        review_at_ = never;
+        start_races(now);
+    }
+    decisions_.review_at = review_at_;
     return std::exchange(decisions_, {});
 }
 
@@ -117,7 +122,7 @@ void Planner::start_races(Seconds now) {
         if (!outlook.race) {
             // While work is still waiting, a late review costs little, and each one wakes a thread.
             constexpr Seconds unhurried = 5e-3;
-            decisions_.review_at =
+            review_at_ =
                 std::max(outlook.review_at, queue_.lanes().empty() ? now : now + unhurried);
             return;
         }

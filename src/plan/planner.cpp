@@ -63,6 +63,7 @@ Lane& Planner::lane_for(const JobSpec& spec) {
 void Planner::set_build(KindId kind, DeviceId device, Build build) {
     kind_of(kind).builds[device] = build;
     hope_changed_ |= build == Build::failed;
+    loads_changed_ = true;
     may_place_more_ = true;
 }
 
@@ -309,6 +310,7 @@ Prospects Planner::prospects_of(DeviceId device) const {
 }
 
 void Planner::update_hunger(DeviceId device) {
+    loads_changed_ = true;
     if (has_room(devices_[device])) {
         hungry_.insert(device);
     } else {

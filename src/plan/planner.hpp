@@ -166,6 +166,9 @@ private:
     std::unordered_map<BatchId, Batch> batches_;
     WorkQueue queue_;
     bool hope_changed_ = false;
+    /// Since races were last looked for, and when to look again even if not.
+    bool loads_changed_ = false;
+    Seconds review_at_ = never;
     Decisions decisions_;
 
     Residency residency_;

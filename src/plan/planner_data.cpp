@@ -154,6 +154,9 @@ void Planner::start_admitted(Batch& batch, Seconds now) {
 
 /// `all` is false before the lanes have had their turn.
 void Planner::start_ready(bool all, Seconds now) {
+    if (residency_.idle()) {
+        return;
+    }
     const auto lanes = std::ranges::min_element(queue_.lanes(), WorkQueue::precedes);
     const Job* rival = lanes == queue_.lanes().end() ? nullptr : (*lanes)->head().get();
     for (bool again = true; std::exchange(again, false);) {
