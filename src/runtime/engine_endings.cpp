@@ -1,0 +1,185 @@
+// How a job ends, or goes on to its next phase.
+
+#include "device/selection.hpp"
+#include "runtime/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace clsched::runtime {
+
+void Engine::cancel(plan::JobId job) {
+    transact([&] {
+        if (const auto found = entries_.find(job); found != entries_.end()) {
+            Entry& entry = found->second;
+            if (!entry.stop_reason) {
+                entry.cancelled = true;
+                stop(entry, error_for(entry, errc::cancelled, "the job was cancelled"));
+            }
+        }
+    });
+}
+
+void Engine::stop(Entry& entry, std::exception_ptr reason) {
+    if (entry.planned) {
+        entry.stop_reason = std::move(reason);
+        planner_.stop(entry.state->id());
+    } else {
+        end(entry, reason);
+    }
+}
+
+void Engine::doom(Entry& entry, const std::exception_ptr& error) {
+    if (!std::exchange(entry.doomed, true)) {
+        entry.cancelled = false;
+        stop(entry, error);
+    }
+}
+
+void Engine::fail(Entry& entry, errc code, const std::string& message) {
+    end(entry, error_for(entry, code, message));
+}
+
+std::exception_ptr Engine::error_for(const Entry& entry, errc code, const std::string& message) {
+    return std::make_exception_ptr(Error(
+        code, entry.label.empty() ? message : fmt::format("job '{}': {}", entry.label, message)));
+}
+
+void Engine::on_ending(const plan::Ending& ending) {
+    Entry& entry = entries_.at(ending.job);
+    const work::Work& work = entry.loan->work;
+    const auto fail_after = [&](errc code, const char* why) {
+        fail(entry, code,
+             fmt::format("{}: {}: {}", work.steps.front().signature->title(), why,
+                         entry.last_failure));
+    };
+    // A stop that came too late for this phase is in time for the next.
+    const bool stopped = ending.outcome == plan::Outcome::stopped ||
+                         (ending.outcome == plan::Outcome::done &&
+                          (entry.doomed || (entry.stop_reason && !entry.later.empty())));
+    entry.cancelled &= stopped;
+    switch (stopped ? plan::Outcome::stopped : ending.outcome) {
+    case plan::Outcome::done:
+        if (entry.later.empty()) {
+            end(entry, nullptr);
+        } else {
+            return_loan(entry);
+            leave(*entry.kind);
+            const Leg next = entry.later.back();
+            entry.later.pop_back();
+            start_leg(entry, next);
+            effects_->plan_again = true;
+        }
+        break;
+    case plan::Outcome::stopped: end(entry, entry.stop_reason); break;
+    case plan::Outcome::no_device: end(entry, no_device_error(entry)); break;
+    case plan::Outcome::out_of_retries:
+        fail_after(errc::device_failed,
+                   "a chunk has failed more often than Options::retries allows");
+        break;
+    case plan::Outcome::faulty_kernel:
+        fail_after(errc::device_failed, "it has brought down two devices, so it is probably at "
+                                        "fault itself; look for an access out of bounds, or an "
+                                        "endless loop. The second time");
+        break;
+    case plan::Outcome::input_lost:
+        fail(entry, errc::data_lost, "part of a Buffer that it reads is lost: " + *ending.cause);
+        break;
+    case plan::Outcome::data_lost:
+        if (std::ranges::any_of(work.arrays, &work::Array::borrowed)) {
+            fail_after(errc::device_failed, "its only device has failed");
+        } else {
+            fail_after(errc::data_lost, "a device was lost while its results were overwriting the "
+                                        "job's memory, so the chunk cannot run again");
+        }
+        break;
+    }
+}
+
+std::exception_ptr Engine::no_device_error(const Entry& entry) const {
+    std::optional<errc> code;
+    std::string reasons;
+    std::string previous;
+    bool any_down = false;
+    for (const plan::DeviceId device : *entry.devices) {
+        if (is_host(device)) {
+            continue;
+        }
+        const auto refusal =
+            std::ranges::find(entry.refusals, device, &Entry::Refusals::value_type::first);
+        Verdict verdict = verdict_on(*entry.kind, device);
+        if (refusal != entry.refusals.end()) {
+            verdict.reason = refusal->second.reason;
+            code = refusal->second.code;
+        } else if (verdict.build == plan::Build::failed) {
+            code = code.value_or(verdict.code);
+        } else {
+            verdict.reason = seats_[device].reason;
+            any_down = true;
+        }
+        reasons += fmt::format("\n{}: {}", device::describe(facts_[plan::index(device)].info),
+                               verdict.reason == previous ? "the same" : verdict.reason);
+        previous = verdict.reason;
+    }
+    // A device that is down might have had the memory, or built the program.
+    const bool devices_at_fault = !code || (any_down && *code != errc::invalid_argument);
+    return error_for(entry, devices_at_fault ? errc::device_failed : *code,
+                     fmt::format("no device can run {}:{}",
+                                 entry.kind->kernels->front().first->source->setup
+                                     ? "the library step"
+                                     : "kernel '" + entry.kind->kernels->front().second + "'",
+                                 reasons));
+}
+
+void Engine::return_loan(Entry& entry) {
+    if (entry.loan) {
+        entry.loan->gate.close();
+        const work::Work& work = entry.loan->work;
+        const bool in_chunks = work.grain < work.indices.size();
+        const auto is_kept = [&](const work::Array& array) {
+            return array.borrowed || (in_chunks && array.replicated());
+        };
+        for (const Seat& seat :
+             std::ranges::any_of(work.arrays, is_kept) ? std::span(seats_) : std::span<Seat>()) {
+            if (seat.worker) {
+                seat.worker->forget(entry.loan->id);
+            }
+        }
+        effects_->garbage.push_back(std::move(entry.loan));
+    }
+}
+
+void Engine::end(Entry& entry, const std::exception_ptr& error) {
+    const plan::JobId id = entry.state->id();
+    return_loan(entry);
+    std::shared_ptr<Mishap> mishap;
+    if (error) {
+        mishap = std::make_shared<Mishap>(error);
+        // A cancel is something that the application already knows of.
+        if (!entry.cancelled && !entry.internal) {
+            host_->record(mishap);
+        }
+        if (!entry.lost_input) {
+            causes_.emplace(id, error);
+        }
+    }
+    dependencies_.end(id, !error, releases_);
+    entry.state->end(std::move(mishap));
+    leave(*entry.kind);
+    for (const Leg& leg : entry.later) {
+        leave(*leg.kind);
+    }
+    effects_->ended.push_back(std::move(entry.state));
+    entries_.erase(id);
+}
+
+void Engine::forgive(plan::JobId job) {
+    decltype(causes_)::node_type cause;
+    const std::scoped_lock lock(mutex_);
+    if (const std::optional<plan::JobId> origin = dependencies_.forgive(job)) {
+        cause = causes_.extract(*origin);
+    }
+}
+
+} // namespace clsched::runtime
