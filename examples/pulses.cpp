@@ -2,6 +2,7 @@
 // here.
 
 #include "kernels/pulses.hpp"
+#include "shares.hpp"
 
 #include <clsched/clsched.hpp>
 
@@ -59,13 +60,7 @@ int main() {
     }
     scheduler.wait_all();
 
-    for (std::size_t i = 0; i < scheduler.devices().size(); ++i) {
-        const auto ran_here = [&](const clsched::Job& job) {
-            return job.report().devices[i].chunks > 0;
-        };
-        std::cout << "  " << scheduler.devices()[i].name << ": "
-                  << std::ranges::count_if(jobs, ran_here) << " pulses\n";
-    }
+    print_shares(jobs, "pulses");
     const bool right = std::ranges::all_of(
         pulses, [](const Pulse& pulse) { return pulse.found == pulse.targets; });
     std::cout << (right ? "every target was found\n" : "a target was missed\n");

@@ -1,5 +1,7 @@
 // C = A B in tiles, with CLBlast. The order of the calls and their data make the task graph.
 
+#include "shares.hpp"
+
 #include <clsched/clsched.hpp>
 #include <clsched/library_step.hpp>
 
@@ -65,13 +67,7 @@ int main() {
         }
     }
     scheduler.wait_all();
-    for (std::size_t i = 0; i < scheduler.devices().size(); ++i) {
-        const auto ran_here = [&](const clsched::Job& job) {
-            return job.report().devices[i].chunks > 0;
-        };
-        std::cout << "  " << scheduler.devices()[i].name << ": "
-                  << std::ranges::count_if(jobs, ran_here) << " products of tiles\n";
-    }
+    print_shares(jobs, "products of tiles");
 
     std::vector<float> expected(n * n);
     for (std::size_t i = 0; i < n; ++i) {

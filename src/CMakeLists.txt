@@ -1,3 +1,14 @@
+# A wheel should need nothing of its machine but the OpenCL loader.
+if(SKBUILD)
+  set(dependencies fmt::fmt-header-only)
+else()
+  set(dependencies fmt::fmt)
+endif()
+list(APPEND dependencies OpenCL::OpenCL Threads::Threads)
+if(WIN32)
+  list(APPEND dependencies ws2_32)
+endif()
+
 # The programs and the tests link these objects, since a shared library hides its internals.
 add_library(clsched_objects OBJECT)
 foreach(part IN ITEMS support plan work trace device runtime)
@@ -9,7 +20,7 @@ endforeach()
 target_compile_features(clsched_objects PUBLIC cxx_std_20)
 target_include_directories(clsched_objects PUBLIC . ../include)
 target_link_libraries(clsched_objects
-  PUBLIC Boost::headers fmt::fmt OpenCL::OpenCL Threads::Threads
+  PUBLIC Boost::headers ${dependencies}
   PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(clsched_objects PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_MODE GROUP
@@ -20,6 +31,13 @@ add_library(clsched::clsched ALIAS clsched)
 target_compile_features(clsched PUBLIC cxx_std_20)
 target_include_directories(clsched PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(clsched PRIVATE fmt::fmt OpenCL::OpenCL Threads::Threads)
+target_link_libraries(clsched PRIVATE ${dependencies})
 set_target_properties(clsched PROPERTIES
   LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(BUILD_SHARED_LIBS AND WIN32)
+  target_compile_definitions(clsched_objects PRIVATE CLSCHED_BUILDING_DLL)
+elseif(BUILD_SHARED_LIBS AND NOT APPLE)
+  set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+  target_link_options(clsched PRIVATE "LINKER:--version-script=${exports}")
+  set_target_properties(clsched PROPERTIES LINK_DEPENDS "${exports}")
+endif()

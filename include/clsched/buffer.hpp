@@ -14,7 +14,7 @@
 namespace clsched {
 namespace detail {
 
-/// Runs `code` as a host step with this one argument. If there is code, it also waits.
+/// Runs `code` as a host step with this one argument. If there is code, the caller waits for it.
 CLSCHED_API Job visit(const ArrayArgument& buffer, std::function<void()> code);
 
 } // namespace detail
@@ -53,8 +53,9 @@ public:
     /// Waits for the jobs that write it. Throws `data_lost` if any of it is lost.
     [[nodiscard]] std::vector<T> read() const {
         std::vector<T> result;
-        detail::visit(detail::describe(detail::Mode::in, *this),
-                      [&] { result.assign(data_, data_ + size_); });
+        detail::visit(detail::describe(detail::Mode::in, *this), [&] {
+            result.assign(data_, data_ + size_);
+        }).wait();
         return result;
     }
 
@@ -69,8 +70,9 @@ public:
                                                     std::to_string(size_) +
                                                     "; write to a view of that size");
         }
-        detail::visit(detail::describe(detail::Mode::out, *this),
-                      [&] { std::copy_n(elements.data(), size_, data_); });
+        detail::visit(detail::describe(detail::Mode::out, *this), [&] {
+            std::copy_n(elements.data(), size_, data_);
+        }).wait();
     }
 
     /// Copies to the host what the jobs so far will have written, so that it survives its devices

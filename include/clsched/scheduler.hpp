@@ -105,6 +105,8 @@ public:
     }
 
 private:
+    friend struct detail::Access;
+
     Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options);
     std::shared_ptr<detail::Store> allocate_buffer(std::uint64_t count, std::size_t element_bytes);
     Pin pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const void> owner);

@@ -4,6 +4,7 @@
 #include "device/prelude.hpp"
 #include "device/quirks.hpp"
 #include "device/rebasing.hpp"
+#include "work/lexing.hpp"
 
 #include <algorithm>
 #include <set>
@@ -22,6 +23,7 @@ public:
               context.compile(source.text, "-cl-kernel-arg-info " + source.options).get())) {}
 
     BuiltProgram build() {
+        check_required_groups();
         // An edited kernel no longer suits the kernels that call it, and an incomplete type has no
         // size. Both are rare and hard to see in the text, so the compiler is asked.
         std::set<std::string> tried;
@@ -43,6 +45,19 @@ public:
     }
 
 private:
+    /// A kernel that is launched with another size than it requires may give wrong results.
+    void check_required_groups() const {
+        const auto has_none = [](const KernelFacts& kernel) {
+            return kernel.signature.required_group[0] == 0;
+        };
+        if (quirks::may_hide_required_groups(context_.facts()) &&
+            std::ranges::all_of(kernels_, has_none) &&
+            work::blank_comments(source_.text).find(required_group_word) != std::string::npos) {
+            throw BuildError("the driver does not report its reqd_work_group_size; remove that, "
+                             "and give the range a .local() size");
+        }
+    }
+
     [[nodiscard]] Method method_for(const KernelFacts& kernel) const {
         const auto unsupported = [](const work::Parameter& parameter) {
             return parameter.space == work::Space::unsupported;

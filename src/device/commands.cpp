@@ -3,7 +3,6 @@
 #include "support/clock.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace clsched::device {
 
@@ -37,26 +36,31 @@ void Commands::synchronise() const {
     }
 }
 
+std::optional<cl_int> Commands::status_of(std::size_t index) const {
+    cl_int status = CL_COMPLETE;
+    const cl_int code = clGetEventInfo(event(index), CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                       sizeof(status), &status, nullptr);
+    return code == CL_SUCCESS ? std::optional(status) : std::nullopt;
+}
+
 bool Commands::has_failure() const {
-    return std::ranges::any_of(
-        std::span(events_).subspan(completed_), [](const Owned<cl_event>& event) {
-            cl_int status = CL_COMPLETE;
-            return clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status),
-                                  &status, nullptr) != CL_SUCCESS ||
-                   status < 0;
-        });
+    for (std::size_t i = completed_; i < events_.size(); ++i) {
+        if (status_of(i).value_or(-1) < 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 Activity Commands::activity() const {
     Activity activity = Activity::ended;
     for (std::size_t i = completed_; i < events_.size(); ++i) {
-        cl_int status = CL_COMPLETE;
-        if (clGetEventInfo(events_[i].get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status),
-                           &status, nullptr) != CL_SUCCESS) {
+        const std::optional<cl_int> status = status_of(i);
+        if (!status) {
             activity = std::min(activity, Activity::unknown);
-        } else if (status > CL_COMPLETE) {
+        } else if (*status > CL_COMPLETE) {
             activity =
-                std::min(activity, status == CL_RUNNING ? Activity::running : Activity::queued);
+                std::min(activity, *status == CL_RUNNING ? Activity::running : Activity::queued);
         }
     }
     return activity;

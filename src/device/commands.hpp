@@ -3,6 +3,7 @@
 #include "device/opencl.hpp"
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 namespace clsched::device {
@@ -44,6 +45,9 @@ public:
     [[nodiscard]] cl_event last() const { return events_.empty() ? nullptr : events_.back().get(); }
 
 private:
+    /// Nothing if the driver does not answer.
+    [[nodiscard]] std::optional<cl_int> status_of(std::size_t index) const;
+
     const char* call_;
     bool traced_;
     std::vector<Owned<cl_event>> events_;

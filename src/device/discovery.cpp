@@ -24,16 +24,19 @@ T ask(cl_device_id device, cl_device_info what) {
     return query<T>(CLSCHED_CALL(clGetDeviceInfo), device, what);
 }
 
+/// A checking runtime reports a query from an extension that the device lacks as a misuse.
 template <class T>
-std::optional<T> try_ask(cl_device_id device, cl_device_info what) {
+std::optional<T> try_ask(cl_device_id device, const char* extension, cl_device_info what) {
     T value{};
-    const bool known = clGetDeviceInfo(device, what, sizeof(T), &value, nullptr) == CL_SUCCESS;
+    const bool known =
+        ask<std::string>(device, CL_DEVICE_EXTENSIONS).find(extension) != std::string::npos &&
+        clGetDeviceInfo(device, what, sizeof(T), &value, nullptr) == CL_SUCCESS;
     return known ? std::optional(value) : std::nullopt;
 }
 
 std::string uuid_of(cl_device_id device) {
     using Uuid = std::array<char, 16>;
-    const Uuid uuid = try_ask<Uuid>(device, uuid_khr).value_or(Uuid{});
+    const Uuid uuid = try_ask<Uuid>(device, "cl_khr_device_uuid", uuid_khr).value_or(Uuid{});
     // Mesa gives zeros when it has none.
     return uuid == Uuid{} ? "" : std::string(uuid.begin(), uuid.end());
 }
@@ -43,16 +46,20 @@ std::string pci_address_of(cl_device_id device) {
         const bool unset = (domain | bus | slot | function) == 0;
         return unset ? "" : fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, slot, function);
     };
-    if (const auto pci = try_ask<std::array<cl_uint, 4>>(device, pci_bus_info_khr)) {
+    if (const auto pci =
+            try_ask<std::array<cl_uint, 4>>(device, "cl_khr_pci_bus_info", pci_bus_info_khr)) {
         return address((*pci)[0], (*pci)[1], (*pci)[2], (*pci)[3]);
     }
-    if (const auto bus = try_ask<cl_uint>(device, pci_bus_id_nv)) {
-        const cl_uint slot = try_ask<cl_uint>(device, pci_slot_id_nv).value_or(0);
-        return address(try_ask<cl_uint>(device, pci_domain_id_nv).value_or(0), *bus, slot >> 3U,
-                       slot & 7U);
+    const auto ask_nvidia = [&](cl_device_info what) {
+        return try_ask<cl_uint>(device, "cl_nv_device_attribute_query", what);
+    };
+    if (const auto bus = ask_nvidia(pci_bus_id_nv)) {
+        const cl_uint slot = ask_nvidia(pci_slot_id_nv).value_or(0);
+        return address(ask_nvidia(pci_domain_id_nv).value_or(0), *bus, slot >> 3U, slot & 7U);
     }
     // The last three bytes of cl_device_topology_amd, when its first says "PCIe".
-    if (const auto amd = try_ask<std::array<cl_uchar, 24>>(device, topology_amd);
+    if (const auto amd = try_ask<std::array<cl_uchar, 24>>(device, "cl_amd_device_attribute_query",
+                                                           topology_amd);
         amd && (*amd)[0] == 1) {
         return address(0, (*amd)[21], (*amd)[22], (*amd)[23]);
     }
@@ -90,7 +97,7 @@ void read_facts(Facts& facts) {
     facts.info.memory_bytes = ask<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
     facts.device_version = ask<std::string>(id, CL_DEVICE_VERSION);
     facts.driver_version = ask<std::string>(id, CL_DRIVER_VERSION);
-    facts.unified_memory = try_ask<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) == cl_bool{CL_TRUE};
+    facts.unified_memory = ask<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
     facts.dedicated_local_memory =
         ask<cl_device_local_mem_type>(id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
     facts.compute_units = std::max(1U, ask<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS));
@@ -101,8 +108,13 @@ void read_facts(Facts& facts) {
     facts.largest_group = ask<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
     const auto sides = ask<std::array<std::size_t, 8>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
     std::copy_n(sides.begin(), 3, facts.largest_group_sides.begin());
-    facts.uuid = uuid_of(id);
-    facts.pci_address = pci_address_of(id);
+    if (quirks::is_remote(facts)) {
+        // It has its server's name for it, which a local device may have too.
+        facts.info.name += " (remote)";
+    } else {
+        facts.uuid = uuid_of(id);
+        facts.pci_address = pci_address_of(id);
+    }
 }
 
 void add_device(Facts facts, Inventory& inventory) {
@@ -183,6 +195,14 @@ std::vector<Facts> number_cards(std::vector<Facts> found) {
 }
 
 } // namespace
+
+bool is_disconnected(const Facts& device) {
+    cl_bool available = CL_TRUE;
+    if (quirks::hangs_when_disconnected(device)) {
+        clGetDeviceInfo(device.id, CL_DEVICE_AVAILABLE, sizeof(available), &available, nullptr);
+    }
+    return available == CL_FALSE;
+}
 
 Inventory discover() {
     // PoCL lets a second thread see its devices while the first is still initialising them.

@@ -22,4 +22,7 @@ struct Inventory {
 /// Asks every platform for its devices. One that fails does not hide the others. Thread-safe.
 Inventory discover();
 
+/// Of `quirks::hangs_when_disconnected`, and false for any other device. It never blocks.
+bool is_disconnected(const Facts& device);
+
 } // namespace clsched::device

@@ -37,6 +37,9 @@ struct Equipment {
         Owned<cl_command_queue> queue;
         /// Batches whose kernels are on it.
         std::size_t load = 0;
+        /// Of `quirks::hides_refused_launches`: the kernels' count of their launches, and ours.
+        Owned<cl_mem> receipts;
+        cl_uint launches = 0;
     };
 
     Equipment(const std::shared_ptr<const Context>& device_context, Settings device_settings)
@@ -49,7 +52,13 @@ struct Equipment {
             tracer.emplace(settings.recorder, settings.position);
         }
         while (exec_queues.size() < settings.exec_queues) {
-            exec_queues.push_back({context->make_queue(settings.recorder != nullptr)});
+            ExecQueue& exec = exec_queues.emplace_back();
+            exec.queue = context->make_queue(settings.recorder != nullptr);
+            if (quirks::hides_refused_launches(context->facts())) {
+                exec.receipts = create(CLSCHED_CALL(clCreateBuffer), context->get(),
+                                       cl_mem_flags{CL_MEM_COPY_HOST_PTR}, sizeof(exec.launches),
+                                       static_cast<void*>(&exec.launches));
+            }
         }
     }
 

@@ -95,6 +95,9 @@ void Flight::poll(Turn& turn) {
         turn.progressed |= kernels_.poll();
     }
     if (writes_.done() && kernels_.done()) {
+        if (receipts_) {
+            check_receipts();
+        }
         if (exec_queue_ != nullptr) {
             --std::exchange(exec_queue_, nullptr)->load;
         }

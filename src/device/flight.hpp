@@ -95,6 +95,12 @@ private:
         std::exception_ptr thrown;
     };
 
+    /// How many launches its exec queue should have run by the end of its own, and has.
+    struct Receipts {
+        cl_uint due = 0;
+        cl_uint counted = 0;
+    };
+
     struct Launched {
         /// Of its attempt.
         std::size_t position = 0;
@@ -127,6 +133,7 @@ private:
     void launch_kernel(const Attempt& attempt, const work::Step& step);
     bool start_call(const Attempt& attempt, const work::Step& step);
     bool end_call();
+    void check_receipts();
     void take_detours(bool back);
     void enqueue_marker(const work::Step& step, bool opens);
     void watch(Owned<cl_event> event, const work::Step* step = nullptr, bool opens = false);
@@ -191,6 +198,7 @@ private:
     /// The upload that the next command must wait for.
     cl_event after_ = nullptr;
     std::optional<Call> call_;
+    std::optional<Receipts> receipts_;
 
     unsigned exec_queue_number_ = 0;
     /// Some were launched after the last that has an event.

@@ -72,6 +72,12 @@ void Flight::launch() {
         take_detours(true);
     }
     position_ = 0;
+    if (exec_queue_->receipts && kernels_.size() > 0) {
+        receipts_.emplace(Receipts{exec_queue_->launches, 0});
+        watch(enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue,
+                      exec_queue_->receipts.get(), cl_bool{CL_FALSE}, std::size_t{0},
+                      sizeof(cl_uint), &receipts_->counted));
+    }
     check(clFlush(queue), "clFlush");
     if (kernels_.size() == 0) {
         downloads_.clear();
@@ -81,6 +87,18 @@ void Flight::launch() {
         if (cl_event last = kernels_.size() > 0 ? kernels_.last() : writes_.last()) {
             equipment_.doorbell->ring_after(last);
         }
+    }
+}
+
+void Flight::check_receipts() {
+    kernels_.synchronise();
+    const Receipts receipts = *std::exchange(receipts_, std::nullopt);
+    if (receipts.counted != receipts.due) {
+        Failure failure;
+        failure.reason = "the kernel failed: its server did not run it, and gave no reason; its "
+                         "work-groups or its memory may be too large there";
+        failure.attempt = plan::AttemptId{batch_->id, 0};
+        throw DeviceFailure(std::move(failure));
     }
 }
 
@@ -95,7 +113,8 @@ void Flight::watch(Owned<cl_event> event, const work::Step* step, bool opens) {
 void Flight::launch_kernel(const Attempt& attempt, const work::Step& step) {
     const work::Work& work = attempt.work();
     const BuiltKernel& kernel = kernel_for(step);
-    set_arguments(work, step, kernel, layout_->placements_of(position_), lease_);
+    cl_mem receipts = kernel.rebases ? exec_queue_->receipts.get() : nullptr;
+    set_arguments(work, step, kernel, layout_->placements_of(position_), lease_, receipts);
     for (work::Interval indices = work::Work::indices_for(step, attempt.indices);
          indices.size() > 0;) {
         // The queue is in order, so only the first command need wait.
@@ -104,6 +123,7 @@ void Flight::launch_kernel(const Attempt& attempt, const work::Step& step) {
                              !equipment_.faults_stick || unlaunched_.size() == 1 ||
                                  equipment_.tracer),
               &step);
+        exec_queue_->launches += receipts != nullptr ? 1 : 0;
         batch_->touched = position_ + 1;
     }
 }

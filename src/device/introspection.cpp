@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 namespace clsched::device {
 namespace {
@@ -67,6 +68,25 @@ Parameter read_parameter(cl_kernel kernel, cl_uint position) {
     return parameter;
 }
 
+/// Zeros if it has none.
+work::Sizes required_group_of(const Context& context, cl_kernel kernel) {
+    work::Sizes group{};
+    if (!quirks::may_hide_required_groups(context.facts())) {
+        std::ranges::copy(ask_kernel<std::array<std::size_t, 3>>(context, kernel,
+                                                                 CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
+                          group.begin());
+        return group;
+    }
+    const auto text =
+        query<std::string>(CLSCHED_CALL(clGetKernelInfo), kernel, CL_KERNEL_ATTRIBUTES);
+    std::istringstream rest(text.substr(std::min(text.find(required_group_word), text.size())));
+    std::array<char, 3> marks{};
+    rest.imbue(std::locale::classic());
+    rest.ignore(std::ssize(text), '(') >> group[0] >> marks[0] >> group[1] >> marks[1] >>
+        group[2] >> marks[2];
+    return marks == std::array{',', ',', ')'} ? group : work::Sizes{};
+}
+
 KernelFacts read_kernel(const Context& context, cl_kernel kernel) {
     KernelFacts facts;
     work::Signature& signature = facts.signature;
@@ -76,9 +96,7 @@ KernelFacts read_kernel(const Context& context, cl_kernel kernel) {
     for (cl_uint position = 0; position < count; ++position) {
         signature.parameters.push_back(read_parameter(kernel, position));
     }
-    std::ranges::copy(
-        ask_kernel<std::array<std::size_t, 3>>(context, kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
-        signature.required_group.begin());
+    signature.required_group = required_group_of(context, kernel);
     facts.local_bytes = ask_kernel<cl_ulong>(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE);
     return facts;
 }
@@ -170,8 +188,11 @@ void TypeProbes::resolve(const Context& context, cl_program program,
         for (unsigned byte = 0; byte < probes_per_type; ++byte) {
             const auto probe =
                 create(CLSCHED_CALL(clCreateKernel), program, probe_name(type, byte).c_str());
-            const auto group = ask_kernel<std::array<std::size_t, 3>>(
-                context, probe.get(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+            const work::Sizes group = required_group_of(context, probe.get());
+            if (group[0] == 0) {
+                throw BuildError("the driver does not say what type '" + names_[type] +
+                                 "' is; give the parameter a built-in type");
+            }
             answer |= ((group[0] - 1) | ((group[1] - 1) << 3U) | ((group[2] - 1) << 6U))
                       << (8 * byte);
         }

@@ -10,6 +10,8 @@
 
 namespace clsched::device {
 
+inline constexpr std::string_view required_group_word = "reqd_work_group_size";
+
 struct KernelFacts {
     /// Types that are not built in are still unknown here.
     work::Signature signature;

@@ -91,7 +91,7 @@ std::optional<Refusal> as_refusal(const DriverError& error, const work::Work& wo
 }
 
 void set_arguments(const work::Work& work, const work::Step& step, const BuiltKernel& kernel,
-                   std::span<const Placement> placements, const Lease& lease) {
+                   std::span<const Placement> placements, const Lease& lease, cl_mem receipts) {
     cl_uint position = 0;
     const auto set = [&](std::size_t size, const void* value) {
         check(clSetKernelArg(kernel.kernel.get(), position++, size, value), "clSetKernelArg");
@@ -110,6 +110,9 @@ void set_arguments(const work::Work& work, const work::Step& step, const BuiltKe
     }
     if (kernel.rebases) {
         set(origins.size() * sizeof(cl_long), origins.data());
+    }
+    if (receipts != nullptr) {
+        set(sizeof(cl_mem), static_cast<const void*>(&receipts));
     }
 }
 

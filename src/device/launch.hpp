@@ -19,8 +19,9 @@ std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
 /// The refusal that a launch's error amounts to, if the call was at fault and not the device.
 std::optional<Refusal> as_refusal(const DriverError& error, const work::Work& work);
 
+/// `receipts` is null unless the kernel counts its launches there.
 void set_arguments(const work::Work& work, const work::Step& step, const BuiltKernel& kernel,
-                   std::span<const Placement> placements, const Lease& lease);
+                   std::span<const Placement> placements, const Lease& lease, cl_mem receipts);
 
 struct Launch {
     std::array<std::size_t, 3> offset{};

@@ -8,8 +8,7 @@
 namespace clsched::device {
 namespace {
 
-/// A kernel may assume this much of a buffer's address, so a moved pointer keeps it.
-constexpr std::uint64_t alignment = 128;
+using plan::array_alignment;
 
 /// One array of one attempt.
 struct Part {
@@ -55,7 +54,7 @@ public:
             attempt.bytes_down += array.download ? part.slice.size() : 0;
 
             const bool replica = array.replicated() && attempt.indices != work.indices;
-            const std::uint64_t room = part.slice.size() + (2 * alignment);
+            const std::uint64_t room = part.slice.size() + (2 * array_alignment);
             if (array.borrowed) {
                 borrow(part, i);
             } else if (rebases && !replica && !array.constant && !array.exposed &&
@@ -80,7 +79,7 @@ public:
             for (const Part& part : packed_) {
                 if (part.rank() == rank) {
                     const std::uint64_t at =
-                        round_up(end, alignment) + (part.slice.begin % alignment);
+                        round_up(end, array_alignment) + (part.slice.begin % array_alignment);
                     place(part, slot, at);
                     end = at + part.slice.size();
                 }
@@ -159,7 +158,7 @@ private:
 
     /// Where a slice starts in a buffer of its own.
     static std::uint64_t start_alone(const Part& part, bool rebases) {
-        const std::uint64_t aligned = part.array->exposed ? 0 : part.slice.begin % alignment;
+        const std::uint64_t aligned = part.array->exposed ? 0 : part.slice.begin % array_alignment;
         return rebases ? aligned : part.slice.begin;
     }
 
@@ -195,7 +194,7 @@ private:
                                  std::max<std::uint64_t>(at + part.slice.size(), 1), array.constant,
                                  part.attempt->loan->id, index});
         const bool direct = array.pinned && array.pinned->is_pinned_for(device_) &&
-                            !quirks::shares_host_memory(device_);
+                            quirks::gains_from_pinning(device_);
         if (array.upload) {
             cut(part, part.source, direct, replica, layout_.uploads);
         }

@@ -68,6 +68,21 @@ const char* word_reader(const Facts& device) {
            "                  (clsched_address >> 57) * clsched_address);\n}\n";
 }
 
+/// Defines the parameter and the statement by which an entry point counts its launch.
+const char* receipts_for(const Facts& device) {
+    if (!quirks::hides_refused_launches(device)) {
+        return "#define CLSCHED_RECEIPTS\n#define CLSCHED_SIGN\n";
+    }
+    return R"(
+#define CLSCHED_RECEIPTS , volatile __global uint* clsched_receipts
+#define CLSCHED_SIGN if (clsched_is_first()) atomic_inc(clsched_receipts);
+CLSCHED_INLINE bool clsched_is_first(void) {
+    return (get_group_id(0) | get_group_id(1) | get_group_id(2) |
+            get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0;
+}
+)";
+}
+
 unsigned field_bits(unsigned offsets) {
     return 3 * word_bits / (2 + offsets);
 }
@@ -121,6 +136,7 @@ std::string prelude(const Facts& device, const Variant& variant) {
     std::string text = "#define CLSCHED_INLINE __attribute__((__always_inline__))\n"
                        "#define CLSCHED_WORD(d) ((ulong)clsched_word(d))\n";
     text += word_reader(device);
+    text += receipts_for(device);
     for (unsigned d = 0; d < 3; ++d) {
         text += fmt::format("#define CLSCHED_OFFSET_{} ({}UL + {})\n", d, variant.offset.at(d),
                             variant.packing == Packing::fields && d < variant.dimensions

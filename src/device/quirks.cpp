@@ -20,12 +20,27 @@ bool is_pocl(const Facts& facts) {
     return contains(facts.platform_version, "PoCL") || contains(facts.platform_version, "pocl");
 }
 
+} // namespace
+
 bool is_remote(const Facts& facts) {
-    return is_pocl(facts) &&
-           (contains(facts.device_version, "remote") || contains(facts.driver_version, "remote"));
+    return is_pocl(facts) && contains(facts.device_version, "pocl-remote");
 }
 
-} // namespace
+bool hangs_when_disconnected(const Facts& facts) {
+    return is_remote(facts);
+}
+
+bool may_hide_required_groups(const Facts& facts) {
+    return is_remote(facts);
+}
+
+bool hides_refused_launches(const Facts& facts) {
+    return is_remote(facts);
+}
+
+bool gains_from_pinning(const Facts& facts) {
+    return !shares_host_memory(facts) && !is_remote(facts);
+}
 
 bool has_slow_callbacks(const Facts& facts) {
     return is_nvidia(facts) || contains(facts.info.vendor, "NVIDIA");
@@ -51,13 +66,13 @@ bool miscounts_kernel_variants(const Facts& facts) {
     if (!is_pocl(facts)) {
         return false;
     }
-    // "OpenCL 3.0 PoCL 3.1+debian ..."
-    const std::string_view version = facts.platform_version;
-    const std::string_view number =
-        version.substr(std::min(version.find("PoCL"), version.find("pocl")) + 4);
+    // For a remote device it is the server's driver that counts.
+    if (is_remote(facts) && !contains(facts.device_version, "PoCL")) {
+        return false;
+    }
+    const std::string_view version = facts.driver_version;
     int major = 0;
-    const std::size_t digit = std::min(number.find_first_not_of(' '), number.size());
-    std::from_chars(number.data() + digit, number.data() + number.size(), major);
+    std::from_chars(version.data(), version.data() + version.size(), major);
     return major < 6;
 }
 

@@ -6,6 +6,23 @@
 
 namespace clsched::device::quirks {
 
+/// PoCL-Remote shows another machine's device, and repeats what that machine's driver says of it.
+bool is_remote(const Facts& facts);
+
+/// When its server dies, PoCL-Remote fails no command and returns from no call that needs an
+/// answer. It only stops calling the device available.
+bool hangs_when_disconnected(const Facts& facts);
+
+/// PoCL-Remote gives zeros for a kernel's `reqd_work_group_size`. It passes on the kernel's
+/// attributes as text, if the server's driver has any.
+bool may_hide_required_groups(const Facts& facts);
+
+/// PoCL-Remote reports a launch as complete when the server's driver has refused it.
+bool hides_refused_launches(const Facts& facts);
+
+/// Mapping a remote device's buffer only sends its bytes over the network once more.
+bool gains_from_pinning(const Facts& facts);
+
 /// NVIDIA delivers a callback up to 20 ms late, and spins a thread while any is registered.
 bool has_slow_callbacks(const Facts& facts);
 
@@ -24,8 +41,7 @@ inline bool may_mean_no_memory(cl_int code) {
     return code == CL_OUT_OF_RESOURCES;
 }
 
-/// Buffers can live in the host's memory at no cost. PoCL-Remote repeats its server's answer,
-/// which is about another host.
+/// Buffers can live in the host's memory at no cost.
 bool shares_host_memory(const Facts& facts);
 
 /// It competes with the library's own threads.

@@ -25,7 +25,7 @@ const char* space_of(const Parameter& parameter) {
 }
 
 std::string offsets_parameter(const Signature& kernel) {
-    return fmt::format("clsched_offsets_{} clsched_offsets", buffer_count(kernel));
+    return fmt::format("clsched_offsets_{} clsched_offsets CLSCHED_RECEIPTS", buffer_count(kernel));
 }
 
 /// `void*` converts to whatever the parameter points to, which may have no name that can be spelt.
@@ -68,7 +68,7 @@ std::size_t skip_attributes(std::string_view code, std::size_t at) {
 void edit_definition(std::string_view code, const Signature& kernel, std::size_t open,
                      std::size_t close, std::size_t body, Insertions& insertions) {
     const std::string_view list = code.substr(0, close + 1);
-    std::string declarations;
+    std::string declarations = " CLSCHED_SIGN";
     std::size_t number = 0;
     for (const Parameter& parameter : kernel.parameters) {
         if (!parameter.is_buffer()) {
@@ -161,8 +161,9 @@ std::string wrapper_for(const Signature& kernel) {
         group[0] == 0 ? ""
                       : fmt::format("__attribute__((reqd_work_group_size({}, {}, {}))) ", group[0],
                                     group[1], group[2]);
-    return fmt::format("__kernel {}void {}({}{}) {{ {}({}); }}\n", attribute, wrapper_name(kernel),
-                       parameters, offsets_parameter(kernel), kernel.name, arguments);
+    return fmt::format("__kernel {}void {}({}{}) {{ CLSCHED_SIGN {}({}); }}\n", attribute,
+                       wrapper_name(kernel), parameters, offsets_parameter(kernel), kernel.name,
+                       arguments);
 }
 
 std::string edit_in_place(const std::string& text, std::span<const Signature> kernels) {

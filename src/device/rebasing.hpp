@@ -2,7 +2,8 @@
 
 // Lets a kernel index a slice with job-wide indices, by moving each buffer pointer before the
 // kernel's code sees it. Either way below, the kernel that is launched takes the user's parameters
-// and then one struct with a signed byte offset for each buffer.
+// and then one struct with a signed byte offset for each buffer. The prelude may add a
+// count of launches to that.
 
 #include "work/signature.hpp"
 

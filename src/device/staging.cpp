@@ -1,6 +1,7 @@
 #include "device/staging.hpp"
 
 #include "device/layout.hpp"
+#include "device/quirks.hpp"
 
 namespace clsched::device {
 
@@ -15,7 +16,8 @@ std::shared_ptr<PinnedBlock> Staging::acquire(std::size_t bytes) {
             return block;
         }
     }
-    return blocks_.emplace_back(std::make_shared<PinnedBlock>(context_, size));
+    const bool pin = quirks::gains_from_pinning(context_->facts());
+    return blocks_.emplace_back(std::make_shared<PinnedBlock>(pin ? context_ : nullptr, size));
 }
 
 std::size_t Staging::bytes_in_use() const {

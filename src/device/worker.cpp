@@ -1,5 +1,6 @@
 #include "device/worker.hpp"
 
+#include "device/discovery.hpp"
 #include "device/pipeline.hpp"
 #include "device/trial.hpp"
 #include "support/clock.hpp"
@@ -62,6 +63,10 @@ void Worker::start() {
 
 void Worker::open() {
     try {
+        // PoCL would wait for the server while it holds a lock that all of its devices need.
+        if (is_disconnected(facts_)) {
+            throw std::runtime_error("the connection to its server is lost");
+        }
         const auto context = std::make_shared<const Context>(facts_, std::move(ticket_));
         if (settings_.trial) {
             run_trial(*context);
@@ -216,7 +221,7 @@ void Worker::stop(plan::Seconds deadline) {
 void Worker::close() {
     thread_.cancel_alarm();
     doorbell_->disconnect();
-    if (pipeline_ && !pipeline_->empty()) {
+    if (pipeline_ && (!pipeline_->empty() || is_disconnected(facts_))) {
         keep_for_ever(std::move(pipeline_));
     }
     pipeline_ = nullptr;

@@ -15,6 +15,9 @@ namespace clsched::plan {
 enum class BufferId : std::uint64_t {};
 enum class WindowId : std::uint64_t {};
 
+/// A kernel may assume this much of an array's address, so a window or a moved pointer keeps it.
+inline constexpr std::uint64_t array_alignment = 128;
+
 /// Where all host threads find their data.
 inline constexpr DeviceId host_memory{SIZE_MAX};
 

@@ -80,12 +80,10 @@ boost::container::small_vector<DeviceId, 8> candidates_for(const Lane& lane,
     bool has_device = false;
     // Host threads come last in a set.
     for (const DeviceId id : *lane.devices) {
-        const Device& device = devices[id];
-        if (device.spec.is_host && has_device) {
+        if (devices[id].spec.is_host && has_device) {
             break;
         }
-        has_device |= !device.spec.is_host && device.health != Health::down &&
-                      lane.kind->builds[id] != Build::failed;
+        has_device |= is_device_for(lane, id, devices);
         if (can_run(lane, id, devices)) {
             candidates.push_back(id);
         }

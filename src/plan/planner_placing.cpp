@@ -3,6 +3,7 @@
 
 #include "plan/planner.hpp"
 #include "plan/sizing.hpp"
+#include "support/bytes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +15,6 @@ namespace {
 constexpr std::size_t most_skipped = 16;
 /// How often a split job runs from its lane, to measure devices, before it is placed regardless.
 constexpr unsigned most_trial_runs = 3;
-constexpr std::size_t longest_merge = 64;
 constexpr Seconds longest_merged_time = 2e-3;
 constexpr double most_cuts_for_time = 32;
 
@@ -108,7 +108,7 @@ bool Planner::merge(const std::shared_ptr<Job>& job, const Seating& seating) {
     batch.windows.insert(batch.windows.end(), admission->windows.begin(), admission->windows.end());
     batch.expected += time;
     device.placed_time += time;
-    batch.open = batch.attempts.size() < longest_merge && batch.expected < longest_merged_time;
+    batch.open = batch.attempts.size() < longest_batch && batch.expected < longest_merged_time;
     return true;
 }
 
@@ -181,7 +181,7 @@ void Planner::place_share(const std::shared_ptr<Job>& job,
         job->lane->profile->devices[share.device].speed.time_for(job->items(end - begin));
     const auto cuts = static_cast<std::uint64_t>(
         std::clamp(std::round(time / longest_chunk), 1.0, most_cuts_for_time));
-    const std::uint64_t step = std::min(most, (end - begin + cuts - 1) / cuts);
+    const std::uint64_t step = std::min(most, divide_up(end - begin, cuts));
     for (std::uint64_t at = begin; at < end; at += std::min(step, end - at)) {
         add(at, at + std::min(step, end - at));
         close_batch();

@@ -68,9 +68,7 @@ public:
 private:
     [[nodiscard]] bool has_other_devices() const {
         return std::ranges::any_of(*lane_.devices, [&](DeviceId id) {
-            const Device& device = situation_.devices[id];
-            return !device.spec.is_host && device.health != Health::down &&
-                   lane_.kind->builds[id] != Build::failed;
+            return is_device_for(lane_, id, situation_.devices);
         });
     }
 

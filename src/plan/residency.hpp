@@ -176,6 +176,8 @@ private:
         std::map<std::uint64_t, Key> by_age;
         std::uint64_t planned_bytes = 0;
         Ids releases;
+        /// What new memory must wait for: releases, or an allocation that follows them.
+        Ids making_room;
         /// Batches that need memory besides their windows.
         Ids borrowers;
         BatchId newest{};
@@ -209,6 +211,7 @@ private:
     [[nodiscard]] const Holding* holding_for(DeviceId device, const Access& access) const;
     Holding& use(DeviceId device, const Access& access, BatchId operation);
     [[nodiscard]] Accesses windows_for(const Demand& demand, bool generous) const;
+    [[nodiscard]] bool is_making_room(const Device& device) const;
     void make_room(const Demand& demand);
     void evict(DeviceId device, Key key);
     void allocate(const Demand& demand, const Access& bytes);

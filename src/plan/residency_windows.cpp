@@ -9,9 +9,6 @@
 namespace clsched::plan {
 namespace {
 
-/// A kernel may assume this much of an array's address.
-constexpr std::uint64_t window_alignment = 128;
-
 bool overlap(const Access& a, const Access& b) {
     return a.buffer == b.buffer && a.begin < b.end && b.begin < a.end;
 }
@@ -73,9 +70,12 @@ std::uint64_t Residency::allocated(DeviceId device) const {
 bool Residency::crowds(DeviceId device, std::uint64_t transient, std::uint64_t budget) const {
     const Device& record = devices_[device];
     return (record.planned_bytes > 0 && record.planned_bytes + transient > budget) ||
-           (!record.releases.empty() && transient > 0 &&
-            std::ranges::any_of(record.releases,
-                                [&](BatchId id) { return operations_.contains(id); }));
+           (transient > 0 && is_making_room(record));
+}
+
+bool Residency::is_making_room(const Device& device) const {
+    return std::ranges::any_of(device.making_room,
+                               [&](BatchId id) { return operations_.contains(id); });
 }
 
 /// The windows that the batch should run in. Generous ones keep what is there, and spare later
@@ -104,8 +104,8 @@ Accesses Residency::windows_for(const Demand& demand, bool generous) const {
                 }
             }
         }
-        window.begin -= window.begin % window_alignment;
-        window.end = std::min(bytes, window.end + (-window.end % window_alignment));
+        window.begin -= window.begin % array_alignment;
+        window.end = std::min(bytes, window.end + (-window.end % array_alignment));
         windows.push_back(window);
     }
     join(windows);
@@ -158,8 +158,8 @@ void Residency::make_room(const Demand& demand) {
         allocate(demand, range);
     }
     if (demand.transient > 0) {
-        for (const BatchId release : device.releases) {
-            follow(demand.batch, release);
+        for (const BatchId earlier : device.making_room) {
+            follow(demand.batch, earlier);
         }
     }
 }
@@ -186,6 +186,7 @@ void Residency::evict(DeviceId device, Key key) {
         }
     });
     note(record.releases, id);
+    note(record.making_room, id);
     record.planned_bytes -= bytes.size();
     record.by_age.erase(holding.used_at);
     record.planned.erase(key);
@@ -210,9 +211,11 @@ void Residency::allocate(const Demand& demand, const Access& bytes) {
     device.planned.emplace(key, Holding{window, id, {}, count_});
     device.by_age.emplace(count_, key);
     device.planned_bytes += window.size();
-    // It stands in for these from now on, or a long queue of evictions would cost its square.
-    for (const BatchId release : device.releases) {
-        follow(id, release);
+    if (is_making_room(device)) {
+        // It stands in for these from now on, or a long queue of evictions would cost its square.
+        for (const BatchId earlier : std::exchange(device.making_room, {id})) {
+            follow(id, earlier);
+        }
     }
     for (const BatchId borrower : device.borrowers) {
         const auto found = operations_.find(borrower);

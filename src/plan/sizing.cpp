@@ -18,7 +18,6 @@ constexpr double largest_staged_transfer = 8 << 20;
 constexpr double largest_footprint = 256 << 20;
 /// Chunks in memory together: one for each stage, and one being copied.
 constexpr double resident_chunks = 4;
-constexpr std::size_t longest_batch = 64;
 
 std::uint64_t to_units(double units, std::uint64_t limit) {
     // The comparison also keeps values past 2^64 away from the conversion.

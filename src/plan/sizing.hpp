@@ -12,6 +12,8 @@ namespace clsched::plan {
 inline constexpr Seconds longest_chunk = 10e-3;
 /// A chunk takes at most this part of the remaining time, so that devices finish together.
 inline constexpr double chunks_to_the_end = 6;
+/// In jobs.
+inline constexpr std::size_t longest_batch = 64;
 
 /// In units of the job.
 struct ChunkSize {

@@ -224,6 +224,12 @@ inline DeviceId location_of(DeviceId id, const Device& device) {
     return device.spec.is_host ? host_memory : id;
 }
 
+/// Whether it is a device, not a host thread, that runs the lane's jobs or soon will.
+inline bool is_device_for(const Lane& lane, DeviceId id, const Devices& devices) {
+    return !devices[id].spec.is_host && devices[id].health != Health::down &&
+           lane.kind->builds[id] != Build::failed;
+}
+
 inline bool can_run(const Lane& lane, DeviceId id, const Devices& devices) {
     return devices[id].health == Health::up && lane.kind->builds[id] == Build::ready;
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/engine.hpp"
 
+#include "device/discovery.hpp"
 #include "device/quirks.hpp"
 #include "runtime/exit_watch.hpp"
 #include "runtime/settings.hpp"
@@ -43,8 +44,7 @@ Engine::Engine(Options options)
         home_->devices.push_back(facts.info);
     }
     if (!options_.trace.empty()) {
-        home_->recorder = recorder_ =
-            std::make_shared<trace::Recorder>(options_.trace, home_->devices);
+        home_->recorder = std::make_shared<trace::Recorder>(options_.trace, home_->devices);
     }
 }
 
@@ -75,7 +75,7 @@ void Engine::settle() {
         review_at = decisions.review_at;
         again = std::exchange(effects_->plan_again, false) || !releases_.empty();
     }
-    if (recorder_ && !closing_) {
+    if (home_->recorder && !closing_) {
         record_states();
     }
     // An early alarm is harmless, and cheaper than moving it for every batch. Only one that would
@@ -142,10 +142,16 @@ void Engine::carry_out(Effects& effects) {
 }
 
 void Engine::on_alarm() {
+    plan::DeviceSet disconnected;
+    for (std::size_t i = 0; i < facts_.size(); ++i) {
+        if (device::is_disconnected(facts_[i])) {
+            disconnected.push_back(plan::DeviceId{i});
+        }
+    }
     transact([&] {
         alarm_at_ = plan::never;
         if (!closing_) {
-            check_health(support::now());
+            check_health(support::now(), disconnected);
         }
     });
 }
@@ -172,7 +178,7 @@ std::shared_ptr<const device::Context> Engine::pinning_context() {
         for (std::size_t i = 0; i < seats_.size(); ++i) {
             const Seat& seat = seats_[plan::DeviceId{i}];
             if (seat.worker && seat.reason.empty() &&
-                !device::quirks::shares_host_memory(facts_[i])) {
+                device::quirks::gains_from_pinning(facts_[i])) {
                 workers.push_back(seat.worker);
             }
         }
@@ -251,8 +257,8 @@ void Engine::shut_down() {
     }
     timer_.join(plan::never);
     copiers_->join(plan::never);
-    if (recorder_) {
-        recorder_->close();
+    if (home_->recorder) {
+        home_->recorder->close();
     }
 }
 

@@ -40,6 +40,7 @@ public:
     [[nodiscard]] std::shared_ptr<const Home> home() const { return home_; }
     Job submit(const Range& range, Task task, const JobOptions& options, bool split);
     void cancel(plan::JobId job);
+    void cancel_all();
     void forgive(plan::JobId job);
     void wait_all();
     Totals totals();
@@ -120,6 +121,8 @@ private:
         std::weak_ptr<device::Worker> hung;
         plan::Seconds pause = 0;
         plan::Seconds trial_at = plan::never;
+        /// When to see whether it is still connected, if it has work by then.
+        plan::Seconds roll_call_at = plan::never;
         std::size_t delivered = 0;
         DeviceTotals totals;
     };
@@ -172,6 +175,7 @@ private:
     void doom(Entry& entry, const std::exception_ptr& error);
     void bind(Entry& entry);
     void advance(Entry& entry);
+    void cancel(Entry& entry);
     void stop(Entry& entry, std::exception_ptr reason);
     void end(Entry& entry, const std::exception_ptr& error);
     void fail(Entry& entry, errc code, const std::string& message);
@@ -232,7 +236,7 @@ private:
     [[nodiscard]] plan::Seconds hang_deadline(const Seat& seat) const;
     [[nodiscard]] device::Failure silence_of(plan::DeviceId device) const;
     [[nodiscard]] plan::Seconds next_health_check() const;
-    void check_health(plan::Seconds now);
+    void check_health(plan::Seconds now, const plan::DeviceSet& disconnected);
     void tell(DeviceEvent::Kind kind, plan::DeviceId device, std::string reason);
 
     const Options options_;
@@ -241,7 +245,6 @@ private:
     const work::CommonLimits limits_;
     const std::shared_ptr<Host> host_ = std::make_shared<Host>();
     const std::shared_ptr<Home> home_ = std::make_shared<Home>();
-    std::shared_ptr<trace::Recorder> recorder_;
     std::shared_ptr<support::Threads> copiers_;
     /// Reviews, trials and the watchdog. It is apart from the workers, which are what it watches.
     support::Threads timer_{"clsched-timer", 1};

@@ -12,7 +12,7 @@ namespace clsched::runtime {
 
 std::shared_ptr<detail::Store> Engine::make_buffer(std::uint64_t bytes) {
     // calloc's pages cost nothing until they are written, and much of a buffer may never be.
-    constexpr std::uint64_t alignment = 4096;
+    constexpr auto alignment = static_cast<std::uint64_t>(page_alignment);
     const std::shared_ptr<void> block(std::calloc(bytes + alignment, 1),
                                       std::free); // NOLINT(cppcoreguidelines-no-malloc)
     if (!block) {

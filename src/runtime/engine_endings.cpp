@@ -6,19 +6,33 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace clsched::runtime {
 
 void Engine::cancel(plan::JobId job) {
     transact([&] {
         if (const auto found = entries_.find(job); found != entries_.end()) {
-            Entry& entry = found->second;
-            if (!entry.stop_reason) {
-                entry.cancelled = true;
-                stop(entry, error_for(entry, errc::cancelled, "the job was cancelled"));
-            }
+            cancel(found->second);
         }
     });
+}
+
+void Engine::cancel_all() {
+    transact([&] {
+        // Listed first, since a job that has not started leaves at once.
+        const auto ids = std::views::keys(entries_);
+        for (const plan::JobId job : std::vector(ids.begin(), ids.end())) {
+            cancel(entries_.at(job));
+        }
+    });
+}
+
+void Engine::cancel(Entry& entry) {
+    if (!entry.stop_reason) {
+        entry.cancelled = true;
+        stop(entry, error_for(entry, errc::cancelled, "the job was cancelled"));
+    }
 }
 
 void Engine::stop(Entry& entry, std::exception_ptr reason) {

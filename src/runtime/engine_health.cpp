@@ -1,5 +1,6 @@
 // Devices that fail, hang, and come back.
 
+#include "device/quirks.hpp"
 #include "device/selection.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/link.hpp"
@@ -22,6 +23,7 @@ constexpr std::size_t batches_that_redeem = 16;
 constexpr plan::Seconds patience_with_wrecks = 60;
 /// A compiler may be silent for far longer than any kernel.
 constexpr plan::Seconds least_build_timeout = 10;
+constexpr plan::Seconds roll_call_interval = 0.1;
 
 } // namespace
 
@@ -31,9 +33,10 @@ void Engine::open(plan::DeviceId device, bool trial) {
     device::Settings settings = settings_for(facts, options_);
     settings.trial = trial;
     settings.copiers = copiers_;
-    settings.recorder = recorder_;
+    settings.recorder = home_->recorder;
     settings.position = plan::index(device);
     seat.trial_at = plan::never;
+    seat.roll_call_at = device::quirks::hangs_when_disconnected(facts) ? 0 : plan::never;
     seat.worker = std::make_shared<device::Worker>(
         facts, std::move(settings), std::make_shared<Link>(shared_from_this(), device, seat.life));
     seat.worker->start();
@@ -47,8 +50,8 @@ void Engine::on_opened(plan::DeviceId device) {
     if (std::exchange(seat.announced, false)) {
         tell(DeviceEvent::Kind::rejoined, device, seat.reason);
     }
-    if (recorder_) {
-        recorder_->mark(plan::index(device), trace::rejoined_mark);
+    if (home_->recorder) {
+        home_->recorder->mark(plan::index(device), trace::rejoined_mark);
     }
     seat.reason.clear();
     seat.delivered = 0;
@@ -70,8 +73,8 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
     const bool sound = failure.out_of_memory.has_value();
     seat.reason = failure.reason;
     seat.totals.failures += sound ? 0 : 1;
-    if (recorder_) {
-        recorder_->mark(plan::index(device), trace::lost_mark, failure.reason);
+    if (home_->recorder) {
+        home_->recorder->mark(plan::index(device), trace::lost_mark, failure.reason);
     }
     if (failure.too_large && failure.attempt && flying_.contains(failure.attempt->batch)) {
         note_refusal(*failure.attempt, *failure.too_large);
@@ -124,11 +127,11 @@ void Engine::take_back_batches(plan::DeviceId device, bool blameless) {
         for (device::Attempt& attempt : flying.batch->attempts) {
             attempt.gate.close();
             jobs.insert(attempt.piece.job);
-            if (recorder_ && !attempt.loan->gate.closed()) {
-                recorder_->mark(plan::index(device), trace::retry_mark,
-                                fmt::format("indices {} to {} of {}", attempt.indices.begin,
-                                            attempt.indices.end,
-                                            attempt.work().steps.front().signature->title()));
+            if (home_->recorder && !attempt.loan->gate.closed()) {
+                home_->recorder->mark(plan::index(device), trace::retry_mark,
+                                      fmt::format("indices {} to {} of {}", attempt.indices.begin,
+                                                  attempt.indices.end,
+                                                  attempt.work().steps.front().signature->title()));
             }
         }
     }
@@ -186,15 +189,25 @@ plan::Seconds Engine::next_health_check() const {
     plan::Seconds next = plan::never;
     for (const Seat& seat : seats_) {
         next = std::min({next, seat.trial_at, hang_deadline(seat)});
+        if (seat.roll_call_at < next && seat.worker &&
+            (seat.batches > 0 || seat.worker->preparing_since() != plan::never)) {
+            next = seat.roll_call_at;
+        }
     }
     return next;
 }
 
-void Engine::check_health(plan::Seconds now) {
+void Engine::check_health(plan::Seconds now, const plan::DeviceSet& disconnected) {
     for (std::size_t i = 0; i < seats_.size(); ++i) {
         const plan::DeviceId device{i};
         Seat& seat = seats_[device];
-        if (hang_deadline(seat) <= now) {
+        seat.roll_call_at = std::max(seat.roll_call_at, now + roll_call_interval);
+        if (seat.worker && std::ranges::binary_search(disconnected, device)) {
+            seat.hung = seat.worker;
+            device::Failure failure;
+            failure.reason = "the connection to its server is lost";
+            retire(device, failure);
+        } else if (hang_deadline(seat) <= now) {
             seat.hung = seat.worker;
             retire(device, silence_of(device));
         } else if (seat.trial_at <= now && is_stuck(seat)) {

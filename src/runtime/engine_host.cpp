@@ -16,7 +16,7 @@ void Engine::run_on_host(const std::shared_ptr<device::Batch>& batch) {
                 const work::Work& work = attempt.work();
                 const Chunk chunk = work.chunk_for(work.steps.front(), attempt.indices);
                 {
-                    const trace::Span span(self->recorder_.get(), trace::on_host,
+                    const trace::Span span(self->home_->recorder.get(), trace::on_host,
                                            {.category = trace::Category::step,
                                             .name = work.steps.front().signature->name,
                                             .label = work.label,

@@ -149,7 +149,7 @@ void Engine::bind(Entry& entry) {
                                      entry.split && !entry.silent,
                                      functions.empty() ? entry.kind->targets : functions, limits_,
                                      [](const detail::Store& store) { return store.id; });
-        if (recorder_) {
+        if (home_->recorder) {
             work.label = entry.label;
         }
         // The check needs a kernel to hold to its slices.

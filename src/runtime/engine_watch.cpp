@@ -35,7 +35,7 @@ void Engine::vacate(plan::DeviceId device, std::size_t batches) {
 Totals Engine::totals() {
     const std::scoped_lock lock(mutex_);
     Totals totals{{}, host_totals_};
-    totals.host.name = "host threads";
+    totals.host.name = host_name;
     for (const Seat& seat : seats_) {
         DeviceTotals& own = totals.devices.emplace_back(seat.totals);
         own.name = facts_[totals.devices.size() - 1].info.name;
@@ -71,7 +71,7 @@ void Engine::record_states() {
     const bool any_unbound = std::ranges::any_of(
         catalog_.kinds(), [](const auto& entry) { return !entry.second.unbound.empty(); });
     for (std::size_t i = 0; i < seats_.size(); ++i) {
-        recorder_->set_state(i, state_of(plan::DeviceId{i}, any_unbound));
+        home_->recorder->set_state(i, state_of(plan::DeviceId{i}, any_unbound));
     }
 }
 

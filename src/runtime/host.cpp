@@ -2,6 +2,7 @@
 
 #include "plan/ids.hpp"
 #include "runtime/job_state.hpp"
+#include "support/clock.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -47,8 +48,7 @@ support::Threads& Host::threads_for(Role role) {
     case Role::reduction: return reductions_;
     case Role::device_event: return device_events_;
     case Role::step: return steps_;
-    case Role::source:
-    case Role::sink: return streams_;
+    case Role::stream: return streams_;
     case Role::check: break;
     }
     return checks_;
@@ -103,10 +103,16 @@ void Host::remember(std::weak_ptr<detail::JobState> job) {
     append(keepers_, std::move(job), [](const auto& other) { return other.expired(); });
 }
 
-void Host::drain() {
+bool Host::is_drained_by(double deadline) {
     const std::size_t own = is_calling() ? 1 : 0;
     std::unique_lock lock(mutex_);
-    drained_.wait(lock, [&] { return outstanding_ <= own; });
+    return drained_.wait_until(lock, support::to_time_point(deadline),
+                               [&] { return outstanding_ <= own; });
+}
+
+void Host::drain() {
+    is_drained_by(plan::never);
+    std::unique_lock lock(mutex_);
     const auto keepers = std::exchange(keepers_, {});
     lock.unlock();
     for (const std::weak_ptr<detail::JobState>& keeper : keepers) {
@@ -137,7 +143,7 @@ void Host::close() {
     // Something may have been posted between the two.
     drain();
     for (const Role role : {Role::handler, Role::reduction, Role::device_event, Role::check,
-                            Role::step, Role::sink}) {
+                            Role::step, Role::stream}) {
         threads_for(role).join(plan::never);
     }
 }

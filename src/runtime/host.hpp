@@ -31,7 +31,7 @@ struct Mishap {
 /// reductions. Thread-safe.
 class Host : public std::enable_shared_from_this<Host> {
 public:
-    enum class Role : std::uint8_t { handler, reduction, device_event, check, step, source, sink };
+    enum class Role : std::uint8_t { handler, reduction, device_event, check, step, stream };
 
     /// Marks this thread as running the application's code on behalf of jobs, so that a wait for
     /// one of them can be refused: for `stream` alone, or without one for any.
@@ -75,6 +75,8 @@ public:
 
     /// Waits until nothing is counted but the caller itself.
     void drain();
+    /// Whether `drain` would return by `deadline`.
+    bool is_drained_by(double deadline);
     /// Throws the first mishap that nobody has seen.
     void rethrow_unseen();
     /// Drains, and ends the threads.

@@ -243,7 +243,7 @@ Report JobState::report() const {
         (plan::index(device) < report.devices.size() ? report.devices[plan::index(device)]
                                                      : report.host) = total;
     }
-    report.host.name = "host threads";
+    report.host.name = runtime::host_name;
     for (std::size_t i = 0; i < report.devices.size(); ++i) {
         DeviceReport& entry = report.devices[i];
         entry.name = home_->devices[i].name;

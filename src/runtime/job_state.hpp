@@ -22,6 +22,8 @@ namespace clsched::runtime {
 
 class Engine;
 
+inline constexpr const char* host_name = "host threads";
+
 /// Why each device cannot run a kind of job. Jobs share it, so that a report also explains a build
 /// that failed after its job had ended on other devices.
 struct BuildNotes {
@@ -55,8 +57,6 @@ public:
     // The engine's side.
 
     [[nodiscard]] plan::JobId id() const { return id_; }
-    /// Until the job ends.
-    [[nodiscard]] Task& task() { return task_; }
     /// Reductions are combined one at a time.
     [[nodiscard]] std::mutex& reduction_mutex() { return reduction_mutex_; }
 
@@ -64,6 +64,9 @@ public:
     /// Host threads all count as the first of them.
     /// Adds the counts of `part`, and takes its note if it has one.
     void tally(plan::DeviceId device, const DeviceReport& part, double progress = 0);
+
+    /// Once it has ended.
+    [[nodiscard]] bool failed() const { return mishap_ != nullptr; }
 
     void absorb(const JobState& other);
     /// For a stream, which the engine does not know.

@@ -119,6 +119,8 @@ std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
         if (device.dedicated_local_memory && !spec.on_host_cores) {
             spec.width_in_groups = device.compute_units;
             spec.width_in_items = device.compute_units * items_per_compute_unit;
+        } else if (device::quirks::is_remote(device)) {
+            spec.width_in_groups = device.compute_units;
         } else {
             // A runtime may count more threads than the process has cores to run them on.
             spec.width_in_groups = std::min<std::uint64_t>(

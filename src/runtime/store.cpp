@@ -52,7 +52,7 @@ Job visit(const ArrayArgument& buffer, std::function<void()> code) {
         return done_job();
     }
     Store& store = *buffer.store;
-    std::unique_lock lock(store.mutex);
+    const std::scoped_lock lock(store.mutex);
     if (store.alone) {
         visit_alone(store, buffer);
         if (code) {
@@ -60,19 +60,13 @@ Job visit(const ArrayArgument& buffer, std::function<void()> code) {
         }
         return done_job();
     }
-    const bool waits = code != nullptr;
-    if (waits && store.home->host->is_needed_by(nullptr)) {
+    if (code && store.home->host->is_needed_by(nullptr)) {
         throw Error(
             errc::would_deadlock,
             "a step or a reduction cannot wait to read or write a Buffer; pass it as an argument");
     }
-    Job job = store.home->engine.lock()->submit(
+    return store.home->engine.lock()->submit(
         1, make_task(work::visit_step({buffer}, std::move(code))), {}, false);
-    lock.unlock();
-    if (waits) {
-        job.wait();
-    }
-    return job;
 }
 
 } // namespace clsched::detail

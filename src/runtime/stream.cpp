@@ -30,8 +30,8 @@ public:
             }
         });
         host_->begin();
-        host_->post(Host::Role::source, [self = shared_from_this()] { self->feed(); });
-        host_->post(Host::Role::sink, [self = shared_from_this()] { self->drain(); });
+        host_->post(Host::Role::stream, [self = shared_from_this()] { self->feed(); });
+        host_->post(Host::Role::stream, [self = shared_from_this()] { self->drain(); });
         return job;
     }
 

@@ -20,6 +20,8 @@ struct clsched::detail::Access {
     static unsigned dimensions(const Range& range) { return range.dimensions_; }
     static bool padded(const Range& range) { return range.padded_; }
 
+    static auto& engine(const auto& scheduler) { return *scheduler.engine_; }
+
     static JobState& state(const Job& job) { return job.state(); }
     static Job job(std::shared_ptr<JobState> state) { return Job(std::move(state)); }
 };

@@ -27,9 +27,12 @@ enum class Filler : std::uint8_t { zeros, ones };
 void fill(Bytes& bytes, Interval where, const detail::Element& element, Filler filler) {
     Bytes one(element.size);
     const auto put = [&](auto value) { std::memcpy(one.data(), &value, sizeof(value)); };
-    if (element.category == Category::real && element.size == sizeof(float)) {
+    const bool complex = element.category == Category::complex;
+    const std::size_t real_size =
+        complex || element.category == Category::real ? element.size / (complex ? 2 : 1) : 0;
+    if (real_size == sizeof(float)) {
         put(1.0F);
-    } else if (element.category == Category::real && element.size == sizeof(double)) {
+    } else if (real_size == sizeof(double)) {
         put(1.0);
     } else {
         const std::size_t step = element.category == Category::record ? 4 : element.size;

@@ -18,11 +18,15 @@ bool is_integer(Category category) {
 }
 
 std::string describe(const Element& element) {
-    if (element.category == Category::real && element.size <= sizeof(double)) {
+    const bool real = element.category == Category::real;
+    if (real && (element.size == sizeof(float) || element.size == sizeof(double))) {
         return element.size == sizeof(float) ? "floats" : "doubles";
     }
-    return fmt::format("{}-byte {}", element.size,
-                       is_integer(element.category) ? "integers" : "structs");
+    const char* kind = is_integer(element.category) ? "integers" : "structs";
+    if (real || element.category == Category::complex) {
+        kind = real ? "floating-point numbers" : "complex numbers";
+    }
+    return fmt::format("{}-byte {}", element.size, kind);
 }
 
 /// Refuses the parameter unless it is of the kind that the argument fills.
@@ -151,6 +155,9 @@ bool same_layout(const Element& host, const DeviceType& device) {
     }
     if (device.category == Category::record) {
         return device.size % host.size == 0;
+    }
+    if (host.category == Category::complex) {
+        return device.category == Category::real && host.size == 2 * device.scalar_size;
     }
     if (is_integer(host.category)) {
         const bool half_bits = device.category == Category::real && device.scalar_size == 2;

@@ -1,6 +1,7 @@
 #include "devices/fixture.hpp"
 
 #include <array>
+#include <complex>
 #include <span>
 
 namespace test {
@@ -186,6 +187,17 @@ TEST_F(Arguments, StructsPassByValueAndMustMatchInSize) {
                       errc::invalid_argument, {"pair p", "struct of 8 bytes"}));
     EXPECT_TRUE(fails(scheduler.submit(1, records(settings, pair, whole(more), out(doubles))),
                       errc::invalid_argument, {"real* y", "doubles"}));
+}
+
+TEST_F(Arguments, ComplexNumbersMustMatchInPrecision) {
+    const Kernel conjugate =
+        Program{"kernel void k(global float2* z) { z[get_global_id(0)].y *= -1; }"}.kernel("k");
+    std::vector<std::complex<float>> narrow(4, {1, 2});
+    scheduler.parallel_for(narrow.size(), conjugate(inout(narrow))).wait();
+    EXPECT_EQ(narrow.back(), std::complex<float>(1, -2));
+    std::vector<std::complex<double>> wide(4);
+    EXPECT_TRUE(fails(scheduler.parallel_for(wide.size(), conjugate(inout(wide))),
+                      errc::invalid_argument, {"float2* z", "16-byte complex numbers"}));
 }
 
 TEST_F(Arguments, ASingleVariableIsAnArrayOfOne) {

@@ -88,6 +88,8 @@ cl_int CL_API_CALL device_info(cl_device_id handle, cl_device_info what, std::si
         case CL_DEVICE_NAME: answer.text(gpu.name); break;
         case CL_DEVICE_VENDOR: answer.text(gpu.platform); break;
         case CL_DEVICE_VERSION: answer.text("OpenCL 1.2 Virtual"); break;
+        case CL_DRIVER_VERSION: answer.text("99"); break;
+        case CL_DEVICE_EXTENSIONS: answer.text("cl_khr_device_uuid cl_khr_pci_bus_info"); break;
         case CL_DEVICE_PLATFORM: answer(reinterpret_cast<std::uintptr_t>(device.platform)); break;
         case CL_DEVICE_TYPE:
             answer(gpu.is_cpu ? cl_device_type{CL_DEVICE_TYPE_CPU} : CL_DEVICE_TYPE_GPU);

@@ -2,6 +2,7 @@
 
 // What the templates of arguments.hpp hand to the compiled library. Not for use by applications.
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,11 +12,25 @@
 
 namespace clsched::detail {
 
-enum class Category : std::uint8_t { signed_integer, unsigned_integer, real, raw_byte, record };
+enum class Category : std::uint8_t {
+    signed_integer,
+    unsigned_integer,
+    real,
+    complex,
+    raw_byte,
+    record
+};
 
 struct Element {
     Category category = Category::record;
     std::size_t size = 0;
+};
+
+/// By its form, since <complex> is slow to compile.
+template <class T>
+concept Complex = requires(const T& number) {
+    { number.imag() } -> std::floating_point;
+    requires sizeof(T) == 2 * sizeof(number.imag());
 };
 
 template <class T>
@@ -26,6 +41,8 @@ constexpr Element element_of() {
         return element_of<std::underlying_type_t<T>>();
     } else if constexpr (std::is_floating_point_v<T>) {
         return {Category::real, sizeof(T)};
+    } else if constexpr (Complex<T>) {
+        return {Category::complex, sizeof(T)};
     } else if constexpr (std::is_integral_v<T>) {
         return {std::is_signed_v<T> ? Category::signed_integer : Category::unsigned_integer,
                 sizeof(T)};
