@@ -1,0 +1,53 @@
+"""Keeps every OpenCL device in a machine busy. The names are those of the C++ library."""
+
+from ._arguments import Argument, in_, inout, local_memory, out, reduction, scratch, whole
+from ._buffer import Buffer
+from ._core import version as _version
+from ._errors import Error, errc
+from ._job import Job
+from ._pin import Pin
+from ._range import Range
+from ._records import (
+    Completion,
+    DeviceEvent,
+    DeviceInfo,
+    DeviceReport,
+    DeviceTotals,
+    DeviceType,
+    Report,
+    Totals,
+)
+from ._scheduler import Scheduler, devices
+from ._tasks import HostStep, Kernel, Program, Task
+
+__version__: str = _version
+__all__ = [
+    "Argument",
+    "Buffer",
+    "Completion",
+    "DeviceEvent",
+    "DeviceInfo",
+    "DeviceReport",
+    "DeviceTotals",
+    "DeviceType",
+    "Error",
+    "HostStep",
+    "Job",
+    "Kernel",
+    "Pin",
+    "Program",
+    "Range",
+    "Report",
+    "Scheduler",
+    "Task",
+    "Totals",
+    "devices",
+    "errc",
+    "in_",
+    "inout",
+    "local_memory",
+    "out",
+    "reduction",
+    "scratch",
+    "whole",
+]

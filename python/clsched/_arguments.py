@@ -1,0 +1,141 @@
+"""How a kernel uses memory."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._arrays import Array, element_of, to_array
+from ._buffer import Buffer
+from ._errors import mistake, to_count
+
+Memory: TypeAlias = "Array | Buffer | memoryview | bytearray | bytes"
+
+
+class Mode(enum.IntEnum):
+    """The numbers of `detail::Mode`, and one more."""
+
+    in_ = 0
+    out = 1
+    inout = 2
+    whole = 3
+    reduction = 4
+    scratch = 5
+    local_memory = 6
+
+
+WRITING = frozenset((Mode.out, Mode.inout, Mode.reduction))
+
+
+class Argument:
+    """What `in_`, `out` and their kin return. It keeps its array alive."""
+
+    __slots__ = ("_memory", "_mode", "_native")
+
+    def __init__(
+        self, native: _core.Array | _core.Local, mode: Mode, memory: Array | Buffer | None
+    ) -> None:
+        self._native = native
+        self._mode = mode
+        self._memory = memory
+
+    def stride(self, k: SupportsIndex) -> Argument:
+        """`k` elements for each index of the range's last dimension."""
+        native = self._sliced("stride").strided(to_count(k, 1, "a stride"), False)
+        return Argument(native, self._mode, self._memory)
+
+    def per_group(self, k: SupportsIndex) -> Argument:
+        """`k` elements for each work-group of the range's last dimension."""
+        native = self._sliced("per_group").strided(to_count(k, 1, "a per_group count"), True)
+        return Argument(native, self._mode, self._memory)
+
+    def halo(self, k: SupportsIndex) -> Argument:
+        """Also `k` strides on each side of the slice, clipped at the ends."""
+        if self._mode != Mode.in_:
+            raise mistake(f"only in_ can have a halo, not {self._mode.name}")
+        native = self._sliced("halo").with_halo(to_count(k, 0, "a halo"))
+        return Argument(native, self._mode, self._memory)
+
+    def _sliced(self, what: str) -> _core.Array:
+        if isinstance(self._native, _core.Local) or self._mode in (Mode.whole, Mode.reduction):
+            raise mistake(f"{self._mode.name} is not sliced, so it has no {what}")
+        return self._native
+
+
+def on_host(memory: Array | Buffer) -> Array:
+    return memory._host_copy() if isinstance(memory, Buffer) else memory
+
+
+def _describe(mode: Mode, x: Memory) -> tuple[_core.Array, Array | Buffer]:
+    if isinstance(x, Buffer):
+        return _core.Array.of(mode, *element_of(x.dtype), x._native), x
+    array = to_array(x, mode._name_, mode in WRITING)
+    return _core.Array.of(mode, *element_of(array.dtype), array), array
+
+
+def _argument(mode: Mode, x: Memory) -> Argument:
+    native, memory = _describe(mode, x)
+    return Argument(native, mode, memory)
+
+
+def in_(x: Memory) -> Argument:
+    """Read by the kernel. `parallel_for` slices it with the range."""
+    return _argument(Mode.in_, x)
+
+
+def out(x: Memory) -> Argument:
+    """Written by the kernel, and not uploaded: what the kernel leaves unwritten is unspecified."""
+    return _argument(Mode.out, x)
+
+
+def inout(x: Memory) -> Argument:
+    """Read and written by the kernel."""
+    return _argument(Mode.inout, x)
+
+
+def whole(x: Memory) -> Argument:
+    """Read-only and complete on every device, for a `global` or `constant` pointer."""
+    return _argument(Mode.whole, x)
+
+
+def reduction(x: Memory, op: Callable[[Any, Any], Any], identity: object) -> Argument:
+    """Each chunk gets a private `x` filled with `identity`, and is then combined into `x`.
+
+    That is `x[...] = op(x, part)`, on whole arrays, so `op` is a function such as `np.add`.
+    """
+    if not callable(op):
+        raise TypeError(f"a reduction's op must be a function such as np.add, not {op!r}")
+    # On arrays, the built-in functions would compare rather than combine.
+    for builtin, elementwise in ((max, np.maximum), (min, np.minimum)):
+        op = elementwise if op is builtin else op
+    native, memory = _describe(Mode.reduction, x)
+    total = on_host(memory)
+    try:
+        first = np.array(identity, total.dtype).reshape(())
+        if total.dtype.kind in "iub" and first.item() != identity:
+            raise ValueError("it would be changed")
+    except (OverflowError, TypeError, ValueError) as error:
+        raise mistake(f"the identity {identity!r} is not one {total.dtype}: {error}") from None
+
+    def combine(part: bytes) -> None:
+        total[...] = op(total, np.frombuffer(part, total.dtype).reshape(total.shape))
+
+    return Argument(native.reducing(first.tobytes(), combine), Mode.reduction, memory)
+
+
+def scratch(count: SupportsIndex, dtype: DTypeLike) -> Argument:
+    """Device-only memory that the steps of a task share. `parallel_for` slices it like `out`."""
+    size = to_count(count, 0, "a scratch count")
+    native = _core.Array.of(Mode.scratch, *element_of(np.dtype(dtype)), size)
+    return Argument(native, Mode.scratch, None)
+
+
+def local_memory(count: SupportsIndex, dtype: DTypeLike) -> Argument:
+    """`count` elements of work-group memory, for a `local` pointer."""
+    size = to_count(count, 1, "a local_memory count")
+    return Argument(_core.Local.of(*element_of(np.dtype(dtype)), size), Mode.local_memory, None)

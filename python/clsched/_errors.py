@@ -1,0 +1,60 @@
+import copy
+import enum
+import operator
+from typing import SupportsIndex
+
+
+class errc(enum.IntEnum):
+    """Why a call or a job failed."""
+
+    invalid_argument = 1
+    no_device = 2
+    build_failed = 3
+    out_of_memory = 4
+    device_failed = 5
+    data_lost = 6
+    cancelled = 7
+    would_deadlock = 8
+
+
+class Error(RuntimeError):
+    """The library's exception. Its text gives the cause and the remedy."""
+
+    __module__ = "clsched"
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = errc(code)
+
+    def __reduce__(self) -> tuple[type["Error"], tuple[errc, str]]:
+        return Error, (self.code, str(self))
+
+
+def mistake(message: str) -> Error:
+    return Error(errc.invalid_argument, message)
+
+
+def to_count(value: SupportsIndex, least: int, what: str, most: int = 2**64 - 1) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{what} must be an integer, but is {value!r}") from None
+    if not least <= number <= most:
+        bound = f"at least {least}" if number < least else f"at most {most}"
+        raise mistake(f"{what} must be {bound}, but is {number}")
+    return number
+
+
+def copy_of(error: BaseException) -> BaseException:
+    """What a wait raises for an exception from the application's code.
+
+    Raising the job's own would add the waiting frame, and so the job, to its traceback: a cycle
+    through the library, which the collector cannot see.
+    """
+    try:
+        twin = copy.copy(error)
+    except Exception:
+        return error
+    twin.args = error.args
+    twin.__cause__ = error.__cause__
+    return twin.with_traceback(error.__traceback__)

@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import SupportsIndex, TypeAlias
+
+from . import _core
+from ._errors import mistake, to_count
+
+
+def _sides(values: Sequence[SupportsIndex], least: int, rest: int, what: str) -> list[int]:
+    if not 1 <= len(values) <= 3:
+        raise mistake(f"{what} has one to three dimensions, not {len(values)}")
+    return [to_count(value, least, what) for value in values] + [rest] * (3 - len(values))
+
+
+class Range:
+    """The work-items of a job: `Range(nx)`, `Range(nx, ny)` or `Range(nx, ny, nz)`.
+
+    The order is OpenCL's, so an array of shape (height, width) has the range (width, height).
+    """
+
+    __slots__ = ("_native",)
+
+    def __init__(self, *size: SupportsIndex) -> None:
+        self._native = _core.Range.of(len(size), _sides(size, 0, 1, "a Range's size"))
+
+    @staticmethod
+    def _of(native: _core.Range) -> Range:
+        result = Range.__new__(Range)
+        result._native = native
+        return result
+
+    def local(self, *size: SupportsIndex) -> Range:
+        """With this work-group size, which must divide the range unless it is `padded`."""
+        return Range._of(self._native.local(*_sides(size, 1, 1, "a work-group's size")))
+
+    def offset(self, *start: SupportsIndex) -> Range:
+        """With indices that start here rather than at 0."""
+        return Range._of(self._native.offset(*_sides(start, 0, 0, "a Range's offset")))
+
+    def padded(self) -> Range:
+        """Rounded up to whole work-groups, for a kernel that checks its own bounds."""
+        return Range._of(self._native.padded())
+
+
+RangeLike: TypeAlias = Range | SupportsIndex | Sequence[SupportsIndex]
+
+
+def to_range(value: RangeLike) -> _core.Range:
+    if not isinstance(value, Range):
+        value = Range(*value) if isinstance(value, Sequence) else Range(value)
+    return value._native

@@ -1,0 +1,82 @@
+"""Plain descriptions of devices and their work."""
+
+import enum
+from dataclasses import dataclass
+
+
+class DeviceType(enum.Enum):
+    gpu = "gpu"
+    cpu = "cpu"
+    accelerator = "accelerator"
+
+
+class Completion(enum.Enum):
+    """How a device's worker learns that a command has ended."""
+
+    automatic = 0
+    callback = 1
+    poll = 2
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    index: int
+    name: str
+    vendor: str
+    platform: str
+    type: DeviceType
+    memory_bytes: int
+
+
+def to_device_info(fields: tuple[int, str, str, str, str, int]) -> DeviceInfo:
+    return DeviceInfo(*fields[:4], DeviceType(fields[4]), fields[5])
+
+
+@dataclass(frozen=True)
+class DeviceEvent:
+    """A device has stopped taking work, or takes it again."""
+
+    class Kind(enum.Enum):
+        retired = 0
+        rejoined = 1
+
+    kind: Kind
+    device: DeviceInfo
+    reason: str
+
+
+@dataclass(frozen=True)
+class _Work:
+    name: str
+    items: int
+    chunks: int
+    failures: int
+    bytes_up: int
+    bytes_down: int
+
+
+@dataclass(frozen=True)
+class DeviceReport(_Work):
+    """One device's part in a job. `note` says why it could not run the job, or stopped."""
+
+    note: str
+
+
+@dataclass(frozen=True)
+class Report:
+    devices: list[DeviceReport]
+    host: DeviceReport
+
+
+@dataclass(frozen=True)
+class DeviceTotals(_Work):
+    """What a device has done since its scheduler was made. `busy` is in seconds."""
+
+    busy: float
+    retired: bool
+
+
+@dataclass(frozen=True)
+class Totals:
+    devices: list[DeviceTotals]
+    host: DeviceTotals

@@ -1,0 +1,238 @@
+from __future__ import annotations
+
+import functools
+import os
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import SupportsIndex, TypeAlias, TypeVar, overload
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._arrays import Array, Shape, element_of, to_array, to_layout
+from ._buffer import Buffer
+from ._errors import to_count
+from ._job import Job
+from ._lifetime import Lifetime
+from ._pin import Pin
+from ._range import RangeLike, to_range
+from ._records import Completion, DeviceEvent, DeviceInfo, DeviceTotals, Totals, to_device_info
+from ._tasks import Task, to_path, to_task
+
+Filter: TypeAlias = str | SupportsIndex | Sequence[str | SupportsIndex]
+_Item = TypeVar("_Item")
+
+
+def _to_filter(value: Filter) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Sequence):
+        return ",".join(_to_filter(entry) for entry in value)
+    return str(to_count(value, 0, "a device's index"))
+
+
+def _to_int(value: SupportsIndex, what: str) -> int:
+    return to_count(value, -(2**31), what, 2**31 - 1)
+
+
+def devices(filter: Filter = "all") -> list[DeviceInfo]:
+    """The usable devices that match `filter`, which may be none."""
+    return [to_device_info(fields) for fields in _core.devices(_to_filter(filter))]
+
+
+class Scheduler:
+    """Owns the devices and the threads that feed them. Any thread may use it.
+
+    The keywords are the members of `Options` in C++; `hang_timeout` is in seconds.
+    """
+
+    def __init__(
+        self,
+        *,
+        devices: Filter = "",
+        exec_queues: int = 1,
+        retries: int = 3,
+        hang_timeout: float = 0,
+        memory_limit: int = 0,
+        trace: str | os.PathLike[str] = "",
+        check: bool = False,
+        completion: Completion = Completion.automatic,
+        on_device_event: Callable[[DeviceEvent], object] | None = None,
+    ) -> None:
+        def tell(kind: int, device: tuple[int, str, str, str, str, int], reason: str) -> None:
+            if on_device_event is not None:
+                on_device_event(DeviceEvent(DeviceEvent.Kind(kind), to_device_info(device), reason))
+
+        self._native = _core.Scheduler(
+            _to_filter(devices),
+            _to_int(exec_queues, "exec_queues"),
+            _to_int(retries, "retries"),
+            float(hang_timeout),
+            to_count(memory_limit, 0, "memory_limit"),
+            to_path(trace),
+            bool(check),
+            Completion(completion).value,
+            None if on_device_event is None else tell,
+        )
+        self._lifetime = Lifetime(self._native)
+        weakref.finalize(self, self._lifetime.end).atexit = False
+
+    def __enter__(self) -> Scheduler:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._lifetime.end(cancel=issubclass(kind, KeyboardInterrupt))
+
+    def close(self) -> None:
+        """`wait_all`, and then releases the devices and completes the trace.
+
+        Ctrl-C meanwhile cancels the jobs.
+        """
+        interrupted = False
+        try:
+            if self._lifetime.is_open():
+                self.wait_all()
+        except KeyboardInterrupt:
+            interrupted = True
+            raise
+        finally:
+            self._lifetime.end(cancel=interrupted)
+
+    def devices(self) -> list[DeviceInfo]:
+        return [to_device_info(fields) for fields in self._native.devices()]
+
+    def totals(self) -> Totals:
+        """What each device has done so far. Cheap enough to be polled."""
+        *others, host = (DeviceTotals(*fields) for fields in self._native.totals())
+        return Totals(others, host)
+
+    @overload
+    def submit(
+        self,
+        range: RangeLike,
+        task: Task,
+        /,
+        *,
+        label: str = "",
+        priority: int = 0,
+        devices: Filter = "",
+    ) -> Job: ...
+
+    @overload
+    def submit(
+        self, task: Task, /, *, label: str = "", priority: int = 0, devices: Filter = ""
+    ) -> Job: ...
+
+    def submit(
+        self,
+        first: RangeLike | Task,
+        task: Task | None = None,
+        /,
+        *,
+        label: str = "",
+        priority: int = 0,
+        devices: Filter = "",
+    ) -> Job:
+        """Runs the task whole, on whichever device is best. Returns at once.
+
+        Without a range, the task's kernels must have their own, from `Task.over`.
+        """
+        if isinstance(first, Task) and task is None:
+            return self._start(None, first, False, label, priority, devices)
+        return self._start(to_range(first), to_task(task), False, label, priority, devices)  # type: ignore[arg-type]
+
+    def parallel_for(
+        self,
+        range: RangeLike,
+        task: Task,
+        /,
+        *,
+        label: str = "",
+        priority: int = 0,
+        devices: Filter = "",
+    ) -> Job:
+        """Splits the range's last dimension into chunks across the devices. Returns at once."""
+        return self._start(to_range(range), to_task(task), True, label, priority, devices)
+
+    def _start(
+        self,
+        range: _core.Range | None,
+        task: Task,
+        split: bool,
+        label: str,
+        priority: int,
+        devices: Filter,
+    ) -> Job:
+        options = (label, _to_int(priority, "priority"), _to_filter(devices))
+        on_failure = functools.partial(self._lifetime.note_failure, task)
+        return Job(self._native.submit(range, task._native, split, *options, on_failure), self)
+
+    def stream(
+        self,
+        source: Iterable[_Item],
+        launch: Callable[[_Item], Job],
+        sink: Callable[[_Item], object],
+        *,
+        window: int = 0,
+        ordered: bool = True,
+    ) -> Job:
+        """Gives each item to `launch`, which submits its work, and when that is done to `sink`.
+
+        Returns at once, with a job that stands for the whole stream.
+        """
+        # Boxed, since an item may be None.
+        boxes = ((item,) for item in source)
+
+        def launch_box(box: tuple[_Item]) -> _core.Job:
+            job: object = launch(box[0])
+            if not isinstance(job, Job):
+                raise TypeError(f"launch must return a Job, not {type(job).__name__}")
+            return job._native
+
+        native = self._native.stream(
+            lambda: next(boxes, None),
+            launch_box,
+            lambda box: sink(box[0]),
+            _to_int(window, "window"),
+            bool(ordered),
+        )
+        streams = self._lifetime.streams
+        streams.add(native)
+        native.on_done(lambda: streams.discard(native))
+        return Job(native, self)
+
+    def wait_all(self) -> None:
+        """Waits for every job and handler, then raises the first failure that nobody has seen."""
+        self._lifetime.wait_until_idle()
+        self._native.wait_all()
+
+    @overload
+    def buffer(self, x: Array, /) -> Buffer: ...
+
+    @overload
+    def buffer(self, shape: Shape, /, dtype: DTypeLike) -> Buffer: ...
+
+    def buffer(self, first: Array | Shape, /, dtype: DTypeLike | None = None) -> Buffer:
+        """A `Buffer` with a copy of an array, or with zeros of this shape and dtype."""
+        if isinstance(first, np.ndarray):
+            array = np.asarray(first, dtype, order="C")
+            element_of(array.dtype)
+            return Buffer(self._native.buffer(array), array.shape, array.dtype)
+        if dtype is None:
+            raise TypeError("buffer needs a NumPy array, or a shape and a dtype")
+        shape, own, size = to_layout(first, dtype, "a Buffer's size")
+        return Buffer(self._native.zeros(size), shape, own)
+
+    def pinned(self, shape: Shape, dtype: DTypeLike) -> Array:
+        """An array of zeros that devices transfer at full speed. It may outlive the scheduler."""
+        sides, own, size = to_layout(shape, dtype, "a pinned array's size")
+        return self._native.pinned(size).view(own).reshape(sides)
+
+    def pin(self, x: Array) -> Pin:
+        """Pins `x` where it is. That is slow, so it pays for arrays that many jobs use."""
+        array = to_array(x, "pin")
+        return Pin(self._native.pin(array), array)

@@ -1,0 +1,178 @@
+"""Programs, kernels and host steps, and the tasks that calling them makes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._arguments import WRITING, Argument, Mode, on_host
+from ._arrays import Array, element_of
+from ._buffer import Buffer
+from ._errors import mistake, to_count
+from ._range import RangeLike, to_range
+
+Value: TypeAlias = "Argument | float | bytes | np.generic | Array"
+_Native: TypeAlias = _core.Array | _core.Local | float | bytes
+
+
+class Task:
+    """Steps with their arguments, ready to be submitted any number of times."""
+
+    __slots__ = ("_arguments", "_native")
+
+    def __init__(self, native: _core.Task, arguments: tuple[Argument, ...]) -> None:
+        self._native = native
+        self._arguments = arguments
+
+    def then(self, next: Task) -> Task:
+        """This task's steps and then `next`'s, on one device, with no transfer between them."""
+        return Task(self._native.then(to_task(next)._native), self._arguments + next._arguments)
+
+    def over(self, range: RangeLike) -> Task:
+        """With `range` in place of the job's, for each step that has none. Only for `submit`."""
+        return Task(self._native.over(to_range(range)), self._arguments)
+
+    def _outputs(self) -> list[Array]:
+        written = (own._memory for own in self._arguments if own._mode in WRITING)
+        return [memory for memory in written if isinstance(memory, np.ndarray)]
+
+
+def to_task(value: object) -> Task:
+    if not isinstance(value, Task):
+        raise TypeError(f"a Task is needed, not {type(value).__name__}; call a kernel to get one")
+    return value
+
+
+def _to_native(value: object, kernel: str, position: int) -> _Native:
+    if isinstance(value, Argument):
+        return value._native
+    if isinstance(value, float | np.floating):
+        return float(value)
+    where = f"kernel '{kernel}', argument {position}"
+    if isinstance(value, int | np.integer | np.bool_):
+        return to_count(int(value), -(2**63), where)
+    if isinstance(value, bytes):
+        return value
+    if isinstance(value, np.void | np.complexfloating):
+        element_of(value.dtype)
+        return value.tobytes()
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        return _to_native(value[()], kernel, position)
+    if isinstance(value, np.ndarray | Buffer):
+        raise TypeError(f"{where}: say how the array is used, with in_, out, inout or whole")
+    raise TypeError(
+        f"{where}: a {type(value).__name__} means nothing on a device; pass a number, a NumPy "
+        "scalar or record, bytes, or in_(x) and its kin"
+    )
+
+
+def _bind(
+    function: Callable[..., object], values: Sequence[object]
+) -> Callable[[int, int, list[bytearray]], None]:
+    """Makes the call that the library repeats for each chunk."""
+    bound = list(values)
+    reductions: list[tuple[int, Array]] = []
+    for position, value in enumerate(values):
+        if not isinstance(value, Argument):
+            continue
+        if value._mode == Mode.scratch:
+            raise mistake("a Python function cannot reach scratch memory; pass an array as inout")
+        array = None if value._memory is None else on_host(value._memory).view()
+        if array is not None and value._mode not in WRITING:
+            array.flags.writeable = False
+        if array is not None and value._mode == Mode.reduction:
+            reductions.append((position, array))
+        bound[position] = array
+
+    def call(begin: int, end: int, privates: list[bytearray]) -> None:
+        own = bound.copy()
+        for (position, total), private in zip(reductions, privates, strict=True):
+            own[position] = np.frombuffer(private, total.dtype).reshape(total.shape)
+        function(slice(begin, end), *own)
+
+    return call
+
+
+def _arguments_in(values: Sequence[object]) -> tuple[Argument, ...]:
+    return tuple([value for value in values if isinstance(value, Argument)])
+
+
+class Kernel:
+    """A kernel of a `Program`. Calling it with its arguments makes a `Task`."""
+
+    __slots__ = ("_name", "_native", "_twin")
+
+    def __init__(
+        self, native: _core.Task, name: str, twin: Callable[..., object] | None = None
+    ) -> None:
+        self._native = native
+        self._name = name
+        self._twin = twin
+
+    def __call__(self, *values: Value) -> Task:
+        natives = [_to_native(value, self._name, i) for i, value in enumerate(values, 1)]
+        code = None if self._twin is None else _bind(self._twin, values)
+        return Task(self._native.with_arguments(natives, code), _arguments_in(values))
+
+    def with_twin(self, twin: Callable[..., object]) -> Kernel:
+        """`twin` does the same on the host, and is written like a `HostStep`'s function."""
+        return Kernel(self._native, self._name, twin)
+
+
+class HostStep:
+    """A function that is called like a `Kernel`, and runs in the order that its data demands.
+
+    It gets a `slice` of the range's last dimension, and then the arguments, each array whole.
+    """
+
+    __slots__ = ("_function", "_native")
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+        self._native = _core.Task.of_host_step()
+
+    def __call__(self, *values: object) -> Task:
+        if any(isinstance(value, np.ndarray | Buffer) for value in values):
+            raise TypeError(
+                "a host step was given a bare array, which would order no job; "
+                "say how it is used, with in_, out, inout or whole"
+            )
+        natives: list[_Native] = [own._native if isinstance(own, Argument) else 0 for own in values]
+        code = _bind(self._function, values)
+        return Task(self._native.with_arguments(natives, code), _arguments_in(values))
+
+
+class Program:
+    """OpenCL C source. Each device builds it when a job first needs it."""
+
+    __slots__ = ("_native",)
+
+    def __init__(self, source: str, build_options: str = "") -> None:
+        if not isinstance(source, str):
+            raise TypeError(
+                f"source must be a str, not {type(source).__name__}; "
+                "for a file, use Program.from_file"
+            )
+        self._native = _core.Program(source, build_options)
+
+    @staticmethod
+    def from_file(path: str | os.PathLike[str], build_options: str = "") -> Program:
+        """Reads the file, and the files that it includes from beside it, now."""
+        program = Program.__new__(Program)
+        program._native = _core.Program.from_file(to_path(path), build_options)
+        return program
+
+    def kernel(self, name: str) -> Kernel:
+        """A name that the program lacks is reported by the first job that uses it."""
+        return Kernel(self._native.kernel(name), name)
+
+
+def to_path(path: str | os.PathLike[str]) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise mistake(f"the path {path!r} holds a NUL character")
+    return name

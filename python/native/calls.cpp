@@ -1,0 +1,36 @@
+#include "calls.hpp"
+
+#include <clsched/error.hpp>
+
+namespace clsched::python {
+namespace {
+
+template <class... Arguments>
+void raise_result_of(const char* function, const Arguments&... arguments) {
+    const nb::object exception =
+        nb::module_::import_("clsched._errors").attr(function)(arguments...);
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
+} // namespace
+
+Raised::Raised(const nb::python_error& error)
+    : std::runtime_error(error.what()), exception(hold(error.value())) {}
+
+nb::str to_text(std::string_view bytes) {
+    return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+}
+
+void translate_exceptions() {
+    nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*unused*/) {
+        try {
+            std::rethrow_exception(thrown);
+        } catch (const Error& error) {
+            raise_result_of("Error", error.code().value(), to_text(error.what()));
+        } catch (const Raised& raised) {
+            raise_result_of("copy_of", nb::handle(raised.exception.get()));
+        }
+    });
+}
+
+} // namespace clsched::python

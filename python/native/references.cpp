@@ -1,0 +1,96 @@
+#include "references.hpp"
+
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace clsched::python {
+namespace {
+
+struct Dropped {
+    std::mutex mutex;
+    /// Each with the number to call it with first, or zero.
+    std::vector<std::pair<PyObject*, std::uint64_t>> objects;
+    bool scheduled = false;
+    bool stopped = false;
+};
+
+Dropped& dropped() {
+    // Never destroyed, because a daemon thread may outlive the statics.
+    static auto* const all = new Dropped;
+    return *all;
+}
+
+/// Python's main thread calls this when it next can, in case no call into the module comes first.
+int release_when_idle(void* /*unused*/) {
+    std::unique_lock lock(dropped().mutex);
+    dropped().scheduled = false;
+    lock.unlock();
+    release_dropped();
+    return 0;
+}
+
+void drop(PyObject*& object, std::uint64_t number) {
+    Dropped& all = dropped();
+    const std::scoped_lock lock(all.mutex);
+    if (object != nullptr && !all.stopped) {
+        all.objects.emplace_back(std::exchange(object, nullptr), number);
+        all.scheduled = all.scheduled || Py_AddPendingCall(release_when_idle, nullptr) == 0;
+    }
+}
+
+/// Before Python 3.14, a daemon thread that wants the GIL of an ended interpreter is unwound, which
+/// would abort the process in nanobind's frames. This makes it sleep instead, as 3.14 does.
+struct Parking {
+    Parking() = default;
+    Parking(const Parking&) = delete;
+    Parking& operator=(const Parking&) = delete;
+    ~Parking() {
+        while (!passed) { // NOLINT(bugprone-infinite-loop)
+            std::this_thread::sleep_for(std::chrono::hours(1));
+        }
+    }
+
+    bool passed = false;
+};
+
+} // namespace
+
+Reference hold(nb::handle object) {
+    return {object.inc_ref().ptr(), [](PyObject* own) { drop(own, 0); }};
+}
+
+void Keeper::let_go(std::uint64_t failed_job) {
+    drop(on_failure_, failed_job);
+}
+
+void release_dropped() {
+    std::unique_lock lock(dropped().mutex);
+    const auto objects = std::exchange(dropped().objects, {});
+    lock.unlock();
+    for (const auto& [object, number] : objects) {
+        const nb::object own = nb::steal(object);
+        try {
+            if (number != 0) {
+                own(number);
+            }
+        } catch (nb::python_error& error) {
+            error.discard_as_unraisable(own);
+        }
+    }
+}
+
+void stop_releasing() {
+    release_dropped();
+    const std::scoped_lock lock(dropped().mutex);
+    dropped().stopped = true;
+}
+
+Unlocked::~Unlocked() noexcept(false) {
+    Parking parking;
+    PyEval_RestoreThread(state_);
+    parking.passed = true;
+}
+
+} // namespace clsched::python

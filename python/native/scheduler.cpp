@@ -1,0 +1,209 @@
+#include "parts.hpp"
+#include "runtime/engine.hpp"
+#include "support/clock.hpp"
+#include "work/access.hpp"
+
+namespace clsched::python {
+namespace {
+
+using detail::Access;
+
+/// A call shares the scheduler while it runs, since another thread may close it meanwhile.
+class SchedulerHandle {
+public:
+    SchedulerHandle(const std::string& devices, int exec_queues, int retries, double hang_timeout,
+                    std::uint64_t memory_limit, const nb::bytes& trace, bool check, int completion,
+                    const std::optional<nb::object>& on_device_event) {
+        Options options{
+            devices,      exec_queues,   retries, std::chrono::duration<double>(hang_timeout),
+            memory_limit, trace.c_str(), check,   static_cast<Completion>(completion)};
+        if (on_device_event) {
+            options.on_device_event = [held = hold(*on_device_event)](const DeviceEvent& event) {
+                in_python([&] {
+                    nb::handle(held.get())(static_cast<int>(event.kind), to_tuple(event.device),
+                                           to_text(event.reason));
+                });
+            };
+        }
+        const Unlocked unlocked;
+        scheduler_ = {new Scheduler(std::move(options)), [](const Scheduler* last) {
+                          const Unlocked while_it_waits;
+                          delete last;
+                      }};
+    }
+
+    [[nodiscard]] std::shared_ptr<Scheduler> open() const {
+        release_dropped();
+        if (!scheduler_) {
+            throw Error(errc::invalid_argument,
+                        "the Scheduler is closed, or belongs to the process before a fork");
+        }
+        return scheduler_;
+    }
+
+    /// Runs `call(scheduler)` without the GIL.
+    auto unlocked(auto call) const {
+        const std::shared_ptr<Scheduler> scheduler = open();
+        const Unlocked unlocked;
+        return call(*scheduler);
+    }
+
+    void close() {
+        std::exchange(scheduler_, nullptr).reset();
+        release_dropped();
+    }
+
+    /// After a fork its threads are gone, and its destructor would wait for them.
+    void abandon() {
+        static auto* const abandoned = new std::vector<std::shared_ptr<Scheduler>>;
+        abandoned->push_back(std::move(scheduler_));
+    }
+
+    void forgive(std::uint64_t job) const {
+        if (scheduler_) {
+            Access::engine(*scheduler_).forgive(plan::JobId{job});
+        }
+    }
+
+private:
+    std::shared_ptr<Scheduler> scheduler_;
+};
+
+/// It keeps the GIL: a submission is too brief to be worth handing that to another thread.
+JobHandle submit(const SchedulerHandle& handle, const std::optional<Range>& range, const Task& task,
+                 bool split, const std::string& label, int priority, const std::string& devices,
+                 nb::handle on_failure) {
+    const std::shared_ptr<Scheduler> scheduler = handle.open();
+    const JobOptions options{label, priority, devices};
+    Job job;
+    if (!range) {
+        job = scheduler->submit(task, options);
+    } else {
+        job = split ? scheduler->parallel_for(*range, task, options)
+                    : scheduler->submit(*range, task, options);
+    }
+    const auto keeper = std::make_shared<Keeper>(on_failure);
+    detail::JobState& state = Access::state(job);
+    state.when_ended([keeper, &state] {
+        keeper->let_go(state.failed() ? static_cast<std::uint64_t>(state.id()) : 0);
+    });
+    return {job, keeper};
+}
+
+/// `source()` gives None at the end.
+JobHandle stream(const SchedulerHandle& handle, nb::handle source, nb::handle launch,
+                 nb::handle sink, int window, bool ordered) {
+    return {
+        handle.open()->stream(
+            [held = hold(source)] {
+                return in_python([&] {
+                    const nb::object item = nb::handle(held.get())();
+                    return item.is_none() ? std::nullopt : std::optional(hold(item));
+                });
+            },
+            [held = hold(launch)](const Reference& item) {
+                return in_python([&] {
+                    return nb::cast<JobHandle>(nb::handle(held.get())(nb::handle(item.get()))).job;
+                });
+            },
+            [held = hold(sink)](const Reference& item) {
+                in_python([&] { nb::handle(held.get())(nb::handle(item.get())); });
+            },
+            {window, ordered}),
+        nullptr};
+}
+
+nb::list to_list(const std::vector<DeviceInfo>& devices) {
+    nb::list entries;
+    for (const DeviceInfo& device : devices) {
+        entries.append(to_tuple(device));
+    }
+    return entries;
+}
+
+nb::list list_devices(const std::string& filter) {
+    std::vector<DeviceInfo> found;
+    {
+        const Unlocked unlocked;
+        found = devices(filter);
+    }
+    return to_list(found);
+}
+
+/// The host's entry is the last.
+nb::list totals_of(const SchedulerHandle& handle) {
+    Totals totals = handle.open()->totals();
+    totals.devices.push_back(totals.host);
+    nb::list entries;
+    for (const DeviceTotals& own : totals.devices) {
+        entries.append(nb::make_tuple(to_text(own.name), own.items, own.chunks, own.failures,
+                                      own.bytes_up, own.bytes_down, own.busy.count(), own.retired));
+    }
+    return entries;
+}
+
+nb::object pinned_bytes(const SchedulerHandle& handle, std::uint64_t count) {
+    const auto block = handle.unlocked([&](Scheduler& scheduler) {
+        return std::make_shared<pinned_vector<std::byte>>(scheduler.pinned<std::byte>(count));
+    });
+    return array_over(*block, block);
+}
+
+} // namespace
+
+nb::tuple to_tuple(const DeviceInfo& device) {
+    return nb::make_tuple(device.index, to_text(device.name), to_text(device.vendor),
+                          to_text(device.platform), to_text(to_string(device.type)),
+                          device.memory_bytes);
+}
+
+void define_scheduler(nb::module_& module) {
+    using Handle = const SchedulerHandle&;
+    using nb::arg;
+    module.def("devices", list_devices);
+    nb::class_<SchedulerHandle>(module, "Scheduler")
+        .def(nb::init<const std::string&, int, int, double, std::uint64_t, const nb::bytes&, bool,
+                      int, const std::optional<nb::object>&>(),
+             arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg().none())
+        .def("submit", submit, arg().none(), arg(), arg(), arg(), arg(), arg(), arg())
+        .def("stream", stream)
+        .def("devices", [](Handle handle) { return to_list(handle.open()->devices()); })
+        .def("totals", totals_of)
+        .def("pinned", pinned_bytes)
+        .def("pin",
+             [](Handle handle, nb::handle array) {
+                 const std::span<std::byte> bytes = bytes_of(array);
+                 return handle.unlocked([&](Scheduler& own) { return own.pin(bytes); });
+             })
+        .def("zeros", [](Handle handle,
+                         std::uint64_t bytes) { return handle.open()->buffer<std::byte>(bytes); })
+        .def("buffer",
+             [](Handle handle, nb::handle array) {
+                 const std::span<std::byte> bytes = bytes_of(array);
+                 return handle.unlocked([&](Scheduler& own) { return own.buffer(bytes); });
+             })
+        .def("wait_all",
+             [](Handle handle) {
+                 handle.unlocked([](Scheduler& own) { own.wait_all(); });
+                 release_dropped();
+             })
+        .def("is_idle_within",
+             [](Handle handle, double seconds) {
+                 return handle.unlocked([&](Scheduler& own) {
+                     return Access::engine(own).home()->host->is_drained_by(support::now() +
+                                                                            seconds);
+                 });
+             })
+        .def(
+            "is_calling",
+            [](Handle handle) { return Access::engine(*handle.open()).home()->host->is_calling(); })
+        .def("cancel_all",
+             [](Handle handle) {
+                 handle.unlocked([](Scheduler& own) { Access::engine(own).cancel_all(); });
+             })
+        .def("forgive", &SchedulerHandle::forgive)
+        .def("close", &SchedulerHandle::close)
+        .def("abandon", &SchedulerHandle::abandon);
+}
+
+} // namespace clsched::python

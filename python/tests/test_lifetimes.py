@@ -1,0 +1,107 @@
+import contextlib
+import threading
+import weakref
+
+import numpy as np
+import pytest
+
+from clsched import HostStep, Scheduler, errc, in_, inout, out
+from support import advance, affine, counting, eventually, fails, held_up, start_python
+
+
+def test_a_job_keeps_its_arrays_alive_until_it_ends(scheduler: Scheduler) -> None:
+    x = counting(100_000)
+    y = np.empty_like(x)
+    alive = weakref.ref(x)
+    with held_up(scheduler, y):
+        job = scheduler.parallel_for(y.size, affine(1, in_(x), out(y)))
+        del x
+        assert alive() is not None
+    job.wait()
+    assert alive() is None
+    assert np.array_equal(y, counting(100_000) * 3 + 1)
+
+
+def test_the_arrays_of_a_job_that_nobody_waits_for_are_released(scheduler: Scheduler) -> None:
+    x = counting(8)
+    alive = weakref.ref(x)
+    scheduler.submit(8, advance(1, inout(x)))
+    del x
+    eventually(lambda: alive() is None)
+
+
+def test_an_unseen_failure_spoils_an_array_but_not_its_successor(scheduler: Scheduler) -> None:
+    memory = bytearray(32)
+    x = np.frombuffer(memory, np.uint32)
+    alive = weakref.ref(x)
+    scheduler.submit(8, advance(inout(x)))
+    del x
+    eventually(lambda: alive() is None)
+    successor = np.frombuffer(memory, np.uint32)
+    scheduler.submit(8, advance(1, inout(successor))).wait()
+    assert successor.tolist() == [1] * 8
+
+    scheduler.submit(8, advance(inout(successor[:])))
+    with fails(errc.data_lost):
+        scheduler.submit(8, advance(1, inout(successor))).wait()
+    for _ in range(2):
+        with fails(errc.invalid_argument):
+            scheduler.wait_all()
+
+
+def test_an_exception_from_a_step_keeps_nothing_alive() -> None:
+    def run() -> weakref.ref[Scheduler]:
+        own = Scheduler(devices="host")
+        job = own.submit(HostStep(lambda _: 1 // 0)())
+        with contextlib.suppress(ZeroDivisionError):
+            job.wait()
+        return weakref.ref(own)
+
+    alive = run()
+    eventually(lambda: alive() is None)
+
+
+def test_a_step_may_drop_the_last_reference_to_its_scheduler() -> None:
+    owners = [Scheduler(devices="host")]
+    x = counting(1)
+    done = threading.Event()
+    with held_up(owners[0], x):
+        owners[0].submit(HostStep(lambda *_: owners.clear())(inout(x)))
+        owners[0].submit(HostStep(lambda *_: done.set())(inout(x)))
+    assert done.wait(60)
+
+
+def test_leaving_a_with_block_raises_an_unseen_failure() -> None:
+    with pytest.raises(ZeroDivisionError), Scheduler(devices="host") as own:
+        own.submit(HostStep(lambda _: 1 // 0)())
+
+
+def test_exit_waits_for_jobs_and_handlers_despite_a_daemon_thread() -> None:
+    process = start_python("""
+        import threading
+        scheduler = clsched.Scheduler()
+        def poll(job=scheduler.submit(clsched.HostStep(lambda _: None)())):
+            while True:
+                job.wait()
+        threading.Thread(target=poll, daemon=True).start()
+        x = counting(4)
+        scheduler.submit(4, advance(1, clsched.inout(x))).on_done(lambda _: print(x))
+    """)
+    assert (process.communicate()[0], process.returncode) == ("[ 1  4  7 10]\n", 0)
+
+
+def test_a_fork_refuses_its_parents_scheduler_and_exits() -> None:
+    process = start_python("""
+        import warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        scheduler = clsched.Scheduler(devices="host")
+        step = clsched.HostStep(lambda _: None)()
+        scheduler.submit(step)
+        scheduler.wait_all()
+        if os.fork() == 0:
+            with refused("fork"):
+                scheduler.submit(step)
+        else:
+            print(os.wait()[1])
+    """)
+    assert (process.communicate()[0], process.returncode) == ("0\n", 0)
