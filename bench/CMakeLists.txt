@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(clsched-bench ${sources} peers/opencl.cpp peers/splitters.cpp)
+add_executable(clsched-bench ${sources} peers/boost_compute.cpp peers/opencl.cpp peers/splitters.cpp)
 target_include_directories(clsched-bench PRIVATE . ../examples)
 target_link_libraries(clsched-bench PRIVATE clsched_objects clsched_kernels clsched_simulation
   clsched_virtual_gpu CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -128,8 +128,15 @@ Measurement clsched_stream(const StreamWork& work, Ours how) {
 void add_peers(Benchmark& benchmark, const std::string& group, const std::string& unit,
                const std::function<StreamWork(const Setting&)>& work) {
     benchmark.rows.push_back(
-        {group, "three queues on driver callbacks", unit,
-         [=](const Setting& setting) { return callback_queues(work(setting)); }});
+        {group, "three queues on driver callbacks", unit, [=](const Setting& setting) {
+             return three_queues(work(setting), Refill::on_callbacks);
+         }});
+    benchmark.rows.push_back(
+        {group, "three queues on blocking waits", unit,
+         [=](const Setting& setting) { return three_queues(work(setting), Refill::after_waits); }});
+    benchmark.rows.push_back(
+        {group, "Boost.Compute, four queues", unit,
+         [=](const Setting& setting) { return boost_compute_queues(work(setting)); }});
     for (const char* policy : {"eager", "dmda", "lws"}) {
         benchmark.rows.push_back(
             {group, "StarPU", unit,

@@ -40,7 +40,9 @@ Measurement clsched_stream(const StreamWork& work, Ours how = Ours::every_device
 
 Measurement link_floor(const StreamWork& work);
 Measurement blocking_loop(const StreamWork& work);
-Measurement callback_queues(const StreamWork& work);
+enum class Refill { on_callbacks, after_waits };
+Measurement three_queues(const StreamWork& work, Refill refill);
+Measurement boost_compute_queues(const StreamWork& work);
 Measurement starpu_stream(const StreamWork& work, const char* policy);
 Measurement cuda_streams(const StreamWork& work);
 

@@ -31,6 +31,11 @@ need_library_dependencies() {
     need libpng-dev has_header png.h
 }
 
+need_python() {
+    need python3-venv python3 -c 'import ensurepip'
+    need python3-dev python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+}
+
 install_missing() {
     ((${#missing[@]} > 0)) || return 0
     if ! command -v apt-get >/dev/null; then

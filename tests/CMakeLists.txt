@@ -38,10 +38,21 @@ function(add_script_test name)
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE=${CMAKE_COMMAND}")
 endfunction()
 
-foreach(way IN ITEMS find_package pkg-config FetchContent)
+set(ways find_package pkg-config FetchContent pip)
+if(BUILD_SHARED_LIBS)
+  list(APPEND ways symbols deb)
+endif()
+foreach(way IN LISTS ways)
   add_script_test(Package.${way}
     "${CMAKE_CURRENT_SOURCE_DIR}/package/check" ${way} "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
 endforeach()
+# The two longest start first.
+set_tests_properties(Package.FetchContent Package.pip PROPERTIES COST 100)
+set_tests_properties(Package.pip PROPERTIES FIXTURES_SETUP python)
+add_test(NAME Python.Suite COMMAND "${PROJECT_BINARY_DIR}/venv/bin/python" -m pytest --quiet
+  -p no:cacheprovider "${PROJECT_SOURCE_DIR}/python/tests")
+set_tests_properties(Python.Suite PROPERTIES TIMEOUT 600 LABELS python FIXTURES_REQUIRED python)
+
 add_script_test(Docs.EveryExampleCompiles "${CMAKE_CURRENT_SOURCE_DIR}/docs/check" "${PROJECT_SOURCE_DIR}")
 add_script_test(Programs.DevicesSaysWhatIsUsedAndSkipped
   "${CMAKE_CURRENT_SOURCE_DIR}/cli/check" $<TARGET_FILE:clsched_cli>)

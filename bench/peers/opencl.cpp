@@ -25,36 +25,6 @@ std::vector<clsched::DeviceInfo> allowed_devices() {
     return devices;
 }
 
-class HostArray {
-public:
-    HostArray(const Peer& peer, std::size_t count, bool pinned) : queue_(peer.queue) {
-        if (pinned) {
-            buffer_ = cl::Buffer(peer.context, CL_MEM_ALLOC_HOST_PTR, count * sizeof(float));
-            data_ = static_cast<float*>(queue_.enqueueMapBuffer(
-                buffer_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, count * sizeof(float)));
-        } else {
-            ordinary_.resize(count);
-            data_ = ordinary_.data();
-        }
-    }
-    HostArray(const HostArray&) = delete;
-    HostArray& operator=(const HostArray&) = delete;
-    ~HostArray() {
-        if (buffer_() != nullptr) {
-            clEnqueueUnmapMemObject(queue_(), buffer_(), data_, 0, nullptr, nullptr);
-            clFinish(queue_());
-        }
-    }
-
-    [[nodiscard]] float* data() const { return data_; }
-
-private:
-    cl::CommandQueue queue_;
-    cl::Buffer buffer_;
-    std::vector<float> ordinary_;
-    float* data_ = nullptr;
-};
-
 struct StreamPeer : Peer {
     explicit StreamPeer(const StreamWork& work)
         : Peer(kernels::stream), x(*this, work.count, work.pinned),
@@ -181,7 +151,7 @@ Measurement blocking_loop(const StreamWork& work) {
     });
 }
 
-Measurement callback_queues(const StreamWork& work) {
+Measurement three_queues(const StreamWork& work, Refill refill) {
     const StreamPeer peer(work);
     const cl::CommandQueue writes(peer.context, peer.device);
     const cl::CommandQueue reads(peer.context, peer.device);
@@ -193,10 +163,14 @@ Measurement callback_queues(const StreamWork& work) {
         while (slots.size() < std::min<std::size_t>(work.count / piece, work.task == 0 ? 8 : 64)) {
             slots.push_back(peer.slot(piece, work.rounds));
         }
+        std::vector<cl::Event> downloads(slots.size());
         return measure_stream(work, peer.x.data(), peer.y.data(), [&] {
             for (std::size_t i = 0; i < (work.count / piece) + slots.size(); ++i) {
-                if (i >= slots.size()) {
+                cl::Event& read = downloads[i % slots.size()];
+                if (i >= slots.size() && refill == Refill::on_callbacks) {
                     ended.acquire();
+                } else if (i >= slots.size()) {
+                    read.wait();
                 }
                 if (i >= work.count / piece) {
                     continue;
@@ -204,7 +178,6 @@ Measurement callback_queues(const StreamWork& work) {
                 const StreamPeer::Slot& slot = slots[i % slots.size()];
                 std::vector<cl::Event> written(1);
                 std::vector<cl::Event> computed(1);
-                cl::Event read;
                 writes.enqueueWriteBuffer(slot.x, CL_FALSE, 0, piece * sizeof(float),
                                           peer.x.data() + (i * piece), nullptr, written.data());
                 writes.flush();
@@ -213,7 +186,9 @@ Measurement callback_queues(const StreamWork& work) {
                 peer.queue.flush();
                 reads.enqueueReadBuffer(slot.y, CL_FALSE, 0, piece * sizeof(float),
                                         peer.y.data() + (i * piece), &computed, &read);
-                read.setCallback(CL_COMPLETE, [](cl_event, cl_int, void*) { ended.release(); });
+                if (refill == Refill::on_callbacks) {
+                    read.setCallback(CL_COMPLETE, [](cl_event, cl_int, void*) { ended.release(); });
+                }
                 reads.flush();
             }
         });

@@ -10,6 +10,7 @@
 #include <clsched/clsched.hpp>
 
 #include <string>
+#include <vector>
 
 namespace bench {
 
@@ -38,6 +39,36 @@ struct Peer {
     cl::Context context;
     cl::CommandQueue queue;
     cl::Program program;
+};
+
+class HostArray {
+public:
+    HostArray(const Peer& peer, std::size_t count, bool pinned) : queue_(peer.queue) {
+        if (pinned) {
+            buffer_ = cl::Buffer(peer.context, CL_MEM_ALLOC_HOST_PTR, count * sizeof(float));
+            data_ = static_cast<float*>(queue_.enqueueMapBuffer(
+                buffer_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, count * sizeof(float)));
+        } else {
+            ordinary_.resize(count);
+            data_ = ordinary_.data();
+        }
+    }
+    HostArray(const HostArray&) = delete;
+    HostArray& operator=(const HostArray&) = delete;
+    ~HostArray() {
+        if (buffer_() != nullptr) {
+            clEnqueueUnmapMemObject(queue_(), buffer_(), data_, 0, nullptr, nullptr);
+            clFinish(queue_());
+        }
+    }
+
+    [[nodiscard]] float* data() const { return data_; }
+
+private:
+    cl::CommandQueue queue_;
+    cl::Buffer buffer_;
+    std::vector<float> ordinary_;
+    float* data_ = nullptr;
 };
 
 } // namespace bench

@@ -91,7 +91,7 @@ Owned<cl_program> Context::compile_once(const std::string& text, const std::stri
         const auto log = query<std::string>(CLSCHED_CALL(clGetProgramBuildInfo), program.get(),
                                             facts_.id, CL_PROGRAM_BUILD_LOG);
         throw BuildError(code == CL_BUILD_PROGRAM_FAILURE && !log.empty()
-                             ? work::restore_locations(log, text)
+                             ? work::restore_locations(log, text, quirks::anonymous_source(facts_))
                              : fmt::format("{}\n{}", error_name(code), log));
     }
     check(code, "clBuildProgram");

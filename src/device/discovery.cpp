@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 namespace clsched::device {
 namespace {
@@ -66,6 +67,18 @@ std::string pci_address_of(cl_device_id device) {
     return "";
 }
 
+/// Every device of `quirks::hangs_when_disconnected` that the process has seen.
+struct Connections {
+    std::mutex mutex;
+    std::set<cl_device_id> devices;
+};
+
+Connections& connections() {
+    // Never destroyed, because a static scheduler's threads outlive it.
+    static auto* const all = new Connections;
+    return *all;
+}
+
 /// Why the library cannot use the device, or nothing.
 std::string objection_to(cl_device_id device) {
     const auto version = ask<std::string>(device, CL_DEVICE_VERSION);
@@ -108,6 +121,10 @@ void read_facts(Facts& facts) {
     facts.largest_group = ask<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
     const auto sides = ask<std::array<std::size_t, 8>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
     std::copy_n(sides.begin(), 3, facts.largest_group_sides.begin());
+    if (quirks::hangs_when_disconnected(facts)) {
+        const std::scoped_lock lock(connections().mutex);
+        connections().devices.insert(id);
+    }
     if (quirks::is_remote(facts)) {
         // It has its server's name for it, which a local device may have too.
         facts.info.name += " (remote)";
@@ -124,6 +141,9 @@ void add_device(Facts facts, Inventory& inventory) {
         objection = objection_to(facts.id);
         if (objection.empty()) {
             read_facts(facts);
+            objection = is_disconnected(facts) ? disconnected : "";
+        }
+        if (objection.empty()) {
             inventory.devices.push_back(std::move(facts));
             return;
         }
@@ -197,11 +217,16 @@ std::vector<Facts> number_cards(std::vector<Facts> found) {
 } // namespace
 
 bool is_disconnected(const Facts& device) {
-    cl_bool available = CL_TRUE;
-    if (quirks::hangs_when_disconnected(device)) {
-        clGetDeviceInfo(device.id, CL_DEVICE_AVAILABLE, sizeof(available), &available, nullptr);
+    if (!quirks::hangs_when_disconnected(device)) {
+        return false;
     }
-    return available == CL_FALSE;
+    const std::scoped_lock lock(connections().mutex);
+    return std::ranges::any_of(connections().devices, [](cl_device_id id) {
+        // PoCL refuses any question about such a device, this one too.
+        cl_bool available = CL_FALSE;
+        clGetDeviceInfo(id, CL_DEVICE_AVAILABLE, sizeof(available), &available, nullptr);
+        return available == CL_FALSE;
+    });
 }
 
 Inventory discover() {

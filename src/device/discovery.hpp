@@ -24,5 +24,7 @@ Inventory discover();
 
 /// Of `quirks::hangs_when_disconnected`, and false for any other device. It never blocks.
 bool is_disconnected(const Facts& device);
+inline constexpr const char* disconnected =
+    "the connection to a server is lost, which ends the session on all of them";
 
 } // namespace clsched::device

@@ -176,7 +176,10 @@ bool Flight::start_call(const Attempt& attempt, const work::Step& step) {
     ++copies_running_;
     equipment_.settings.library->post(
         [this, &step, state, doorbell = equipment_.doorbell, listener = equipment_.listener] {
-            call_->thrown = listener->run_user_code([&] { step.code->run(call_->invocation); });
+            call_->thrown = listener->run_user_code([&] {
+                const auto turn = quirks::take_turn(equipment_.context->facts());
+                step.code->run(call_->invocation);
+            });
             // The worker may destroy the flight from here on.
             --copies_running_;
             doorbell->ring();

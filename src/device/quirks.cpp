@@ -20,6 +20,10 @@ bool is_pocl(const Facts& facts) {
     return contains(facts.platform_version, "PoCL") || contains(facts.platform_version, "pocl");
 }
 
+bool is_oclgrind(const Facts& facts) {
+    return contains(facts.info.platform, "Oclgrind");
+}
+
 } // namespace
 
 bool is_remote(const Facts& facts) {
@@ -39,7 +43,17 @@ bool hides_refused_launches(const Facts& facts) {
 }
 
 bool gains_from_pinning(const Facts& facts) {
-    return !shares_host_memory(facts) && !is_remote(facts);
+    return !shares_host_memory(facts) && !is_remote(facts) && !is_oclgrind(facts);
+}
+
+std::unique_lock<std::recursive_mutex> take_turn(const Facts& facts) {
+    // Never destroyed, because a static scheduler's threads outlive it.
+    static auto* const turn = new std::recursive_mutex;
+    return is_oclgrind(facts) ? std::unique_lock(*turn) : std::unique_lock<std::recursive_mutex>();
+}
+
+std::string_view anonymous_source(const Facts& facts) {
+    return is_oclgrind(facts) ? "input.cl" : "<kernel>";
 }
 
 bool has_slow_callbacks(const Facts& facts) {

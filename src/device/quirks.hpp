@@ -4,13 +4,17 @@
 
 #include "device/facts.hpp"
 
+#include <mutex>
+#include <string_view>
+
 namespace clsched::device::quirks {
 
 /// PoCL-Remote shows another machine's device, and repeats what that machine's driver says of it.
 bool is_remote(const Facts& facts);
 
-/// When its server dies, PoCL-Remote fails no command and returns from no call that needs an
-/// answer. It only stops calling the device available.
+/// When a server dies, PoCL-Remote fails no command and returns from no call that needs an answer.
+/// It only stops calling that server's devices available. The other servers, which are its peers,
+/// fall silent too, with no sign at all.
 bool hangs_when_disconnected(const Facts& facts);
 
 /// PoCL-Remote gives zeros for a kernel's `reqd_work_group_size`. It passes on the kernel's
@@ -20,8 +24,16 @@ bool may_hide_required_groups(const Facts& facts);
 /// PoCL-Remote reports a launch as complete when the server's driver has refused it.
 bool hides_refused_launches(const Facts& facts);
 
-/// Mapping a remote device's buffer only sends its bytes over the network once more.
+/// Mapping a remote device's buffer only sends its bytes over the network once more, and Oclgrind
+/// has no link.
 bool gains_from_pinning(const Facts& facts);
+
+/// Oclgrind is not thread-safe, even across contexts. So a thread holds this while it calls that
+/// driver. For any other it locks nothing.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn(const Facts& facts);
+
+/// NVIDIA's compiler and Oclgrind's ignore `#line` in their messages, and call the text this.
+std::string_view anonymous_source(const Facts& facts);
 
 /// NVIDIA delivers a callback up to 20 ms late, and spins a thread while any is registered.
 bool has_slow_callbacks(const Facts& facts);

@@ -43,6 +43,7 @@ template <class Function>
 void Worker::post(Function function) {
     thread_.post([self = shared_from_this(), function = std::move(function)]() mutable {
         if (self->pipeline_) {
+            const auto turn = quirks::take_turn(self->facts_);
             function(*self->pipeline_);
         }
     });
@@ -62,10 +63,11 @@ void Worker::start() {
 }
 
 void Worker::open() {
+    const auto turn = quirks::take_turn(facts_);
     try {
         // PoCL would wait for the server while it holds a lock that all of its devices need.
         if (is_disconnected(facts_)) {
-            throw std::runtime_error("the connection to its server is lost");
+            throw std::runtime_error(disconnected);
         }
         const auto context = std::make_shared<const Context>(facts_, std::move(ticket_));
         if (settings_.trial) {
@@ -110,6 +112,7 @@ void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> 
 
 void Worker::build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
                        const work::Source& source, const Variant& variant) {
+    const auto turn = quirks::take_turn(facts_);
     try {
         auto built = std::make_shared<BuiltProgram>(
             source.setup ? set_up(context, source) : device::build(*context, source, variant));
@@ -156,7 +159,11 @@ BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,
     built.state = {state.get(),
                    [state, queue, context = context, thread = settings_.library](void*) mutable {
                        thread->post([state = std::move(state), queue = std::move(queue),
-                                     context = std::move(context)]() mutable { state = nullptr; });
+                                     context = std::move(context)]() mutable {
+                           const auto turn = quirks::take_turn(context->facts());
+                           state = nullptr;
+                           queue = nullptr;
+                       });
                    }};
     return built;
 }
@@ -196,6 +203,7 @@ void Worker::pump() {
     if (!pipeline_) {
         return;
     }
+    const auto turn = quirks::take_turn(facts_);
     const plan::Seconds next = std::min(pipeline_->pump(), stop_by_);
     if (stop_heard_ && (pipeline_->empty() || support::now() >= stop_by_)) {
         close();
@@ -219,6 +227,7 @@ void Worker::stop(plan::Seconds deadline) {
 }
 
 void Worker::close() {
+    const auto turn = quirks::take_turn(facts_);
     thread_.cancel_alarm();
     doorbell_->disconnect();
     if (pipeline_ && (!pipeline_->empty() || is_disconnected(facts_))) {

@@ -205,7 +205,7 @@ void Engine::check_health(plan::Seconds now, const plan::DeviceSet& disconnected
         if (seat.worker && std::ranges::binary_search(disconnected, device)) {
             seat.hung = seat.worker;
             device::Failure failure;
-            failure.reason = "the connection to its server is lost";
+            failure.reason = device::disconnected;
             retire(device, failure);
         } else if (hang_deadline(seat) <= now) {
             seat.hung = seat.worker;

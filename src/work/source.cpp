@@ -140,8 +140,8 @@ std::string line_directive(std::size_t line, std::string_view file) {
     return directive + "\"\n";
 }
 
-std::string restore_locations(std::string_view log, std::string_view text) {
-    constexpr std::string_view anonymous = "<kernel>:";
+std::string restore_locations(std::string_view log, std::string_view text, std::string_view name) {
+    const std::string anonymous = std::string(name) + ':';
     std::string restored;
     for (std::size_t at = 0; (at = log.find(anonymous)) != std::string_view::npos;) {
         restored += log.substr(0, at);

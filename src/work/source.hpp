@@ -52,8 +52,7 @@ std::string clean_text(std::string_view text, std::string_view name);
 /// Makes the next line count as line `line` of `file`.
 std::string line_directive(std::size_t line, std::string_view file);
 
-/// NVIDIA's compiler ignores `#line` in its messages, and says `<kernel>:N` for line N of `text`.
-/// This puts the user's file names and lines in their place.
-std::string restore_locations(std::string_view log, std::string_view text);
+/// Puts the user's file names and lines where a log says `name:N` for line N of `text`.
+std::string restore_locations(std::string_view log, std::string_view text, std::string_view name);
 
 } // namespace clsched::work

@@ -54,7 +54,7 @@ TEST(Source, WhatAKernelCannotDoIsOnlyAssumedWhenItsTextShowsIt) {
 TEST(Source, ALogThatIgnoresLineDirectivesGetsTheUsersLocationsBack) {
     const std::string text = work::line_directive(1, "a.cl") + "one\n" +
                              work::line_directive(7, "b\"?.h") + "seven\neight\n";
-    EXPECT_EQ(work::restore_locations("<kernel>:2:5: error\n<kernel>:5:1: note", text),
+    EXPECT_EQ(work::restore_locations("<kernel>:2:5: error\n<kernel>:5:1: note", text, "<kernel>"),
               "a.cl:1:5: error\nb\"?.h:8:1: note");
 }
 
