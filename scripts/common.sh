@@ -36,6 +36,18 @@ need_python() {
     need python3-dev python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
 }
 
+need_lint_tools() {
+    need_library_dependencies
+    need libgtest-dev has_header gtest/gtest.h
+    need libvkfft-dev has_header vkFFT.h
+    need libclblast-dev has_header clblast.h
+    need libstarpu-dev pkg-config --exists starpu-1.3
+    need clang-format-19 command -v clang-format-19
+    need clang-tidy-19 command -v clang-tidy-19
+    need shellcheck command -v shellcheck
+    need_python
+}
+
 install_missing() {
     ((${#missing[@]} > 0)) || return 0
     if ! command -v apt-get >/dev/null; then

@@ -18,9 +18,7 @@ class Builder {
 public:
     Builder(const Context& context, const work::Source& source, const Variant& variant)
         : context_(context), source_(source), prelude_(prelude(context.facts(), variant)),
-          kernels_(list_kernels(
-              context,
-              context.compile(source.text, "-cl-kernel-arg-info " + source.options).get())) {}
+          kernels_(list_kernels(context, source)) {}
 
     BuiltProgram build() {
         check_required_groups();

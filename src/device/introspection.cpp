@@ -20,6 +20,8 @@ constexpr std::array<const char*, 10> scalars{"char", "uchar", "short", "ushort"
 constexpr unsigned size_shift = 4;
 /// Each probe carries one byte, as a work-group of up to 8 x 8 x 4 that any device accepts.
 constexpr unsigned probes_per_type = 4;
+/// A parameter that is only there for `quirks::may_be_a_kernel_without_parameters`.
+constexpr const char* filler = "clsched_unused";
 
 template <class T>
 T ask_argument(cl_kernel kernel, cl_uint position, cl_kernel_arg_info what) {
@@ -96,6 +98,7 @@ KernelFacts read_kernel(const Context& context, cl_kernel kernel) {
     for (cl_uint position = 0; position < count; ++position) {
         signature.parameters.push_back(read_parameter(kernel, position));
     }
+    std::erase_if(signature.parameters, [](const Parameter& own) { return own.name == filler; });
     signature.required_group = required_group_of(context, kernel);
     facts.local_bytes = ask_kernel<cl_ulong>(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE);
     return facts;
@@ -105,23 +108,48 @@ std::string probe_name(std::size_t type, unsigned byte) {
     return fmt::format("clsched_probe_{}_{}", type, byte);
 }
 
+std::vector<Owned<cl_kernel>> kernels_of(const Owned<cl_program>& program) {
+    cl_uint count = 0;
+    check(clCreateKernelsInProgram(program.get(), 0, nullptr, &count), "clCreateKernelsInProgram");
+    std::vector<cl_kernel> created(count);
+    if (count > 0) {
+        check(clCreateKernelsInProgram(program.get(), count, created.data(), nullptr),
+              "clCreateKernelsInProgram");
+    }
+    return {created.begin(), created.end()};
+}
+
+/// With its parameters' descriptions.
+Owned<cl_program> compile_described(const Context& context, const work::Source& source) {
+    const std::string options = "-cl-kernel-arg-info " + source.options;
+    try {
+        return context.compile(source.text, options);
+    } catch (const BuildError& error) {
+        if (!quirks::may_be_a_kernel_without_parameters(context.facts(), error.what())) {
+            throw;
+        }
+    }
+    std::string macros;
+    const Owned<cl_program> plain = context.compile(source.text, source.options);
+    for (const Owned<cl_kernel>& kernel : kernels_of(plain)) {
+        if (query<cl_uint>(CLSCHED_CALL(clGetKernelInfo), kernel.get(), CL_KERNEL_NUM_ARGS) == 0) {
+            macros += fmt::format("#define {0}(none) {0}(int {1})\n",
+                                  query<std::string>(CLSCHED_CALL(clGetKernelInfo), kernel.get(),
+                                                     CL_KERNEL_FUNCTION_NAME),
+                                  filler);
+        }
+    }
+    return context.compile(macros + source.text, options);
+}
+
 } // namespace
 
-std::vector<KernelFacts> list_kernels(const Context& context, cl_program program) {
-    cl_uint count = 0;
-    check(clCreateKernelsInProgram(program, 0, nullptr, &count), "clCreateKernelsInProgram");
-    if (count == 0) {
-        return {};
-    }
-    std::vector<cl_kernel> created(count);
-    check(clCreateKernelsInProgram(program, count, created.data(), nullptr),
-          "clCreateKernelsInProgram");
-    const std::vector<Owned<cl_kernel>> owned(created.begin(), created.end());
+std::vector<KernelFacts> list_kernels(const Context& context, const work::Source& source) {
+    const Owned<cl_program> program = compile_described(context, source);
     std::vector<KernelFacts> kernels;
-    kernels.reserve(count);
     try {
-        for (cl_kernel kernel : created) {
-            kernels.push_back(read_kernel(context, kernel));
+        for (const Owned<cl_kernel>& kernel : kernels_of(program)) {
+            kernels.push_back(read_kernel(context, kernel.get()));
         }
     } catch (const DriverError& error) {
         if (error.code == CL_KERNEL_ARG_INFO_NOT_AVAILABLE) {
@@ -173,9 +201,8 @@ std::string TypeProbes::text() const {
         }
         text += " };\n";
         for (unsigned byte = 0; byte < probes_per_type; ++byte) {
-            text +=
-                fmt::format("CLSCHED_PROBE(clsched_answer_{} >> {}) {}(int clsched_unused) {{}}\n",
-                            type, 8 * byte, probe_name(type, byte));
+            text += fmt::format("CLSCHED_PROBE(clsched_answer_{} >> {}) {}(int {}) {{}}\n", type,
+                                8 * byte, probe_name(type, byte), filler);
         }
     }
     return text;

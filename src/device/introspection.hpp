@@ -4,6 +4,7 @@
 
 #include "device/context.hpp"
 #include "work/signature.hpp"
+#include "work/source.hpp"
 
 #include <string>
 #include <vector>
@@ -18,8 +19,8 @@ struct KernelFacts {
     std::uint64_t local_bytes = 0;
 };
 
-/// The program must have been built with -cl-kernel-arg-info.
-std::vector<KernelFacts> list_kernels(const Context& context, cl_program program);
+/// Builds the text as it is. Throws `BuildError` or `DriverError`.
+std::vector<KernelFacts> list_kernels(const Context& context, const work::Source& source);
 
 template <class T>
 T ask_kernel(const Context& context, cl_kernel kernel, cl_kernel_work_group_info what) {

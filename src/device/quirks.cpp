@@ -99,6 +99,10 @@ bool may_be_a_cache_collision(const Facts& facts, std::string_view log) {
            !contains(log, "error");
 }
 
+bool may_be_a_kernel_without_parameters(const Facts& facts, std::string_view log) {
+    return contains(facts.info.vendor, "NVIDIA") && contains(log, "Parsing error near '}'");
+}
+
 bool is_generic_platform(const Facts& facts) {
     return contains(facts.info.platform, "Portable Computing Language") ||
            contains(facts.info.platform, "rusticl") || contains(facts.info.platform, "Clover") ||

@@ -77,6 +77,9 @@ bool assumes_small_offsets(const Facts& facts);
 /// their shared cache.
 bool may_be_a_cache_collision(const Facts& facts, std::string_view log);
 
+/// NVIDIA's compiler cannot read its own description of a kernel that has no parameters.
+bool may_be_a_kernel_without_parameters(const Facts& facts, std::string_view log);
+
 /// A driver for many vendors' cards, which yields to a vendor's own for the same card.
 bool is_generic_platform(const Facts& facts);
 

@@ -63,6 +63,15 @@ TEST_F(Programs, TheUsersOptionsAndMacrosDoNotDisturbTheGeneratedCode) {
                errc::build_failed));
 }
 
+TEST_F(Programs, AKernelMayHaveNoParameters) {
+    const Program bare{"kernel void a(void) {}\nkernel void b() {}\n"
+                       "kernel void k(global uint* y) { *y = 3; }"};
+    everywhere([&](const JobOptions& options) {
+        scheduler.submit(1, bare.kernel("a")().then(bare.kernel("b")()), options).wait();
+        EXPECT_EQ(value_of(bare, options), 3U);
+    });
+}
+
 TEST_F(Programs, AKernelWithLocalVariablesMayBeDeclaredFirst) {
     const Program declared{R"(
         struct cell { uint value; };

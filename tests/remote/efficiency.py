@@ -1,4 +1,4 @@
-"""How near two remote cores come to twice a local one. Usage: efficiency.py [ROUND_TRIP_MS]"""
+"""A job split over two servers, beside the limit. Usage: efficiency.py [ROUND_TRIP_MS]"""
 
 import statistics
 import subprocess
@@ -23,15 +23,28 @@ def measure(scheduler: clsched.Scheduler, devices: str) -> tuple[float, int]:
     return seconds, sum(share.chunks for share in job.report().devices)
 
 
+def measure_halves(scheduler: clsched.Scheduler) -> float:
+    """One launch on each server: the limit for two equal devices and so little data."""
+    walks = [Walk(COUNT // 2, STEPS) for _ in range(2)]
+    start = time.perf_counter()
+    for walk, device in zip(walks, clsched.devices("remote"), strict=True):
+        scheduler.submit(walk.range(), walk.task(), devices=device.index)
+    scheduler.wait_all()
+    seconds = time.perf_counter() - start
+    for walk in walks:
+        walk.check()
+    return seconds
+
+
 def main(milliseconds: float) -> None:
     with two_servers(milliseconds / 1e3, local_device=True), clsched.Scheduler() as scheduler:
         build_everywhere(scheduler)
-        ideal = measure(scheduler, "!remote")[0] / 2
-        runs = [measure(scheduler, "remote") for _ in range(3)]
-    seconds, chunks = (statistics.median(column) for column in zip(*runs, strict=True))
+        local = measure(scheduler, "!remote")[0]
+        runs = [(measure_halves(scheduler), *measure(scheduler, "remote")) for _ in range(3)]
+    limit, seconds, chunks = (statistics.median(column) for column in zip(*runs, strict=True))
     print(
-        f"{milliseconds:5.0f} ms round trip: efficiency {ideal / seconds:.2f}, "
-        f"{seconds:.2f} s, {chunks} chunks"
+        f"{milliseconds:3.0f} ms round trip: {seconds:.2f} s in {chunks} chunks, efficiency "
+        f"{limit / seconds:.2f}; one local core takes {local:.2f} s"
     )
 
 

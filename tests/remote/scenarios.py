@@ -36,9 +36,14 @@ class Walk:
         self.total = np.zeros(1, np.uint32)
         self.steps = steps
 
+    def range(self) -> clsched.Range:
+        return clsched.Range(self.x.size).local(64)
+
+    def task(self) -> clsched.Task:
+        return PROGRAM.kernel("walk")(self.steps, inout(self.x), reduction(self.total, np.add, 0))
+
     def start(self, scheduler: clsched.Scheduler, devices: str | int = "") -> clsched.Job:
-        task = PROGRAM.kernel("walk")(self.steps, inout(self.x), reduction(self.total, np.add, 0))
-        return scheduler.parallel_for(clsched.Range(self.x.size).local(64), task, devices=devices)
+        return scheduler.parallel_for(self.range(), self.task(), devices=devices)
 
     def check(self) -> None:
         values: NDArray[np.uint32] = np.arange(PERIOD, dtype=np.uint32)
