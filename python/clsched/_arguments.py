@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from . import _core
 from ._arrays import Array, element_of, to_array
 from ._buffer import Buffer
-from ._errors import mistake, to_count
+from ._errors import check_function, mistake, to_count
 
 Memory: TypeAlias = "Array | Buffer | memoryview | bytearray | bytes"
 
@@ -108,8 +108,7 @@ def reduction(x: Memory, op: Callable[[Any, Any], Any], identity: object) -> Arg
 
     That is `x[...] = op(x, part)`, on whole arrays, so `op` is a function such as `np.add`.
     """
-    if not callable(op):
-        raise TypeError(f"a reduction's op must be a function such as np.add, not {op!r}")
+    check_function(op, "a reduction's op")
     # On arrays, the built-in functions would compare rather than combine.
     for builtin, elementwise in ((max, np.maximum), (min, np.minimum)):
         op = elementwise if op is builtin else op
@@ -117,13 +116,16 @@ def reduction(x: Memory, op: Callable[[Any, Any], Any], identity: object) -> Arg
     total = on_host(memory)
     try:
         first = np.array(identity, total.dtype).reshape(())
-        if total.dtype.kind in "iub" and first.item() != identity:
+        if identity is None or (total.dtype.kind in "iub" and first.item() != identity):
             raise ValueError("it would be changed")
     except (OverflowError, TypeError, ValueError) as error:
         raise mistake(f"the identity {identity!r} is not one {total.dtype}: {error}") from None
 
     def combine(part: bytes) -> None:
-        total[...] = op(total, np.frombuffer(part, total.dtype).reshape(total.shape))
+        combined = op(total, np.frombuffer(part, total.dtype).reshape(total.shape))
+        if combined is None or np.shape(combined) != total.shape:
+            raise TypeError("a reduction's op must return its two arrays combined, as np.add does")
+        total[...] = combined
 
     return Argument(native.reducing(first.tobytes(), combine), Mode.reduction, memory)
 

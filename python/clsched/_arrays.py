@@ -1,7 +1,8 @@
 """Which host memory the library can use as it is."""
 
+import array
 import math
-from collections.abc import Sequence
+import mmap
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from ._errors import mistake, to_count
 
 Array: TypeAlias = NDArray[Any]
-Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Shape: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
 
 # By `dtype.kind`, the numbers of `detail::Category`.
 _CATEGORIES = {"i": 0, "u": 1, "b": 1, "f": 2, "c": 3, "V": 5}
@@ -50,14 +51,15 @@ def to_layout(
     shape: Shape, dtype: DTypeLike, what: str
 ) -> tuple[tuple[int, ...], np.dtype[Any], int]:
     """The shape, the dtype and the bytes of a new array."""
-    sides = tuple(to_count(n, 0, what) for n in (shape if isinstance(shape, Sequence) else [shape]))
+    sides = tuple(to_count(n, 0, what) for n in (shape if isinstance(shape, tuple) else [shape]))
     own = np.dtype(dtype)
     size = math.prod(sides) * element_of(own)[1]
     return sides, own, min(size, 2**63)
 
 
-def root_of(x: Array) -> Array:
-    """The array that `x` is a view of."""
+def owner_of(x: Array) -> object:
+    """The object whose end frees the memory of `x`, as far as that can be told."""
     while isinstance(x.base, np.ndarray):
         x = x.base
-    return x
+    exporter = x.base.obj if isinstance(x.base, memoryview) else x.base
+    return exporter if isinstance(exporter, array.array | bytearray | mmap.mmap) else x

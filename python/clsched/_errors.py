@@ -1,5 +1,6 @@
 import copy
 import enum
+import inspect
 import operator
 from typing import SupportsIndex
 
@@ -43,6 +44,13 @@ def to_count(value: SupportsIndex, least: int, what: str, most: int = 2**64 - 1)
         bound = f"at least {least}" if number < least else f"at most {most}"
         raise mistake(f"{what} must be {bound}, but is {number}")
     return number
+
+
+def check_function(function: object, what: str) -> None:
+    if not callable(function):
+        raise TypeError(f"{what} must be a function, not {function!r}")
+    if inspect.iscoroutinefunction(function):
+        raise TypeError(f"{what} cannot be async, since it runs on a thread with no event loop")
 
 
 def copy_of(error: BaseException) -> BaseException:

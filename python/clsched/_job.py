@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 from . import _core
+from ._errors import check_function
 from ._records import DeviceReport, Report
 
 # How soon Ctrl-C is noticed.
@@ -73,8 +74,7 @@ class Job:
 
     def on_done(self, handler: Callable[[Job], object]) -> None:
         """Calls `handler(job)` once, after the end, on a thread of the scheduler."""
-        if not callable(handler):
-            raise TypeError(f"on_done needs a function, not {type(handler).__name__}")
+        check_function(handler, "a handler")
         self._native.on_done(lambda: handler(self))
 
     def __await__(self) -> Generator[Any, None, None]:

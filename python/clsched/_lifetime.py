@@ -7,10 +7,11 @@ import math
 import os
 import sys
 import threading
+import warnings
 import weakref
 
 from . import _core
-from ._arrays import Array, root_of
+from ._arrays import owner_of
 from ._job import gets_signals, wait_in_slices
 from ._tasks import Task
 
@@ -23,7 +24,7 @@ class Lifetime:
     def __init__(self, native: _core.Scheduler) -> None:
         self.native = native
         self.streams: set[_core.Job] = set()
-        self._spoilt: dict[tuple[int, int], weakref.ref[Array]] = {}
+        self._spoilt: dict[tuple[int, int], object] = {}
         _open.add(self)
 
     def wait_until_idle(self) -> None:
@@ -35,16 +36,19 @@ class Lifetime:
             stream.cancel()
         self.native.cancel_all()
 
-    def note_failure(self, task: Task, job: int) -> None:
-        """The job's outputs count as spoilt, but a new array at one of their addresses must not."""
+    def note_failure(self, task: Task) -> None:
+        """Its outputs count as spoilt, but a new array at one of their addresses must not."""
         for array in task._outputs():
-            key = (array.ctypes.data, array.nbytes)
+            place = (array.ctypes.data, array.nbytes)
+            owner = owner_of(array)
 
-            def forgive(_root: object, key: tuple[int, int] = key) -> None:
-                self._spoilt.pop(key, None)
-                self.native.forgive(job)
+            def forgive(_owner: object, place: tuple[int, int] = place) -> None:
+                self._spoilt.pop(place, None)
+                self.native.forgive(*place)
 
-            self._spoilt[key] = weakref.ref(root_of(array), forgive)
+            # A bytearray's end cannot be watched for, so its address is kept from being reused.
+            watch = owner if isinstance(owner, bytearray) else weakref.ref(owner, forgive)
+            self._spoilt[place] = watch
 
     def is_open(self) -> bool:
         return self in _open
@@ -69,15 +73,25 @@ class Lifetime:
         except BaseException:
             self.cancel_all()
             raise
+        else:
+            if not cancel:
+                self._warn_of_failure()
         finally:
             self.native.close()
             self._spoilt.clear()
+
+    def _warn_of_failure(self) -> None:
+        try:
+            self.native.wait_all()
+        except Exception as error:
+            warnings.warn(f"nobody waited for a job that failed: {error!r}", RuntimeWarning, 1)
 
 
 @atexit.register
 def _end_all() -> None:
     """While the interpreter can still run the jobs' functions."""
-    interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    # An exception has ended the program. At a prompt, the last one may be long past.
+    interrupted = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
     for lifetime in _open.copy():
         try:
             lifetime.end(cancel=interrupted)

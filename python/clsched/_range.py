@@ -43,10 +43,10 @@ class Range:
         return Range._of(self._native.padded())
 
 
-RangeLike: TypeAlias = Range | SupportsIndex | Sequence[SupportsIndex]
+RangeLike: TypeAlias = Range | SupportsIndex | tuple[SupportsIndex, ...]
 
 
 def to_range(value: RangeLike) -> _core.Range:
     if not isinstance(value, Range):
-        value = Range(*value) if isinstance(value, Sequence) else Range(value)
+        value = Range(*value) if isinstance(value, tuple) else Range(value)
     return value._native

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from . import _core
 from ._arrays import Array, Shape, element_of, to_array, to_layout
 from ._buffer import Buffer
-from ._errors import to_count
+from ._errors import check_function, to_count
 from ._job import Job
 from ._lifetime import Lifetime
 from ._pin import Pin
@@ -85,22 +85,20 @@ class Scheduler:
         if kind is None:
             self.close()
         else:
-            self._lifetime.end(cancel=issubclass(kind, KeyboardInterrupt))
+            self._lifetime.end(cancel=True)
 
     def close(self) -> None:
         """`wait_all`, and then releases the devices and completes the trace.
 
         Ctrl-C meanwhile cancels the jobs.
         """
-        interrupted = False
         try:
             if self._lifetime.is_open():
                 self.wait_all()
-        except KeyboardInterrupt:
-            interrupted = True
+        except BaseException:
+            self._lifetime.end(cancel=True)
             raise
-        finally:
-            self._lifetime.end(cancel=interrupted)
+        self._lifetime.end()
 
     def devices(self) -> list[DeviceInfo]:
         return [to_device_info(fields) for fields in self._native.devices()]
@@ -184,6 +182,8 @@ class Scheduler:
 
         Returns at once, with a job that stands for the whole stream.
         """
+        check_function(launch, "launch")
+        check_function(sink, "sink")
         # Boxed, since an item may be None.
         boxes = ((item,) for item in source)
 
@@ -222,7 +222,7 @@ class Scheduler:
             array = np.asarray(first, dtype, order="C")
             element_of(array.dtype)
             return Buffer(self._native.buffer(array), array.shape, array.dtype)
-        if dtype is None:
+        if dtype is None or isinstance(first, list):
             raise TypeError("buffer needs a NumPy array, or a shape and a dtype")
         shape, own, size = to_layout(first, dtype, "a Buffer's size")
         return Buffer(self._native.zeros(size), shape, own)

@@ -12,7 +12,7 @@ from . import _core
 from ._arguments import WRITING, Argument, Mode, on_host
 from ._arrays import Array, element_of
 from ._buffer import Buffer
-from ._errors import mistake, to_count
+from ._errors import check_function, mistake, to_count
 from ._range import RangeLike, to_range
 
 Value: TypeAlias = "Argument | float | bytes | np.generic | Array"
@@ -120,6 +120,7 @@ class Kernel:
 
     def with_twin(self, twin: Callable[..., object]) -> Kernel:
         """`twin` does the same on the host, and is written like a `HostStep`'s function."""
+        check_function(twin, "a twin")
         return Kernel(self._native, self._name, twin)
 
 
@@ -132,6 +133,7 @@ class HostStep:
     __slots__ = ("_function", "_native")
 
     def __init__(self, function: Callable[..., object]) -> None:
+        check_function(function, "a host step")
         self._function = function
         self._native = _core.Task.of_host_step()
 

@@ -18,7 +18,8 @@ Raised::Raised(const nb::python_error& error)
     : std::runtime_error(error.what()), exception(hold(error.value())) {}
 
 nb::str to_text(std::string_view bytes) {
-    return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+    return nb::steal<nb::str>(
+        PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace"));
 }
 
 void translate_exceptions() {

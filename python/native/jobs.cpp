@@ -11,7 +11,7 @@ bool wait_for(const JobHandle& handle, double seconds) {
     }
     // The thread that ended the job may not have got that far yet.
     if (ended && handle.keeper) {
-        handle.keeper->let_go(0);
+        handle.keeper->let_go(false);
     }
     release_dropped();
     return ended;

@@ -10,8 +10,8 @@ namespace {
 
 struct Dropped {
     std::mutex mutex;
-    /// Each with the number to call it with first, or zero.
-    std::vector<std::pair<PyObject*, std::uint64_t>> objects;
+    /// Each with whether to call it first.
+    std::vector<std::pair<PyObject*, bool>> objects;
     bool scheduled = false;
     bool stopped = false;
 };
@@ -31,11 +31,11 @@ int release_when_idle(void* /*unused*/) {
     return 0;
 }
 
-void drop(PyObject*& object, std::uint64_t number) {
+void drop(PyObject*& object, bool call) {
     Dropped& all = dropped();
     const std::scoped_lock lock(all.mutex);
     if (object != nullptr && !all.stopped) {
-        all.objects.emplace_back(std::exchange(object, nullptr), number);
+        all.objects.emplace_back(std::exchange(object, nullptr), call);
         all.scheduled = all.scheduled || Py_AddPendingCall(release_when_idle, nullptr) == 0;
     }
 }
@@ -58,22 +58,22 @@ struct Parking {
 } // namespace
 
 Reference hold(nb::handle object) {
-    return {object.inc_ref().ptr(), [](PyObject* own) { drop(own, 0); }};
+    return {object.inc_ref().ptr(), [](PyObject* own) { drop(own, false); }};
 }
 
-void Keeper::let_go(std::uint64_t failed_job) {
-    drop(on_failure_, failed_job);
+void Keeper::let_go(bool failed) {
+    drop(on_failure_, failed);
 }
 
 void release_dropped() {
     std::unique_lock lock(dropped().mutex);
     const auto objects = std::exchange(dropped().objects, {});
     lock.unlock();
-    for (const auto& [object, number] : objects) {
+    for (const auto& [object, call] : objects) {
         const nb::object own = nb::steal(object);
         try {
-            if (number != 0) {
-                own(number);
+            if (call) {
+                own();
             }
         } catch (nb::python_error& error) {
             error.discard_as_unraisable(own);

@@ -5,7 +5,6 @@
 
 #include <nanobind/nanobind.h>
 
-#include <cstdint>
 #include <memory>
 
 namespace clsched::python {
@@ -19,11 +18,11 @@ Reference hold(nb::handle object);
 /// Keeps a job's arrays alive until the job has ended, whatever becomes of its handles.
 class Keeper {
 public:
-    /// `on_failure` refers to the arrays, and is called with the job's number if the job fails.
+    /// `on_failure` refers to the arrays, and is called if the job fails.
     explicit Keeper(nb::handle on_failure) : on_failure_(on_failure.inc_ref().ptr()) {}
 
-    /// From any thread. Only the first call counts. `failed_job` is zero after a success.
-    void let_go(std::uint64_t failed_job);
+    /// From any thread. Only the first call counts.
+    void let_go(bool failed);
 
 private:
     PyObject* on_failure_;

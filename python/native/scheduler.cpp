@@ -42,7 +42,7 @@ public:
     }
 
     /// Runs `call(scheduler)` without the GIL.
-    auto unlocked(auto call) const {
+    auto unlocked(auto call) const { // NOLINT(modernize-use-nodiscard): some calls return nothing.
         const std::shared_ptr<Scheduler> scheduler = open();
         const Unlocked unlocked;
         return call(*scheduler);
@@ -59,9 +59,9 @@ public:
         abandoned->push_back(std::move(scheduler_));
     }
 
-    void forgive(std::uint64_t job) const {
+    void forgive(std::uint64_t address, std::uint64_t bytes) const {
         if (scheduler_) {
-            Access::engine(*scheduler_).forgive(plan::JobId{job});
+            Access::engine(*scheduler_).forgive(address, address + bytes);
         }
     }
 
@@ -84,9 +84,7 @@ JobHandle submit(const SchedulerHandle& handle, const std::optional<Range>& rang
     }
     const auto keeper = std::make_shared<Keeper>(on_failure);
     detail::JobState& state = Access::state(job);
-    state.when_ended([keeper, &state] {
-        keeper->let_go(state.failed() ? static_cast<std::uint64_t>(state.id()) : 0);
-    });
+    state.when_ended([keeper, &state] { keeper->let_go(state.failed()); });
     return {job, keeper};
 }
 

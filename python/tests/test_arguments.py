@@ -1,4 +1,5 @@
 import array
+import asyncio
 import struct
 from pathlib import Path
 from typing import Any
@@ -73,7 +74,7 @@ def test_reductions_combine_into_the_old_values(scheduler: Scheduler) -> None:
     assert most == x.size - 1
 
 
-@pytest.mark.parametrize("identity", [-1, 0.5, "zero", [0, 0]])
+@pytest.mark.parametrize("identity", [-1, 0.5, "zero", [0, 0], None])
 def test_an_identity_must_be_one_element(identity: object) -> None:
     with refused("identity"):
         reduction(counting(2), np.add, identity)
@@ -153,6 +154,12 @@ def test_mistakes_in_a_call_name_the_remedy(scheduler: Scheduler) -> None:
         advance(wrong, inout(x))
     with pytest.raises(TypeError, match="a Task is needed, not Kernel"):
         scheduler.parallel_for(8, advance)  # type: ignore[arg-type]
+    with pytest.raises(TypeError, match="must be an integer"):
+        scheduler.parallel_for(range(8), advance(1, inout(x)))  # type: ignore[arg-type]
+    with pytest.raises(TypeError, match="cannot be async"):
+        clsched.HostStep(asyncio.sleep)
+    with pytest.raises(TypeError, match="must return"):
+        scheduler.submit(1, advance(1, reduction(x, lambda *_: None, 0))).wait()
     with refused("argument 1 must be at most"):
         advance(2**64, inout(x))
     with refused("at least 0, but is -1"):

@@ -1,5 +1,7 @@
 import contextlib
+import itertools
 import threading
+import types
 import weakref
 
 import numpy as np
@@ -30,23 +32,40 @@ def test_the_arrays_of_a_job_that_nobody_waits_for_are_released(scheduler: Sched
     eventually(lambda: alive() is None)
 
 
-def test_an_unseen_failure_spoils_an_array_but_not_its_successor(scheduler: Scheduler) -> None:
-    memory = bytearray(32)
-    x = np.frombuffer(memory, np.uint32)
-    alive = weakref.ref(x)
-    scheduler.submit(8, advance(inout(x)))
-    del x
+def test_an_unseen_failure_spoils_its_arrays_but_not_their_successors(scheduler: Scheduler) -> None:
+    kept, foreign, memory = counting(8), bytearray(32), counting(8)
+    # To the library, a new array at the address of one that has been freed.
+    address = types.SimpleNamespace(__array_interface__=memory.__array_interface__)
+    freed = np.asarray(address)
+    alive = weakref.ref(freed)
+    scheduler.submit(8, affine(out(kept[:]), out(foreign), out(freed)))
+    del freed
     eventually(lambda: alive() is None)
-    successor = np.frombuffer(memory, np.uint32)
-    scheduler.submit(8, advance(1, inout(successor))).wait()
-    assert successor.tolist() == [1] * 8
+    scheduler.submit(8, advance(1, inout(memory))).wait()
+    assert np.array_equal(memory, counting(8) * 3 + 1)
 
-    scheduler.submit(8, advance(inout(successor[:])))
-    with fails(errc.data_lost):
-        scheduler.submit(8, advance(1, inout(successor))).wait()
-    for _ in range(2):
-        with fails(errc.invalid_argument):
-            scheduler.wait_all()
+    readers = [scheduler.submit(HostStep(print)(in_(x))) for x in (kept, foreign)]
+    for reader in readers:
+        with fails(errc.data_lost):
+            reader.wait()
+    with fails(errc.invalid_argument):
+        scheduler.wait_all()
+
+
+def test_a_dropped_scheduler_warns_of_an_unseen_failure() -> None:
+    with pytest.warns(RuntimeWarning, match="ZeroDivisionError"):
+        Scheduler(devices="host").submit(HostStep(lambda _: 1 // 0)())
+
+
+def test_an_exception_in_a_with_block_cancels_an_endless_stream() -> None:
+    def run() -> None:
+        step = HostStep(lambda _: None)
+        with Scheduler(devices="host") as own:
+            own.stream(itertools.count(), lambda _: own.submit(step()), lambda _: None)
+            raise LookupError
+
+    with pytest.raises(LookupError):
+        run()
 
 
 def test_an_exception_from_a_step_keeps_nothing_alive() -> None:

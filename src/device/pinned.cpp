@@ -1,5 +1,7 @@
 #include "device/pinned.hpp"
 
+#include "device/quirks.hpp"
+
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -76,7 +78,7 @@ PinnedBlock::~PinnedBlock() {
 }
 
 bool PinnedBlock::is_pinned_for(const Facts& device) const {
-    return context_ && context_->facts().platform == device.platform;
+    return context_ && quirks::share_pinned_memory(context_->facts(), device);
 }
 
 std::shared_ptr<void> allocate_pinned(std::shared_ptr<const Context> context, std::size_t bytes) {

@@ -23,7 +23,6 @@ public:
 
     [[nodiscard]] std::byte* data() const { return data_; }
     [[nodiscard]] std::size_t size() const { return size_; }
-    /// To another vendor's driver it is ordinary memory.
     [[nodiscard]] bool is_pinned_for(const Facts& device) const;
 
     /// A driver that has been given up holds it, and will never be heard to let go.

@@ -46,6 +46,11 @@ bool gains_from_pinning(const Facts& facts) {
     return !shares_host_memory(facts) && !is_remote(facts) && !is_oclgrind(facts);
 }
 
+bool share_pinned_memory(const Facts& one, const Facts& other) {
+    const bool apart = contains(one.info.platform, "AMD") || contains(one.info.platform, "Intel");
+    return one.platform == other.platform && (one.id == other.id || !apart);
+}
+
 std::unique_lock<std::recursive_mutex> take_turn(const Facts& facts) {
     // Never destroyed, because a static scheduler's threads outlive it.
     static auto* const turn = new std::recursive_mutex;

@@ -28,6 +28,10 @@ bool hides_refused_launches(const Facts& facts);
 /// has no link.
 bool gains_from_pinning(const Facts& facts);
 
+/// Whether memory that is pinned for one device is pinned for the other. ROCm keeps that record for
+/// each device and Intel's driver for each context; to any other driver it is ordinary memory.
+bool share_pinned_memory(const Facts& one, const Facts& other);
+
 /// Oclgrind is not thread-safe, even across contexts. So a thread holds this while it calls that
 /// driver. For any other it locks nothing.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn(const Facts& facts);

@@ -270,6 +270,16 @@ std::optional<JobId> Dependencies::forgive(JobId job) {
     return origin;
 }
 
+void Dependencies::forgive(std::uint64_t begin, std::uint64_t end) {
+    const auto last = split_at(end);
+    for (auto it = split_at(begin); it != last;) {
+        Segment& segment = it->second;
+        segment.writer = segment.writer && segment.writer->retired ? nullptr : segment.writer;
+        const bool idle = !segment.writer && (!segment.readers || segment.readers->retired);
+        it = idle ? segments_.erase(it) : std::next(it);
+    }
+}
+
 void Dependencies::forget(std::uint64_t begin, std::uint64_t end) {
     segments_.erase(segments_.lower_bound(begin), segments_.lower_bound(end));
 }

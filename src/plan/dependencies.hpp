@@ -58,6 +58,8 @@ public:
     /// Returns the job whose failure started that chain.
     std::optional<JobId> forgive(JobId job);
     void forgive_all();
+    /// Just these bytes, which have been freed without the application having learnt of a failure.
+    void forgive(std::uint64_t begin, std::uint64_t end);
     /// Now and then, forgets and returns the failures whose memory has all been overwritten since.
     std::vector<JobId> sweep();
     /// No job that has not ended uses this memory, and it is about to be freed.

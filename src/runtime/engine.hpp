@@ -42,6 +42,7 @@ public:
     void cancel(plan::JobId job);
     void cancel_all();
     void forgive(plan::JobId job);
+    void forgive(std::uint64_t begin, std::uint64_t end);
     void wait_all();
     Totals totals();
     /// Throws `std::bad_alloc`.

@@ -188,6 +188,11 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
     entries_.erase(id);
 }
 
+void Engine::forgive(std::uint64_t begin, std::uint64_t end) {
+    const std::scoped_lock lock(mutex_);
+    dependencies_.forgive(begin, end);
+}
+
 void Engine::forgive(plan::JobId job) {
     decltype(causes_)::node_type cause;
     const std::scoped_lock lock(mutex_);

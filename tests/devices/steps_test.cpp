@@ -214,7 +214,10 @@ TEST_F(Steps, ATwinHandlesEveryKindOfArgument) {
         EXPECT_EQ(sum, 5 + (60'000U / 2 * 59'999U));
         const std::uint64_t on_host = job.report().host.items;
         EXPECT_EQ(on_host + total(job, &clsched::DeviceReport::items), x.size());
-        EXPECT_EQ(on_host > 0, filter != std::string("!host"));
+        // With both allowed, a device may win every chunk.
+        if (filter != std::string("all")) {
+            EXPECT_EQ(on_host, filter == std::string("host") ? x.size() : 0);
+        }
     }
     Numbers x(1);
     EXPECT_TRUE(throws([&] { scheduler.submit(1, advance(1, inout(x)), {.devices = "host"}); },

@@ -118,6 +118,15 @@ TEST_F(UserCode, ATwinRunsWhereThereIsNoDeviceAndAKernelSaysWhatToInstall) {
                        clsched::errc::no_device, {"pocl-opencl-icd"}));
 }
 
+TEST_F(UserCode, ATwinWorksBesideASlowDevice) {
+    clsched::Scheduler& own = start_built({{.items_per_second = items / 10.0}});
+    Numbers x = counting(items);
+    const clsched::Job job = own.parallel_for(items, twin()(1U, clsched::inout(x)));
+    job.wait();
+    EXPECT_TRUE(follows(x, [](std::size_t i) { return advanced(i); }));
+    EXPECT_GT(job.report().host.items, 0U);
+}
+
 TEST_F(UserCode, ATwinFinishesWhatTheLastDeviceDrops) {
     start_built({steady});
     vgpu::inject({.times = vgpu::always});
