@@ -49,7 +49,8 @@ struct Equipment {
           memory(context, settings.memory_limit), upload_staging(context),
           download_staging(context) {
         if (settings.recorder) {
-            tracer.emplace(settings.recorder, settings.position);
+            tracer.emplace(settings.recorder, settings.position,
+                           quirks::sends_commands_singly(context->facts()));
         }
         while (exec_queues.size() < settings.exec_queues) {
             ExecQueue& exec = exec_queues.emplace_back();

@@ -30,6 +30,10 @@ bool is_remote(const Facts& facts) {
     return is_pocl(facts) && contains(facts.device_version, "pocl-remote");
 }
 
+bool sends_commands_singly(const Facts& facts) {
+    return is_remote(facts);
+}
+
 bool hangs_when_disconnected(const Facts& facts) {
     return is_remote(facts);
 }

@@ -12,6 +12,10 @@ namespace clsched::device::quirks {
 /// PoCL-Remote shows another machine's device, and repeats what that machine's driver says of it.
 bool is_remote(const Facts& facts);
 
+/// PoCL-Remote sends a queue's next command only when it has heard that the last one has ended.
+/// Only then does the server stamp it as queued.
+bool sends_commands_singly(const Facts& facts);
+
 /// When a server dies, PoCL-Remote fails no command and returns from no call that needs an answer.
 /// It only stops calling that server's devices available. The other servers, which are its peers,
 /// fall silent too, with no sign at all.

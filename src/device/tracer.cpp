@@ -26,7 +26,7 @@ std::optional<Tracer::Times> Tracer::times_of(const Commands& commands, std::siz
     const double now = support::now();
     // Each question delays the worker, and this one only serves to keep the clocks together.
     ++count_;
-    const bool aligns = !first_stamp_ || count_ < 32 || count_ % 16 == 0;
+    const bool aligns = !queues_late_ && (!first_stamp_ || count_ < 32 || count_ % 16 == 0);
     const cl_ulong queued =
         aligns ? read_stamp(commands.event(index), CL_PROFILING_COMMAND_QUEUED) : 0;
     const cl_ulong start = read_stamp(commands.event(index), CL_PROFILING_COMMAND_START);

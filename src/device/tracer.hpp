@@ -15,8 +15,8 @@ public:
         double end = 0;
     };
 
-    Tracer(std::shared_ptr<trace::Recorder> recorder, std::size_t device)
-        : recorder_(std::move(recorder)), device_(device) {}
+    Tracer(std::shared_ptr<trace::Recorder> recorder, std::size_t device, bool queues_late)
+        : recorder_(std::move(recorder)), device_(device), queues_late_(queues_late) {}
 
     /// Of a command that has completed, and was not enqueued before `not_before`. Nothing, and a
     /// mark in the trace, if the driver's answer is impossible.
@@ -28,6 +28,8 @@ public:
 private:
     std::shared_ptr<trace::Recorder> recorder_;
     std::size_t device_;
+    /// A command's stamp of being queued may be from long after its call returned.
+    bool queues_late_;
     /// Taken from every stamp, since a double could not hold a count of nanoseconds from 1970.
     std::optional<cl_ulong> first_stamp_;
     /// What to add to the device's clock, and when that was last worked out.

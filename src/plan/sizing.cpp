@@ -64,7 +64,8 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
         // Without a floor tied to latency, a distant device would shrink to single units.
         const Seconds floor =
             std::max(shortest_chunk, 2 * std::max(entry.speed.latency(), pace.latency));
-        const Seconds longest = std::max(longest_chunk, 3 * floor);
+        const Seconds longest =
+            std::max(longest_chunk, (device.spec.pauses_between_chunks ? 12 : 3) * floor);
         const Seconds time = std::max(floor, std::min(longest, horizon / chunks_to_the_end));
         // Other scalars may make an item cost a thousand times what the rate remembers.
         const bool comparable = entry.fingerprint == shape.fingerprint;

@@ -24,6 +24,8 @@ struct DeviceSpec {
     /// It is one host thread, which runs one chunk at a time, in place, and needs no build.
     bool is_host = false;
     std::uint64_t largest_allocation = UINT64_MAX;
+    /// It idles for a round trip or two after every chunk, however many are queued.
+    bool pauses_between_chunks = false;
 };
 
 /// A job's range as a row of equal units, between which it may be cut.

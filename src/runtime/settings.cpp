@@ -116,6 +116,7 @@ std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
         spec.memory = product_up_to(device.largest_allocation, 4, memory_of(device, options));
         spec.largest_allocation = device.largest_allocation;
         spec.exec_queues = static_cast<unsigned>(options.exec_queues);
+        spec.pauses_between_chunks = device::quirks::sends_commands_singly(device);
         if (device.dedicated_local_memory && !spec.on_host_cores) {
             spec.width_in_groups = device.compute_units;
             spec.width_in_items = device.compute_units * items_per_compute_unit;

@@ -1,7 +1,9 @@
 """Tests on PoCL-Remote, each in a process and a namespace of its own. Usage: scenarios.py NAME"""
 
+import json
 import signal
 import sys
+import tempfile
 import time
 
 import numpy as np
@@ -123,6 +125,15 @@ def a_launch_that_the_server_refuses_is_no_result() -> None:
         assert "did not run it" in error_of(job, clsched.errc.device_failed)
 
 
+def no_traced_kernel_starts_before_it_is_assigned() -> None:
+    with two_servers(0.01, local_device=False), tempfile.NamedTemporaryFile() as trace:
+        with clsched.Scheduler(trace=trace.name) as scheduler:
+            Walk(1 << 17, 1500).start(scheduler, 0).wait()
+        kernels = [event for event in json.load(trace) if event.get("cat") == "kernel"]
+    assert sum(kernel["args"]["items"] for kernel in kernels) == 1 << 17
+    assert all(kernel["ts"] >= kernel["args"]["assigned"] for kernel in kernels), kernels
+
+
 def error_of(job: clsched.Job, code: clsched.errc) -> str:
     try:
         job.wait()
@@ -140,6 +151,7 @@ SCENARIOS = {
         a_job_without_a_local_device_fails_rather_than_hangs,
         a_required_group_size_is_honoured,
         a_launch_that_the_server_refuses_is_no_result,
+        no_traced_kernel_starts_before_it_is_assigned,
     )
 }
 

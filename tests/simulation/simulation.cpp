@@ -14,7 +14,8 @@ std::vector<DeviceSpec> specs_of(const std::vector<sim::Device>& devices) {
     std::vector<DeviceSpec> specs;
     specs.reserve(devices.size());
     for (const sim::Device& device : devices) {
-        specs.push_back({.on_host_cores = device.on_host_cores});
+        specs.push_back({.on_host_cores = device.on_host_cores,
+                         .pauses_between_chunks = device.pauses_between_chunks});
     }
     return specs;
 }

@@ -26,6 +26,7 @@ struct Device {
     std::size_t spike_at = 0;
     Seconds spike = 0;
     bool on_host_cores = false;
+    bool pauses_between_chunks = false;
 };
 
 struct Tally {

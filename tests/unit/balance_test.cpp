@@ -74,6 +74,15 @@ TEST(Balance, ADistantDeviceGetsChunksThatHideItsLatency) {
     EXPECT_LT(simulation.tallies[1].batches, 120U);
 }
 
+TEST(Balance, ADeviceThatPausesAfterEachChunkGetsLongerOnes) {
+    const sim::Device distant{.latency = 2e-3};
+    sim::Device pausing = distant;
+    pausing.pauses_between_chunks = true;
+    Simulation simulation({distant, pausing});
+    EXPECT_GT(efficiency(simulation, 2), 0.9);
+    EXPECT_GT(simulation.tallies[1].longest_kernel, 3 * simulation.tallies[0].longest_kernel);
+}
+
 TEST(Balance, WholeTasksGoToWhoeverFinishesThemInTime) {
     Simulation simulation(with_speeds({1, 1, 4, 16}));
     for (int i = 0; i < 1000; ++i) {
