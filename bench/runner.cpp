@@ -28,7 +28,8 @@ Json ask_child(const Benchmark& benchmark, int row, const Setting& setting) {
     const bool is_virtual = benchmark.ground == "virtual devices" ||
                             (row >= 0 && benchmark.rows[static_cast<std::size_t>(row)].is_virtual);
     const std::string loader = is_virtual ? "LD_PRELOAD='" LAYERED_LOADER "' " : "";
-    std::FILE* pipe = popen((loader + command).c_str(), "r"); // NOLINT(cert-env33-c)
+    // NOLINTNEXTLINE(bugprone-command-processor, cert-env33-c)
+    std::FILE* pipe = popen((loader + command).c_str(), "r");
     std::string output;
     for (int c = 0; pipe != nullptr && (c = std::fgetc(pipe)) != EOF;) {
         output += static_cast<char>(c);

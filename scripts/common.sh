@@ -43,7 +43,7 @@ need_lint_tools() {
     need libclblast-dev has_header clblast.h
     need libstarpu-dev pkg-config --exists starpu-1.3
     need clang-format-19 command -v clang-format-19
-    need clang-tidy-19 command -v clang-tidy-19
+    need clang-tidy-22 command -v clang-tidy-22
     need shellcheck command -v shellcheck
     need_python
 }

@@ -30,7 +30,8 @@ std::string no_such_kernel(const ProgramRecord& program, const std::string& name
 } // namespace
 
 Verdict verdict_on(const Kind& kind, plan::DeviceId device) {
-    Verdict verdict{plan::Build::ready, {}, {}};
+    Verdict verdict;
+    verdict.build = plan::Build::ready;
     for (const auto& [program, name] : *kind.kernels) {
         const ProgramRecord::OnDevice& state = program->devices[device];
         if (state.log && program->source->setup) {
@@ -43,7 +44,8 @@ Verdict verdict_on(const Kind& kind, plan::DeviceId device) {
                                 name, *state.log)};
         }
         if (!state.kernels) {
-            verdict = {plan::Build::pending, {}, state.requested ? "it is still building" : ""};
+            verdict.build = plan::Build::pending;
+            verdict.reason = state.requested ? "it is still building" : "";
         } else if (!state.kernels->contains(name)) {
             return {plan::Build::failed, errc::invalid_argument,
                     no_such_kernel(*program, name, *state.kernels)};

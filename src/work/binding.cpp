@@ -50,7 +50,7 @@ bool may_keep_a_tail(const ArrayArgument& argument, const Range& range) {
              product_up_to(extent_of(range), argument.stride, far) < argument.count));
 }
 
-const Range& range_of(const detail::Step& step, const Range& of_job) {
+Range range_of(const detail::Step& step, const Range& of_job) {
     return step.range ? *step.range : of_job;
 }
 

@@ -99,6 +99,19 @@ struct OnVirtualGpus : testing::Test, Basics {
             std::ranges::count(events, kind, &clsched::DeviceEvent::kind));
     }
 
+    static constexpr std::size_t items = 1U << 16U;
+    /// It takes about 0.1 s over `items`.
+    static inline const Gpu steady{.items_per_second = 10 * items};
+    static inline std::size_t leaked = 0;
+
+    /// For tests in which a device is still hung when its scheduler ends.
+    bool may_leak = false;
+    bool warm = false;
+    std::mutex events_mutex;
+    std::vector<clsched::DeviceEvent> events;
+    std::optional<clsched::Scheduler> scheduler;
+
+protected:
     void SetUp() override {
         // The loader reads its layers at the first call.
         static_cast<void>(clsched::devices());
@@ -116,18 +129,6 @@ struct OnVirtualGpus : testing::Test, Basics {
         leaked = vgpu::live_objects();
         EXPECT_EQ(vgpu::take_violations(), std::vector<std::string>{});
     }
-
-    static constexpr std::size_t items = 1U << 16U;
-    /// It takes about 0.1 s over `items`.
-    static inline const Gpu steady{.items_per_second = 10 * items};
-    static inline std::size_t leaked = 0;
-
-    /// For tests in which a device is still hung when its scheduler ends.
-    bool may_leak = false;
-    bool warm = false;
-    std::mutex events_mutex;
-    std::vector<clsched::DeviceEvent> events;
-    std::optional<clsched::Scheduler> scheduler;
 };
 
 } // namespace test

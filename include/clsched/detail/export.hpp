@@ -1,6 +1,6 @@
 #pragma once
 
-#if defined(CLSCHED_BUILDING_DLL)
+#ifdef CLSCHED_BUILDING_DLL
 #define CLSCHED_API __declspec(dllexport)
 #elif defined(__GNUC__) && !defined(_WIN32)
 #define CLSCHED_API __attribute__((visibility("default")))
