@@ -137,6 +137,30 @@ Measurement virtual_heat(const Setting& setting) {
     return measurement;
 }
 
+/// The driver's own cost. It tracks nothing, since one queue runs the tasks in their order.
+Measurement graph_by_hand(const GraphWork& work) {
+    const Peer peer(kernels::graph);
+    std::vector<cl::Buffer> buffers;
+    buffers.reserve(work.arrays.size());
+    for (const GraphWork::Array& array : work.arrays) {
+        buffers.emplace_back(peer.queue, array.begin(), array.end(), false);
+    }
+    cl::Kernel absorb = peer.kernel("absorb");
+    const auto run = [&] {
+        for (const auto [from, to] : work.tasks) {
+            absorb.setArg(0, buffers[from]);
+            absorb.setArg(1, buffers[to]);
+            peer.queue.enqueueNDRangeKernel(absorb, cl::NullRange, work.arrays[to].size());
+        }
+        peer.queue.finish();
+    };
+    return work.measure(run, [&](std::size_t i) {
+        GraphWork::Array array(work.arrays[i].size());
+        cl::copy(peer.queue, buffers[i], array.begin(), array.end());
+        return array;
+    });
+}
+
 Measurement our_graph(const GraphWork& work, const clsched::Filter& devices) {
     clsched::Scheduler scheduler({.devices = devices});
     const clsched::Kernel absorb = clsched::Program{kernels::graph}.kernel("absorb");
@@ -221,6 +245,9 @@ Benchmark resident_benchmark() {
              [=](const Setting& setting) { return starpu_graph(GraphWork(setting), policy); },
              policy});
     }
+    benchmark.rows.push_back(
+        {graph, "the launches alone, on one queue", "us",
+         [](const Setting& setting) { return graph_by_hand(GraphWork(setting)); }});
     return benchmark;
 }
 

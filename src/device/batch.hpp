@@ -109,7 +109,7 @@ public:
     /// Sets each attempt's `won`. Only winners may write to a job's memory.
     virtual void claim(Batch& batch, plan::Hold hold) = 0;
     /// The winners' results are in place, or in their `partials`.
-    virtual void delivered(Batch& batch, bool representative) = 0;
+    virtual void delivered(const Batch& batch, bool representative) = 0;
     virtual void gave_back(const Batch& batch) = 0;
     /// Also gives the batch back.
     virtual void refused(const Batch& batch, std::size_t position, const Refusal& refusal) = 0;

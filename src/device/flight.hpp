@@ -122,6 +122,7 @@ private:
 
     // In flight_start.cpp.
     void admit();
+    const BuiltKernel* keep_kernel(const work::Step& step);
     bool lay_out();
     void plan_moves();
     void upload(Turn& turn);

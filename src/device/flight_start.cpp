@@ -41,6 +41,18 @@ void Flight::admit() {
     }
 }
 
+/// Null if it is not here. If it is, its program lasts as long as the flight.
+const BuiltKernel* Flight::keep_kernel(const work::Step& step) {
+    const auto program = equipment_.programs.find(step.program);
+    if (program == equipment_.programs.end()) {
+        return nullptr;
+    }
+    const auto& kernels =
+        programs_.try_emplace(program->first, program->second).first->second->kernels;
+    const auto kernel = kernels.find(step.signature->name);
+    return kernel == kernels.end() ? nullptr : &kernel->second;
+}
+
 /// False if the batch cannot run here.
 bool Flight::lay_out() {
     const Facts& device = equipment_.context->facts();
@@ -50,15 +62,14 @@ bool Flight::lay_out() {
         for (std::size_t step = 0; step < work.steps.size(); ++step) {
             // The program of a job that has ended may be gone, and so may a kernel that is only
             // compiled for other devices.
-            const auto program = equipment_.programs.find(work.steps[step].program);
-            const std::string& name = work.steps[step].signature->name;
-            if (program == equipment_.programs.end() || !program->second->kernels.contains(name)) {
+            const BuiltKernel* found = keep_kernel(work.steps[step]);
+            if (found == nullptr) {
                 refuse(position,
-                       {errc::build_failed, "the program has no kernel '" + name + "' here"});
+                       {errc::build_failed, "the program has no kernel '" +
+                                                work.steps[step].signature->name + "' here"});
                 return false;
             }
-            programs_.try_emplace(program->first, program->second);
-            const BuiltKernel& kernel = kernel_for(work.steps[step]);
+            const BuiltKernel& kernel = *found;
             if (std::optional<Refusal> refusal = check_limits(work, step, kernel, device)) {
                 refuse(position, std::move(*refusal));
                 return false;

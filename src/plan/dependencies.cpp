@@ -47,6 +47,10 @@ std::vector<JobId> Dependencies::prioritise(JobId job, int priority) {
     std::vector<JobId> raised;
     boost::container::small_vector<Node*, 8> pending{jobs_.at(job).get()};
     pending.back()->priority = priority;
+    lowest_priority_ = std::min(lowest_priority_, priority);
+    if (priority == lowest_priority_) {
+        return raised;
+    }
     while (!pending.empty()) {
         const Node& node = *pending.back();
         pending.pop_back();
@@ -79,9 +83,19 @@ Dependencies::Segments::iterator Dependencies::split_at(std::uint64_t address) {
     return upper;
 }
 
+/// The first of the segments within the bytes, none of which reaches outside them afterwards.
+Dependencies::Segments::iterator Dependencies::isolate(std::uint64_t begin, std::uint64_t end) {
+    // Most jobs name an array just as the last one did.
+    const auto same = segments_.find(begin);
+    if (same != segments_.end() && same->second.end == end) {
+        return same;
+    }
+    split_at(end);
+    return split_at(begin);
+}
+
 void Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
-    split_at(use.end);
-    auto it = split_at(use.begin);
+    auto it = isolate(use.begin, use.end);
     for (std::uint64_t at = use.begin; at < use.end; at = it->second.end, ++it) {
         if (it == segments_.end() || it->first > at) {
             const std::uint64_t end =
@@ -97,14 +111,17 @@ void Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
 }
 
 void Dependencies::add_write(const NodePtr& node, const MemoryUse& use) {
-    const auto last = split_at(use.end);
-    const auto first = split_at(use.begin);
-    for (auto it = first; it != last; ++it) {
-        follow(node, it->second.writer, false, use.resident);
-        follow(node, it->second.readers, false, use.resident);
+    const auto first = isolate(use.begin, use.end);
+    auto last = first;
+    for (; last != segments_.end() && last->first < use.end; ++last) {
+        follow(node, last->second.writer, false, use.resident);
+        follow(node, last->second.readers, false, use.resident);
     }
-    segments_.emplace_hint(segments_.erase(first, last), use.begin,
-                           Segment{use.end, node, nullptr});
+    // A segment that starts here is reused, which saves an allocation.
+    const bool reuses = first != last && first->first == use.begin;
+    const auto after = segments_.erase(reuses ? std::next(first) : first, last);
+    (reuses ? first : segments_.emplace_hint(after, use.begin, Segment{}))->second = {use.end, node,
+                                                                                      nullptr};
 }
 
 void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
@@ -212,11 +229,11 @@ void Dependencies::pass_on_loss(const Node& from, Node& to, std::vector<Release>
 
 void Dependencies::retire(NodePtr node, std::vector<Release>& released) {
     // A loop, because a chain of cancelled jobs can be deeper than the stack.
-    std::vector<NodePtr> pending;
+    boost::container::small_vector<NodePtr, 4> pending;
     while (node) {
         node->retired = true;
         node->predecessors.clear();
-        for (Node::Edge& edge : std::exchange(node->successors, {})) {
+        for (Node::Edge& edge : node->successors) {
             Node& next = *edge.to;
             if (--next.waiting_for > 0) {
                 pass(edge, released);
@@ -230,6 +247,7 @@ void Dependencies::retire(NodePtr node, std::vector<Release>& released) {
                 released.push_back({*next.job, std::nullopt});
             }
         }
+        node->successors.clear();
         prune(*node);
         node = nullptr;
         if (!pending.empty()) {

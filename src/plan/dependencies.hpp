@@ -83,10 +83,10 @@ private:
         };
 
         std::optional<JobId> job;
-        boost::container::small_vector<Edge, 1> successors;
+        boost::container::small_vector<Edge, 2> successors;
         boost::container::small_vector<MemoryUse, 2> uses;
         /// Some may have retired.
-        boost::container::small_vector<std::weak_ptr<Node>, 1> predecessors;
+        boost::container::small_vector<std::weak_ptr<Node>, 3> predecessors;
         int priority = std::numeric_limits<int>::min();
         std::size_t waiting_for = 0;
         /// Those of them that it cannot go ahead of.
@@ -109,6 +109,7 @@ private:
     using Segments = std::map<std::uint64_t, Segment>;
 
     Segments::iterator split_at(std::uint64_t address);
+    Segments::iterator isolate(std::uint64_t begin, std::uint64_t end);
     void add_read(const NodePtr& node, const MemoryUse& use);
     void add_write(const NodePtr& node, const MemoryUse& use);
     static void follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
@@ -125,6 +126,8 @@ private:
     std::unordered_map<JobId, std::vector<NodePtr>> chains_;
     std::unordered_map<JobId, JobId> chain_of_;
     std::size_t sweep_at_ = 64;
+    /// Of any job so far. One that has it can raise no other.
+    int lowest_priority_ = std::numeric_limits<int>::max();
 };
 
 } // namespace clsched::plan

@@ -110,7 +110,7 @@ void Planner::admit(Batch& batch, const Accesses& hints, Seconds due) {
     Demand demand = demand_of_attempts(batch, due);
     demand.hints = hints;
     Admission admission = residency_.admit(demand);
-    batch.windows = std::move(admission.windows);
+    batch.windows.assign(admission.windows.begin(), admission.windows.end());
     batch.traffic = std::move(admission.traffic);
     batch.epoch = epoch_;
     // A second attempt could write a buffer twice, or read it after a later job has written it.

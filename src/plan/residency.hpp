@@ -28,7 +28,7 @@ struct Demand {
 
 struct Admission {
     /// One for each access. Empty on the host.
-    std::vector<Window> windows;
+    boost::container::small_vector<Window, 4> windows;
     std::vector<Traffic> traffic;
     /// After `extend`: it is not ready, even if it was before.
     bool waits = false;

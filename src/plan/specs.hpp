@@ -141,7 +141,7 @@ struct Decisions {
     std::vector<Misfit> misfits;
     std::vector<Errand> errands;
     /// These jobs have been placed, so others may be placed behind them before they end.
-    std::vector<JobId> issued;
+    boost::container::small_vector<JobId, 2> issued;
     /// Dropped buffers whose host copies are no longer needed.
     std::vector<BufferId> freed;
     /// When to call `dispatch` again if nothing happens before.

@@ -5,6 +5,7 @@
 #include "plan/dependencies.hpp"
 #include "plan/planner.hpp"
 #include "runtime/catalog.hpp"
+#include "runtime/handover.hpp"
 #include "runtime/host.hpp"
 #include "runtime/job_state.hpp"
 #include "support/mutex.hpp"
@@ -138,6 +139,11 @@ private:
         bool orphan = false;
     };
 
+    struct Delivery {
+        plan::BatchId batch{};
+        bool representative = false;
+    };
+
     struct Kept {
         std::weak_ptr<detail::Store> store;
         std::shared_ptr<std::byte> host;
@@ -166,6 +172,9 @@ private:
     void on_alarm();
 
     // Jobs.
+    void enter(const std::shared_ptr<detail::JobState>& state, const Range& range,
+               const work::Phases& phases, std::span<const plan::MemoryUse> uses,
+               const JobOptions& options, bool split);
     const Choice& choice_for(const Filter& filter);
     [[nodiscard]] bool is_host(plan::DeviceId device) const {
         return plan::index(device) >= facts_.size();
@@ -193,7 +202,9 @@ private:
     // Batches.
     void on_assignment(plan::Assignment& assignment, plan::Seconds now);
     void claim(device::Batch& batch, plan::Hold hold);
-    void delivered(device::Batch& batch, bool representative);
+    void delivered(const device::Batch& batch, bool representative);
+    void take_deliveries();
+    void accept(const Delivery& delivery);
     void combine(plan::DeviceId device, device::Attempt& attempt, detail::JobState& job);
     void commit(plan::DeviceId device, const device::Attempt& attempt);
     void give_back(const device::Batch& batch, std::size_t position,
@@ -250,6 +261,8 @@ private:
     /// Reviews, trials and the watchdog. It is apart from the workers, which are what it watches.
     support::Threads timer_{"clsched-timer", 1};
     std::atomic<std::uint64_t> job_count_ = 0;
+    /// From workers to threads that are submitting.
+    Handover<Delivery> deliveries_;
 
     support::BusyMutex mutex_;
     plan::Planner planner_;

@@ -67,30 +67,56 @@ void Engine::claim(device::Batch& batch, plan::Hold hold) {
     }
 }
 
-void Engine::delivered(device::Batch& batch, bool representative) {
+/// Ending a batch of small jobs takes nearly as long as launching it, so the worker passes that on.
+/// Best is a thread that is submitting: it would wait for the lock meanwhile, and has the jobs'
+/// records in its cache.
+void Engine::delivered(const device::Batch& batch, bool representative) {
+    constexpr std::size_t worth_waking_a_thread = 32;
+    const Delivery delivery{batch.id, representative};
+    if (batch.attempts.size() > 1 && deliveries_.give(delivery)) {
+        return;
+    }
+    if (batch.attempts.size() < worth_waking_a_thread) {
+        accept(delivery);
+        return;
+    }
+    copiers_->post([weak = weak_from_this(), delivery] {
+        if (const std::shared_ptr<Engine> self = weak.lock()) {
+            self->accept(delivery);
+        }
+    });
+}
+
+void Engine::take_deliveries() {
+    for (const Delivery& delivery : deliveries_.leave()) {
+        accept(delivery);
+    }
+}
+
+void Engine::accept(const Delivery& delivery) {
     transact([&] {
-        const auto flying = flying_.find(batch.id);
+        const auto flying = flying_.find(delivery.batch);
         if (flying == flying_.end()) {
             return;
         }
         const plan::DeviceId device = flying->second.device;
-        planner_.finish(batch.id, representative, support::now());
+        const std::shared_ptr<device::Batch>& batch = flying->second.batch;
+        planner_.finish(batch->id, delivery.representative, support::now());
         if (!is_host(device)) {
             ++seats_[device].delivered;
         }
-        for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
-            const device::Attempt& attempt = batch.attempts[i];
+        for (std::size_t i = 0; i < batch->attempts.size(); ++i) {
+            const device::Attempt& attempt = batch->attempts[i];
             if (attempt.won && attempt.partials.empty()) {
                 commit(device, attempt);
             } else if (attempt.won) {
-                host_->post(Host::Role::reduction,
-                            [self = shared_from_this(), shared = flying->second.batch, i, device,
-                             job = entries_.at(attempt.piece.job).state] {
-                                self->combine(device, shared->attempts[i], *job);
-                            });
+                host_->post(Host::Role::reduction, [self = shared_from_this(), batch, i, device,
+                                                    job = entries_.at(attempt.piece.job).state] {
+                    self->combine(device, batch->attempts[i], *job);
+                });
             }
         }
-        drop(batch.id);
+        drop(delivery.batch);
     });
 }
 

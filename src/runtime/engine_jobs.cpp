@@ -47,50 +47,62 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
     check_buffers(task, *home_);
     const plan::MemoryUses uses = work::memory_uses(range, task);
     const work::Phases phases = work::divide(task, split && options_.check);
-    const plan::JobId id{++job_count_};
-    const auto state = std::make_shared<detail::JobState>(id, home_, std::move(task));
+    const auto state =
+        std::make_shared<detail::JobState>(plan::JobId{++job_count_}, home_, std::move(task));
 
-    transact([&] {
-        const Choice& choice = choice_for(options.devices);
-        for (const work::Phase& phase : phases) {
-            const plan::DeviceSet* devices =
-                phase.place == work::Phase::Place::device ? choice.devices : choice.with_host;
-            if (devices->empty() && phase.place != work::Phase::Place::host) {
-                throw Error(errc::no_device,
-                            fmt::format("{} has no twin for the host, and {}",
-                                        phase.steps.front().kernel->name,
-                                        facts_.empty() ? why_no_devices_
-                                                       : device::explain_no_match(
-                                                             facts_, {}, options.devices.text())));
-            }
-        }
-        Entry& entry = entries_[id];
-        entry.state = state;
-        entry.range = range;
-        entry.split = split;
-        entry.label = options.label;
-        entry.priority = options.priority;
-        entry.phases = phases.size();
-        const Leg first = prepare(phases.front(), range, choice);
-        for (std::size_t i = phases.size() - 1; i > 0; --i) {
-            entry.later.push_back(prepare(phases[i], range, choice));
-        }
-        const Leg& on_devices =
-            first.choice == &host_only_ && phases.size() > 1 ? entry.later.back() : first;
-        state->set_notes(on_devices.kind->notes);
-        host_->begin();
-        for (const plan::JobId origin : dependencies_.sweep()) {
-            causes_.erase(origin);
-        }
-        dependencies_.add(id, {uses.data(), uses.size()}, releases_);
-        for (const plan::JobId earlier : dependencies_.prioritise(id, options.priority)) {
-            entries_.at(earlier).priority = options.priority;
-            planner_.raise_priority(earlier, options.priority);
-        }
-        start_leg(entry, first);
-    });
+    deliveries_.enter();
+    try {
+        transact([&] { enter(state, range, phases, {uses.data(), uses.size()}, options, split); });
+    } catch (...) {
+        take_deliveries();
+        throw;
+    }
+    take_deliveries();
     host_->note_submission(state);
     return Access::job(state);
+}
+
+void Engine::enter(const std::shared_ptr<detail::JobState>& state, const Range& range,
+                   const work::Phases& phases, std::span<const plan::MemoryUse> uses,
+                   const JobOptions& options, bool split) {
+    const plan::JobId id = state->id();
+    const Choice& choice = choice_for(options.devices);
+    for (const work::Phase& phase : phases) {
+        const plan::DeviceSet* devices =
+            phase.place == work::Phase::Place::device ? choice.devices : choice.with_host;
+        if (devices->empty() && phase.place != work::Phase::Place::host) {
+            throw Error(
+                errc::no_device,
+                fmt::format("{} has no twin for the host, and {}", phase.steps.front().kernel->name,
+                            facts_.empty()
+                                ? why_no_devices_
+                                : device::explain_no_match(facts_, {}, options.devices.text())));
+        }
+    }
+    Entry& entry = entries_[id];
+    entry.state = state;
+    entry.range = range;
+    entry.split = split;
+    entry.label = options.label;
+    entry.priority = options.priority;
+    entry.phases = phases.size();
+    const Leg first = prepare(phases.front(), range, choice);
+    for (std::size_t i = phases.size() - 1; i > 0; --i) {
+        entry.later.push_back(prepare(phases[i], range, choice));
+    }
+    const Leg& on_devices =
+        first.choice == &host_only_ && phases.size() > 1 ? entry.later.back() : first;
+    state->set_notes(on_devices.kind->notes);
+    host_->begin();
+    for (const plan::JobId origin : dependencies_.sweep()) {
+        causes_.erase(origin);
+    }
+    dependencies_.add(id, uses, releases_);
+    for (const plan::JobId earlier : dependencies_.prioritise(id, options.priority)) {
+        entries_.at(earlier).priority = options.priority;
+        planner_.raise_priority(earlier, options.priority);
+    }
+    start_leg(entry, first);
 }
 
 /// Asks for the phase's builds, so that those of later phases are ready when their turn comes.

@@ -39,7 +39,7 @@ public:
     }
 
     void claim(device::Batch& batch, plan::Hold hold) override { engine_->claim(batch, hold); }
-    void delivered(device::Batch& batch, bool representative) override {
+    void delivered(const device::Batch& batch, bool representative) override {
         engine_->delivered(batch, representative);
     }
     void errand_ended(const device::Errand& errand, bool done) override {

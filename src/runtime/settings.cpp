@@ -145,15 +145,17 @@ work::CommonLimits common_limits(std::span<const device::Facts> devices, const O
 
 void borrow_where_safe(work::Work& work, const device::Facts& device, const Options& options,
                        std::size_t alignment) {
+    const auto is_large = [](const work::Array& array) { return array.bytes >= least_borrowed; };
     // Borrowed memory cannot be taken back from a device that is abandoned, does not count against
     // a limit, and is one buffer that two queues may not write at once.
-    if (!device::quirks::runs_on_host_cores(device) || options.hang_timeout.count() > 0 ||
+    if (std::ranges::none_of(work.arrays, is_large) ||
+        !device::quirks::runs_on_host_cores(device) || options.hang_timeout.count() > 0 ||
         options.memory_limit != 0 || options.exec_queues > 1 || work.uses_buffers()) {
         return;
     }
     for (work::Array& array : work.arrays) {
         array.borrowed = array.host != nullptr && !array.reduction && !array.constant &&
-                         !array.exposed && array.bytes >= least_borrowed &&
+                         !array.exposed && is_large(array) &&
                          array.bytes <= device.largest_allocation &&
                          reinterpret_cast<std::uintptr_t>(array.host) % alignment == 0;
     }

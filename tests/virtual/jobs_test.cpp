@@ -212,5 +212,53 @@ TEST_F(Jobs, AThousandThreadsSubmitOneKernelWithTheirOwnArguments) {
     }
 }
 
+TEST_F(Jobs, SmallTasksEndWhileOtherSubmissionsAreRefused) {
+    Scheduler& own = start_built({{}});
+    std::vector<Numbers> arrays(1000, counting(256));
+    std::vector<clsched::Job> jobs;
+    jobs.reserve(arrays.size());
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+        jobs.push_back(own.submit(range(256), advance(i, inout(arrays[i]))));
+    }
+    Numbers unused(256);
+    const auto submit_nowhere = [&] {
+        own.submit(range(256), advance(1, inout(unused)), {.devices = "no such device"});
+    };
+    for (const clsched::Job& job : jobs) {
+        while (job.progress() < 1) {
+            ASSERT_TRUE(throws(submit_nowhere, errc::no_device));
+        }
+    }
+    own.wait_all();
+    for (std::uint32_t task = 0; task < arrays.size(); ++task) {
+        ASSERT_TRUE(follows(arrays[task], [&](std::size_t i) { return advanced(i, task); }));
+    }
+}
+
+TEST_F(Jobs, ChainsOfSmallTasksFromSeveralThreadsKeepTheirOrder) {
+    Scheduler& own = start_built({{}, {}});
+    constexpr std::uint32_t length = 1000;
+    std::vector<Numbers> results(3);
+    std::vector<std::jthread> threads;
+    threads.reserve(results.size());
+    for (Numbers& result : results) {
+        threads.emplace_back([&] {
+            auto buffer = own.buffer(counting(256));
+            for (std::uint32_t link = 0; link < length; ++link) {
+                own.submit(range(256), advance(link, inout(buffer)));
+            }
+            result = buffer.read();
+        });
+    }
+    threads.clear();
+    Numbers expected = counting(256);
+    for (std::uint32_t link = 0; link < length; ++link) {
+        for (std::uint32_t& value : expected) {
+            value = advanced(value, link);
+        }
+    }
+    EXPECT_EQ(results, std::vector(results.size(), expected));
+}
+
 } // namespace
 } // namespace test
