@@ -105,15 +105,16 @@ void Engine::accept(const Delivery& delivery) {
         if (!is_host(device)) {
             ++seats_[device].delivered;
         }
-        for (std::size_t i = 0; i < batch->attempts.size(); ++i) {
-            const device::Attempt& attempt = batch->attempts[i];
+        for (device::Attempt& attempt : batch->attempts) {
             if (attempt.won && attempt.partials.empty()) {
                 commit(device, attempt);
             } else if (attempt.won) {
-                host_->post(Host::Role::reduction, [self = shared_from_this(), batch, i, device,
-                                                    job = entries_.at(attempt.piece.job).state] {
-                    self->combine(device, batch->attempts[i], *job);
-                });
+                host_->post(Host::Role::reduction,
+                            [self = shared_from_this(), device,
+                             kept = std::shared_ptr<device::Attempt>(batch, &attempt),
+                             job = entries_.at(attempt.piece.job).state] {
+                                self->combine(device, *kept, *job);
+                            });
             }
         }
         drop(delivery.batch);
