@@ -12,6 +12,9 @@ constexpr double least_contribution = 0.03;
 /// It also delays the threads that feed the others, at every step.
 constexpr double least_contribution_from_host = 0.2;
 
+/// Beyond what noise explains, so that data is not shared out anew for nothing.
+constexpr double misjudgement = 2;
+
 constexpr double batches_for_review = 8;
 constexpr Seconds time_for_review = 20e-3;
 constexpr double gain_for_shift = 1.03;
@@ -23,9 +26,10 @@ Partition::Partition(std::vector<Candidate> candidates) {
                       [](const Candidate& own) { return std::pair(-own.rate, own.device); });
     const Candidate fastest = candidates.front();
     const bool short_job = 1 / fastest.rate < 2 * least_saving;
+    double all = 0;
     double total = 0;
     for (const Candidate& candidate : candidates) {
-        considered_.push_back(candidate.device);
+        all += candidate.rate;
         const bool worthwhile = candidate.on_host_cores && !fastest.on_host_cores
                                     ? candidate.rate >= least_contribution_from_host * total
                                     : candidate.rate >= least_contribution * fastest.rate;
@@ -36,10 +40,17 @@ Partition::Partition(std::vector<Candidate> candidates) {
         }
     }
     std::ranges::sort(members_, {}, &Member::device);
+    considered_ = std::move(candidates);
+    for (Candidate& candidate : considered_) {
+        candidate.rate /= all;
+    }
 }
 
-bool Partition::has_considered(DeviceId device) const {
-    return std::ranges::find(considered_, device) != considered_.end();
+bool Partition::has_judged(DeviceId device, double part) const {
+    const auto judged = std::ranges::find(considered_, device, &Candidate::device);
+    return judged != considered_.end() &&
+           (part <= misjudgement * judged->rate || judged->on_host_cores ||
+            std::ranges::find(members_, device, &Member::device) != members_.end());
 }
 
 std::vector<Partition::Share> Partition::shares(std::uint64_t units) const {

@@ -27,7 +27,9 @@ public:
     /// Leaves out the candidates that would add less than their exchanges cost.
     explicit Partition(std::vector<Candidate> candidates);
 
-    [[nodiscard]] bool has_considered(DeviceId device) const;
+    /// Whether it has considered the device, and has not left out a GPU that now proves far better.
+    /// `part` is the device's part of all the devices' speed.
+    [[nodiscard]] bool has_judged(DeviceId device, double part) const;
     /// One for each member, perhaps empty.
     [[nodiscard]] std::vector<Share> shares(std::uint64_t units) const;
 
@@ -37,6 +39,8 @@ public:
 
     /// The widest halo that its jobs have had, as a part of the range.
     double halo = 0;
+    /// It rests on a speed that is in doubt, so none of its buffers keeps it.
+    bool retired = false;
 
 private:
     struct Member {
@@ -53,7 +57,8 @@ private:
     [[nodiscard]] Seconds time_with(const std::vector<Member>& members, std::uint64_t units) const;
 
     std::vector<Member> members_;
-    DeviceSet considered_;
+    /// With rates that add up to one.
+    std::vector<Candidate> considered_;
 };
 
 } // namespace clsched::plan

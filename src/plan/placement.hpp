@@ -3,7 +3,6 @@
 // Where a job over buffers should run. These functions change nothing but the habits.
 
 #include "plan/partition.hpp"
-#include "plan/residency.hpp"
 #include "plan/state.hpp"
 
 #include <optional>
@@ -14,7 +13,7 @@ namespace clsched::plan {
 /// What has been learnt about the jobs on one buffer.
 struct Habit {
     std::shared_ptr<Partition> partition;
-    /// The time that they have lost by staying with it on a slower device.
+    /// The time that they have lost by staying with it on a slower or busier device.
     Seconds regret = 0;
 };
 
@@ -29,21 +28,24 @@ boost::container::small_vector<DeviceId, 8> candidates_for(const Lane& lane,
 /// Whether few enough batches wait for the device that the job may join them.
 bool may_queue_for(const Device& device, const Job& job);
 
-struct Seating {
-    DeviceId device{};
-    Seconds due = 0;
-};
+/// Of one unit. A GPU that is not measured yet is taken to be worth a try, and a CPU only if others
+/// are busy.
+Seconds run_time(const Job& job, DeviceId id, const Devices& devices);
+Seconds travel_time(std::uint64_t bytes, const Device& device);
 
-/// For a task that runs whole: the device that would finish it first, counting its data's journey.
-/// Nothing if there is none, or that one has enough waiting for it.
-std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
-                                  const Residency& residency, Habits& habits, Seconds now);
+/// Without a new trial, one slow measurement would keep a GPU idle for good. A CPU gets none, as it
+/// has little to add and its trial delays the threads that feed the GPUs.
+bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Seconds cost);
 
 /// The partition that the job's buffers have, if it still suits the devices.
 std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,
                                         const Devices& devices, const Habits& habits);
 
-/// That one, or else a new one, which all of those buffers then have. Null while there is no
+/// A GPU that has had no share of such jobs for so long that it should be measured again.
+std::optional<DeviceId> neglected_by_partition(const JobSpec& job, const Lane& lane,
+                                               const Devices& devices);
+
+/// The buffers' partition, or else a new one, which all of them then have. Null while there is no
 /// device.
 std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devices, Habits& habits);
 

@@ -79,7 +79,9 @@ void Planner::enqueue(JobId job, const JobSpec& spec) {
     jobs_.emplace(job, record);
     if (spec.data != nullptr && spec.shape.units > 0) {
         record->placed = would_place(spec);
-        record->lane->profile->trial_runs += spec.shape.bound_to_data && !record->placed ? 1 : 0;
+        if (spec.shape.bound_to_data && !record->placed) {
+            start_trial_run(spec, *record->lane);
+        }
         screen(*record);
     }
     if (spec.shape.units == 0) {
@@ -222,6 +224,7 @@ void Planner::record_speed(const Batch& batch, Seconds now) {
     profile.total_rate = std::max(profile.total_rate, 0.0) + entry.speed.rate();
     profile.busy += std::min(sample.service, now - std::exchange(profile.last_end, now));
     entry.measured_at = profile.busy;
+    ++entry.measurements;
     entry.largest_batch = std::max(entry.largest_batch, batch.attempts.size());
 
     if (const std::shared_ptr<Chunk>& chunk = batch.attempts.front().chunk) {

@@ -2,6 +2,7 @@
 
 #include "plan/placement.hpp"
 #include "plan/policy.hpp"
+#include "plan/seating.hpp"
 #include "plan/specs.hpp"
 #include "plan/state.hpp"
 #include "plan/work_queue.hpp"
@@ -132,6 +133,7 @@ private:
     void announce(Batch& batch);
 
     // In planner_placing.cpp.
+    void start_trial_run(const JobSpec& spec, Lane& lane);
     void place_jobs(Seconds now);
     bool place_whole(const std::shared_ptr<Job>& job, Seconds now);
     [[nodiscard]] bool is_mergeable(const Job& job, DeviceId device) const;

@@ -25,14 +25,27 @@ bool Planner::would_place(const JobSpec& spec) {
         return false;
     }
     const Lane& lane = lane_for(spec);
-    if (spec.shape.units <= 1 || spec.devices->size() == 1 ||
-        partition_of(spec, lane, devices_, habits_)) {
+    if (spec.shape.units <= 1 || spec.devices->size() == 1) {
         return true;
+    }
+    if (partition_of(spec, lane, devices_, habits_)) {
+        return !neglected_by_partition(spec, lane, devices_);
     }
     const auto candidates = candidates_for(lane, devices_);
     const auto is_trusted = [&](DeviceId id) { return lane.profile->devices[id].speed.trusted(); };
     return lane.profile->trial_runs >= most_trial_runs ||
            (!candidates.empty() && std::ranges::all_of(candidates, is_trusted));
+}
+
+/// A lane measures the devices whose speeds it does not trust.
+void Planner::start_trial_run(const JobSpec& spec, Lane& lane) {
+    const std::shared_ptr<Partition> partition = partition_of(spec, lane, devices_, habits_);
+    if (const auto id = partition ? neglected_by_partition(spec, lane, devices_) : std::nullopt) {
+        partition->retired = true;
+        lane.profile->devices[*id].speed.forget_history(false);
+        lane.profile->trial_runs = 0;
+    }
+    ++lane.profile->trial_runs;
 }
 
 void Planner::place_jobs(Seconds now) {

@@ -40,6 +40,9 @@ struct Distance {
     std::uint64_t to_write_back = 0;
     /// When other devices should have finished with its data.
     Seconds due = 0;
+    /// The batch that is due then.
+    BatchId writer{};
+    DeviceId writers_device = host_memory;
 };
 
 /// Tracks which bytes of each buffer are valid where, and orders batches and errands, together

@@ -35,8 +35,11 @@ Distance Residency::distance(const Accesses& accesses, DeviceId device) const {
             distance.to_write_back += run.on(host_memory) == nullptr ? bytes : 0;
         }
         const auto writer = operations_.find(run.writer);
-        if (writer != operations_.end() && writer->second.device != device) {
-            distance.due = std::max(distance.due, writer->second.due);
+        if (writer != operations_.end() && writer->second.device != device &&
+            writer->second.due > distance.due) {
+            distance.due = writer->second.due;
+            distance.writer = writer->first;
+            distance.writers_device = writer->second.device;
         }
     };
     for (const Access& access : accesses) {

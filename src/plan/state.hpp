@@ -43,6 +43,7 @@ struct Profile {
         Speed speed;
         /// `busy` when it was last measured.
         Seconds measured_at = 0;
+        std::uint64_t measurements = 0;
         std::uint64_t fingerprint = 0;
         std::size_t largest_batch = 1;
     };

@@ -9,6 +9,7 @@ namespace {
 using namespace clsched::plan;
 
 constexpr KindId only_kind{1};
+constexpr double bytes_per_item = 4;
 
 std::vector<DeviceSpec> specs_of(const std::vector<sim::Device>& devices) {
     std::vector<DeviceSpec> specs;
@@ -33,22 +34,63 @@ Simulation::Simulation(std::vector<Device> devices)
 }
 
 JobId Simulation::add(Shape shape, int priority) {
+    ++job_count_;
+    return enqueue({only_kind, all_, shape, priority, 0});
+}
+
+void Simulation::add_chain(Shape shape, std::size_t jobs) {
+    shape.bytes_per_unit = bytes_per_item * shape.items_per_unit;
+    shape.needs_transient = false;
+    shape.bound_to_data = true;
+    Chain& chain = chains_.emplace_back();
+    chain.buffer = BufferId{chains_.size()};
+    chain.spec = {only_kind, all_, shape, 0, 0, &chain};
+    chain.unsent = jobs;
+    job_count_ += jobs;
+    planner_.add_buffer(chain.buffer,
+                        shape.units * static_cast<std::uint64_t>(shape.bytes_per_unit));
+}
+
+void Simulation::Chain::add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
+                                     Accesses& accesses) const {
+    const auto bytes = static_cast<std::uint64_t>(spec.shape.bytes_per_unit);
+    accesses.push_back({buffer, first_unit * bytes, end_unit * bytes, true, true});
+}
+
+JobId Simulation::enqueue(const JobSpec& spec) {
     const JobId job{items_per_unit_.size()};
-    items_per_unit_.push_back(shape.items_per_unit);
-    planner_.enqueue(job, {only_kind, all_, shape, priority, 0});
+    items_per_unit_.push_back(spec.shape.items_per_unit);
+    planner_.enqueue(job, spec);
     return job;
+}
+
+/// Returns whether any job was let in.
+bool Simulation::extend_chains() {
+    bool extended = false;
+    for (Chain& chain : chains_) {
+        if (chain.unsent > 0 &&
+            (chain.unfinished == 0 || (chain.last_is_issued && planner_.would_place(chain.spec)))) {
+            --chain.unsent;
+            ++chain.unfinished;
+            chain.last_is_issued = false;
+            chain_of_[enqueue(chain.spec)] = &chain;
+            extended = true;
+        }
+    }
+    return extended;
 }
 
 Seconds Simulation::run(Seconds limit, std::size_t jobs) {
     const Seconds start = now_;
     dispatch();
-    while (ended.size() < std::min(jobs, items_per_unit_.size()) && now_ - start < limit) {
+    while (ended.size() < std::min(jobs, job_count_) && now_ - start < limit) {
         if (running_.empty()) {
             throw std::logic_error("the planner has left work waiting while every device is idle");
         }
         now_ = std::min(running_.begin()->first, review_at_);
         if (now_ == running_.begin()->first) {
-            finish(running_.extract(running_.begin()).mapped());
+            std::visit([this](const auto& work) { finish(work); },
+                       running_.extract(running_.begin()).mapped());
         }
         dispatch();
     }
@@ -56,15 +98,26 @@ Seconds Simulation::run(Seconds limit, std::size_t jobs) {
 }
 
 void Simulation::dispatch() {
-    ++decisions;
-    Decisions decided = planner_.dispatch(now_);
-    for (Assignment& assignment : decided.assignments) {
-        start(std::move(assignment));
-    }
-    for (const Ending& ending : decided.endings) {
-        ended.push_back(ending.job);
-    }
-    review_at_ = decided.review_at;
+    do {
+        ++decisions;
+        Decisions decided = planner_.dispatch(now_);
+        for (const Errand& errand : decided.errands) {
+            start(errand);
+        }
+        for (Assignment& assignment : decided.assignments) {
+            start(std::move(assignment));
+        }
+        for (const JobId job : decided.issued) {
+            chain_of_.at(job)->last_is_issued = true;
+        }
+        for (const Ending& ending : decided.endings) {
+            ended.push_back(ending.job);
+            if (const auto link = chain_of_.extract(ending.job)) {
+                --link.mapped()->unfinished;
+            }
+        }
+        review_at_ = decided.review_at;
+    } while (extend_chains());
 }
 
 double Simulation::items_of(const Piece& piece) const {
@@ -86,7 +139,9 @@ void Simulation::start(Assignment assignment) {
             (cost ? cost(static_cast<double>(piece.begin), static_cast<double>(piece.end)) / units
                   : 1);
     }
-    const Seconds transfer = device.latency + (items / device.link_items_per_second);
+    // Errands move the data of buffers.
+    const Seconds transfer =
+        assignment.epoch != 0 ? 0 : device.latency + (items / device.link_items_per_second);
     free_at.upload = std::max(free_at.upload, now_) + transfer;
     const Seconds begin = std::max(free_at.kernel, free_at.upload);
     const Seconds time = effort / device.items_per_second;
@@ -97,6 +152,24 @@ void Simulation::start(Assignment assignment) {
         begin + device.latency + kernel + (++tally.batches == device.spike_at ? device.spike : 0);
     free_at.download = std::max(free_at.download, free_at.kernel) + transfer;
     running_.emplace(free_at.download, std::move(assignment));
+}
+
+void Simulation::start(const Errand& errand) {
+    const Device& device = devices_[index(errand.device)];
+    Stages& free_at = free_at_[index(errand.device)];
+    Seconds end = now_ + device.latency;
+    if (errand.kind == Errand::Kind::fetch || errand.kind == Errand::Kind::write_back) {
+        const bool fetches = errand.kind == Errand::Kind::fetch;
+        const double items = static_cast<double>(errand.bytes.size()) / bytes_per_item;
+        tallies[index(errand.device)].items_fetched += fetches ? items : 0;
+        Seconds& link = fetches ? free_at.fetch : free_at.write_back;
+        end = link = std::max(link, now_) + device.latency + (items / device.link_items_per_second);
+    }
+    running_.emplace(end, RunningErrand{errand, now_});
+}
+
+void Simulation::finish(const RunningErrand& running) {
+    planner_.finish_errand(running.errand, running.started, now_);
 }
 
 void Simulation::finish(const Assignment& assignment) {

@@ -5,8 +5,10 @@
 #include "plan/planner.hpp"
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
+#include <variant>
 #include <vector>
 
 namespace sim {
@@ -34,6 +36,8 @@ struct Tally {
     std::size_t batches = 0;
     /// Batches that lost a race.
     std::size_t wasted = 0;
+    /// Of buffers.
+    double items_fetched = 0;
     Seconds longest_kernel = 0;
 };
 
@@ -43,6 +47,8 @@ public:
 
     /// A job that is cut into `units`, or with one unit runs whole.
     clsched::plan::JobId add(clsched::plan::Shape shape, int priority = 0);
+    /// Jobs that each update all of one new buffer, which has a number for each item.
+    void add_chain(clsched::plan::Shape shape, std::size_t jobs);
     /// Until `jobs` jobs have ended, or all of them, or for `limit`. Returns how long that took.
     Seconds run(Seconds limit = never, std::size_t jobs = SIZE_MAX);
 
@@ -60,11 +66,33 @@ private:
         Seconds upload = 0;
         Seconds kernel = 0;
         Seconds download = 0;
+        Seconds fetch = 0;
+        Seconds write_back = 0;
     };
 
+    struct Chain final : clsched::plan::DataMap {
+        void add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
+                          clsched::plan::Accesses& accesses) const override;
+
+        clsched::plan::BufferId buffer{};
+        clsched::plan::JobSpec spec;
+        std::size_t unsent = 0;
+        std::size_t unfinished = 0;
+        bool last_is_issued = false;
+    };
+
+    struct RunningErrand {
+        clsched::plan::Errand errand;
+        Seconds started = 0;
+    };
+
+    clsched::plan::JobId enqueue(const clsched::plan::JobSpec& spec);
+    bool extend_chains();
     void dispatch();
     void start(clsched::plan::Assignment assignment);
+    void start(const clsched::plan::Errand& errand);
     void finish(const clsched::plan::Assignment& assignment);
+    void finish(const RunningErrand& running);
     [[nodiscard]] double items_of(const clsched::plan::Piece& piece) const;
 
     std::vector<Device> devices_;
@@ -72,7 +100,10 @@ private:
     clsched::plan::Planner planner_;
     const clsched::plan::DeviceSet* all_ = nullptr;
     std::vector<double> items_per_unit_;
-    std::multimap<Seconds, clsched::plan::Assignment> running_;
+    std::size_t job_count_ = 0;
+    std::deque<Chain> chains_;
+    std::map<clsched::plan::JobId, Chain*> chain_of_;
+    std::multimap<Seconds, std::variant<clsched::plan::Assignment, RunningErrand>> running_;
     Seconds now_ = 0;
     Seconds review_at_ = never;
 };
