@@ -41,8 +41,9 @@ Worker::~Worker() = default;
 /// Runs `function` on the worker's thread, if the device is still open by then.
 template <class Function>
 void Worker::post(Function function) {
-    thread_.post([self = shared_from_this(), function = std::move(function)]() mutable {
-        if (self->pipeline_) {
+    // Weak, since one that is posted after the thread's end never runs, and would own its owner.
+    thread_.post([weak = weak_from_this(), function = std::move(function)]() mutable {
+        if (const std::shared_ptr<Worker> self = weak.lock(); self && self->pipeline_) {
             const auto turn = quirks::take_turn(self->facts_);
             function(*self->pipeline_);
         }
