@@ -137,16 +137,18 @@ TEST_F(Buffers, ARepeatedStencilKeepsItsPartitionAndExchangesHalos) {
     Buffer a = scheduler->buffer(ideal);
     Buffer b = scheduler->buffer<std::uint32_t>(items);
     iterate(a, b, ideal, 12);
-    const auto sent_only_halos = [](const clsched::Job& job) {
-        return job.report().devices[0].items > 0 &&
-               total(job, &clsched::DeviceReport::bytes_up) == 8;
-    };
+    std::size_t shared = 0;
+    std::size_t only_halos = 0;
     // The partition follows measured times, so a hiccup of the host can upset it for a while.
-    std::ptrdiff_t settled = 0;
-    for (int round = 0; round < 50 && settled < 15; ++round) {
-        settled = std::ranges::count_if(iterate(a, b, ideal, 30), sent_only_halos);
+    for (int round = 0; round < 50 && (shared < 30 || only_halos < 15); ++round) {
+        shared = only_halos = 0;
+        for (const clsched::Job& job : iterate(a, b, ideal, 30)) {
+            shared += job.report().devices[0].items > 0 ? 1U : 0U;
+            only_halos += total(job, &clsched::DeviceReport::bytes_up) == 8 ? 1U : 0U;
+        }
     }
-    EXPECT_GE(settled, 15);
+    EXPECT_EQ(shared, 30U);
+    EXPECT_GE(only_halos, 15U);
     EXPECT_EQ(a.read(), ideal);
 }
 
