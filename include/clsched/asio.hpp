@@ -2,6 +2,10 @@
 
 // Waiting for jobs with Boost.Asio, from Boost 1.74 on. This header is not part of clsched.hpp.
 
+#include <clsched/detail/standard.hpp>
+
+#ifdef CLSCHED_HAS_CXX20
+
 #include <clsched/job.hpp>
 
 // Boost 1.74's Asio uses std::exchange without including it.
@@ -11,6 +15,7 @@
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/system_executor.hpp>
 #include <boost/version.hpp>
 #if BOOST_VERSION >= 107700
 #include <boost/asio/associated_cancellation_slot.hpp>
@@ -37,7 +42,8 @@ struct StartWait {
             });
         }
 #endif
-        auto work = asio::make_work_guard(asio::get_associated_executor(handler));
+        auto work =
+            asio::make_work_guard(asio::get_associated_executor(handler, asio::system_executor()));
         job.on_done([handler = std::move(handler), work](const Job& ended) mutable {
             std::exception_ptr error;
             try {
@@ -71,3 +77,5 @@ auto async_wait(const Job& job, Token&& token) {
 }
 
 } // namespace clsched
+
+#endif

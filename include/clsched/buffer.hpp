@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -59,17 +60,20 @@ public:
         return result;
     }
 
+    /// The same, into the caller's memory, which has as many elements.
+    void read(std::span<T> x) const {
+        check_size(x.size(), "read", "from");
+        detail::visit(detail::describe(detail::Mode::in, *this), [&] {
+            std::copy_n(data_, size_, x.data());
+        }).wait();
+    }
+
     /// Replaces all of it by a copy of `x`, once the jobs that use it have ended.
     template <class X>
         requires detail::Elements<const X> && std::same_as<std::ranges::range_value_t<X>, T>
     void write(const X& x) const {
         const auto elements = detail::span_of(x);
-        if (elements.size() != size_) {
-            throw Error(errc::invalid_argument, "cannot write " + std::to_string(elements.size()) +
-                                                    " elements to a Buffer of " +
-                                                    std::to_string(size_) +
-                                                    "; write to a view of that size");
-        }
+        check_size(elements.size(), "write", "to");
         detail::visit(detail::describe(detail::Mode::out, *this), [&] {
             std::copy_n(elements.data(), size_, data_);
         }).wait();
@@ -87,6 +91,16 @@ private:
 
     Buffer(std::shared_ptr<detail::Store> store, T* data, std::size_t size)
         : store_(std::move(store)), data_(data), size_(size) {}
+
+    void check_size(std::size_t count, const std::string& verb,
+                    const std::string& preposition) const {
+        if (count != size_) {
+            throw Error(errc::invalid_argument, "cannot " + verb + ' ' + std::to_string(count) +
+                                                    " elements " + preposition + " a Buffer of " +
+                                                    std::to_string(size_) + "; " + verb + ' ' +
+                                                    preposition + " a view of that size");
+        }
+    }
 
     std::shared_ptr<detail::Store> store_;
     /// In the host's copy, which is current only while a host step has it.

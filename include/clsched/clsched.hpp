@@ -1,5 +1,9 @@
 #pragma once
 
+#include <clsched/detail/standard.hpp>
+
+#ifdef CLSCHED_HAS_CXX20
+
 #include <clsched/arguments.hpp>
 #include <clsched/buffer.hpp>
 #include <clsched/devices.hpp>
@@ -15,3 +19,5 @@
 #include <clsched/report.hpp>
 #include <clsched/scheduler.hpp>
 #include <clsched/task.hpp>
+
+#endif

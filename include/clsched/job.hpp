@@ -15,6 +15,9 @@ namespace detail {
 class JobState;
 } // namespace detail
 
+/// A job is `running` from when its first chunk is given to a device or a host thread.
+enum class JobStatus { queued, running, done, failed, cancelled };
+
 /// A handle to submitted work, which ends exactly once: done, failed or cancelled. Copies refer to
 /// the same job. Thread-safe. The destructor does not wait, and a handle may outlive its scheduler.
 class CLSCHED_API Job {
@@ -23,7 +26,8 @@ public:
     Job() = default;
 
     /// Returns when the job has ended, which may be before its handlers run.
-    /// Throws `Error` if it failed or was cancelled.
+    /// Throws `Error` if it failed or was cancelled. What the job was to write may then be read
+    /// again, as it is.
     void wait() const;
 
     /// Whether the job has ended, in whichever way, within `timeout`.
@@ -31,6 +35,9 @@ public:
 
     /// A request: no new chunk starts, and the job may still end as done.
     void cancel() const;
+
+    /// Looking changes nothing: a failure that is only seen here still counts as unseen.
+    [[nodiscard]] JobStatus status() const;
 
     /// The finished part of the range, from 0 to 1.
     [[nodiscard]] double progress() const;

@@ -3,6 +3,10 @@
 // Steps that enqueue another library's work. This header is not part of clsched.hpp, since it
 // includes OpenCL's C++ bindings; a program that uses it links to OpenCL itself.
 
+#include <clsched/detail/standard.hpp>
+
+#ifdef CLSCHED_HAS_CXX20
+
 #ifndef CL_HPP_TARGET_OPENCL_VERSION
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #ifndef CL_HPP_MINIMUM_OPENCL_VERSION
@@ -142,3 +146,5 @@ template <class Function>
 LibraryStep(Function) -> LibraryStep<detail::NoState, Function>;
 
 } // namespace clsched
+
+#endif

@@ -30,13 +30,14 @@ template <Plain T>
 Argument to_argument(T value) {
     if constexpr (std::is_enum_v<T>) {
         return to_argument(static_cast<std::underlying_type_t<T>>(value));
-    } else if constexpr (std::is_floating_point_v<T>) {
+    } else if constexpr (std::is_floating_point_v<T> && sizeof(T) <= sizeof(double)) {
         return static_cast<double>(value);
     } else if constexpr (std::is_integral_v<T> && sizeof(T) <= sizeof(std::uint64_t)) {
         return static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(
             +value);
     } else {
-        return RecordArgument{{reinterpret_cast<const char*>(std::addressof(value)), sizeof(T)}};
+        return RecordArgument{{reinterpret_cast<const char*>(std::addressof(value)), sizeof(T)},
+                              element_of<T>()};
     }
 }
 

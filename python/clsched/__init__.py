@@ -14,6 +14,7 @@ from ._records import (
     DeviceReport,
     DeviceTotals,
     DeviceType,
+    JobStatus,
     Report,
     Totals,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "Error",
     "HostStep",
     "Job",
+    "JobStatus",
     "Kernel",
     "Pin",
     "Program",

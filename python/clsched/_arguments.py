@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arrays import Array, element_of, to_array
+from ._arrays import Array, to_array
 from ._buffer import Buffer
+from ._elements import RAW_BYTES, element_of
 from ._errors import check_function, mistake, to_count
 
 Memory: TypeAlias = "Array | Buffer | memoryview | bytearray | bytes"
@@ -72,10 +73,12 @@ def on_host(memory: Array | Buffer) -> Array:
 
 
 def _describe(mode: Mode, x: Memory) -> tuple[_core.Array, Array | Buffer]:
-    if isinstance(x, Buffer):
-        return _core.Array.of(mode, *element_of(x.dtype), x._native), x
-    array = to_array(x, mode._name_, mode in WRITING)
-    return _core.Array.of(mode, *element_of(array.dtype), array), array
+    memory = x if isinstance(x, Buffer) else to_array(x, mode._name_, mode in WRITING)
+    untyped = isinstance(x, bytes | bytearray)
+    element = RAW_BYTES if untyped else element_of(memory.dtype)
+    row = memory.shape[-1] if len(memory.shape) > 1 else 0
+    native = memory._native if isinstance(memory, Buffer) else memory
+    return _core.Array.of(mode, element, native, row), memory
 
 
 def _argument(mode: Mode, x: Memory) -> Argument:
@@ -121,11 +124,12 @@ def reduction(x: Memory, op: Callable[[Any, Any], Any], identity: object) -> Arg
     except (OverflowError, TypeError, ValueError) as error:
         raise mistake(f"the identity {identity!r} is not one {total.dtype}: {error}") from None
 
-    def combine(part: bytes) -> None:
-        combined = op(total, np.frombuffer(part, total.dtype).reshape(total.shape))
+    def combine(part: bytes, other: bytearray | None) -> None:
+        own = total if other is None else np.frombuffer(other, total.dtype).reshape(total.shape)
+        combined = op(own, np.frombuffer(part, total.dtype).reshape(total.shape))
         if combined is None or np.shape(combined) != total.shape:
             raise TypeError("a reduction's op must return its two arrays combined, as np.add does")
-        total[...] = combined
+        own[...] = combined
 
     return Argument(native.reducing(first.tobytes(), combine), Mode.reduction, memory)
 
@@ -133,11 +137,11 @@ def reduction(x: Memory, op: Callable[[Any, Any], Any], identity: object) -> Arg
 def scratch(count: SupportsIndex, dtype: DTypeLike) -> Argument:
     """Device-only memory that the steps of a task share. `parallel_for` slices it like `out`."""
     size = to_count(count, 0, "a scratch count")
-    native = _core.Array.of(Mode.scratch, *element_of(np.dtype(dtype)), size)
+    native = _core.Array.of(Mode.scratch, element_of(np.dtype(dtype)), size, 0)
     return Argument(native, Mode.scratch, None)
 
 
 def local_memory(count: SupportsIndex, dtype: DTypeLike) -> Argument:
     """`count` elements of work-group memory, for a `local` pointer."""
     size = to_count(count, 1, "a local_memory count")
-    return Argument(_core.Local.of(*element_of(np.dtype(dtype)), size), Mode.local_memory, None)
+    return Argument(_core.Local.of(element_of(np.dtype(dtype)), size), Mode.local_memory, None)

@@ -8,24 +8,24 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ._elements import element_of
 from ._errors import mistake, to_count
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
 
-# By `dtype.kind`, the numbers of `detail::Category`.
-_CATEGORIES = {"i": 0, "u": 1, "b": 1, "f": 2, "c": 3, "V": 5}
 
-
-def element_of(dtype: np.dtype[Any]) -> tuple[int, int]:
-    """Its category and size."""
-    if dtype.kind not in _CATEGORIES or dtype.hasobject or dtype.itemsize == 0:
-        raise mistake(
-            f"the dtype {dtype} means nothing on a device; use numbers, or records of them"
+def _obstacle(x: Array, writes: bool) -> str:
+    """Why the array cannot be used where it lies, and what gives the result that was meant."""
+    if x.flags.f_contiguous and x.flags.aligned:
+        return (
+            "strided, in Fortran order; pass x.T, the same memory, to a kernel that takes it "
+            "column by column, or keep it in C order for one that takes it row by row"
         )
-    if not dtype.isnative:
-        raise mistake(f"the dtype {dtype} has the wrong byte order; convert it with astype")
-    return _CATEGORIES[dtype.kind], dtype.itemsize
+    problem = "not aligned" if x.flags.c_contiguous else "strided, not contiguous in C order"
+    if writes:
+        return f"{problem}; pass y = x.copy(), and set x[...] = y once the job is done"
+    return f"{problem}; pass x.copy()"
 
 
 def to_array(x: Any, what: str, writes: bool = False) -> Array:
@@ -40,8 +40,7 @@ def to_array(x: Any, what: str, writes: bool = False) -> Array:
                 f"{what} needs a NumPy array, not {type(x).__name__}; make one with np.array"
             ) from None
     if not (x.flags.c_contiguous and x.flags.aligned):
-        problem = "not aligned" if x.flags.c_contiguous else "strided, not contiguous in C order"
-        raise mistake(f"{what} was given an array that is {problem}; pass x.copy()")
+        raise mistake(f"{what} was given an array that is {_obstacle(x, writes)}")
     if writes and not x.flags.writeable:
         raise mistake(f"{what} was given a read-only array; pass in_(x), or a writable copy")
     return np.asarray(x)
@@ -53,7 +52,8 @@ def to_layout(
     """The shape, the dtype and the bytes of a new array."""
     sides = tuple(to_count(n, 0, what) for n in (shape if isinstance(shape, tuple) else [shape]))
     own = np.dtype(dtype)
-    size = math.prod(sides) * element_of(own)[1]
+    element_of(own)
+    size = math.prod(sides) * own.itemsize
     return sides, own, min(size, 2**63)
 
 

@@ -2,6 +2,7 @@ import copy
 import enum
 import inspect
 import operator
+import traceback
 from typing import SupportsIndex
 
 
@@ -31,6 +32,17 @@ class Error(RuntimeError):
         return Error, (self.code, str(self))
 
 
+def from_library(code: int, message: str) -> Error:
+    """With its advice spelt as Python has it."""
+    for theirs, ours in (
+        (" in(x)", " in_(x)"),
+        ("local_memory<T>(count)", "local_memory(count, dtype)"),
+        ("a std::array or tuple", "a tuple"),
+    ):
+        message = message if code == errc.build_failed else message.replace(theirs, ours)
+    return Error(code, message)
+
+
 def mistake(message: str) -> Error:
     return Error(errc.invalid_argument, message)
 
@@ -51,6 +63,25 @@ def check_function(function: object, what: str) -> None:
         raise TypeError(f"{what} must be a function, not {function!r}")
     if inspect.iscoroutinefunction(function):
         raise TypeError(f"{what} cannot be async, since it runs on a thread with no event loop")
+
+
+def without_frames(error: BaseException) -> BaseException:
+    """Keeps an exception's traceback, but not the arrays that its frames refer to.
+
+    A failure that nobody waits for is kept, and must not keep its job's data.
+    """
+    # The package's own frames refer to the arrays through their functions' closures too.
+    top = error.__traceback__
+    while top is not None and top.tb_frame.f_globals.get("__package__") == __package__:
+        top = top.tb_next
+    seen: set[int] = set()
+    pending: list[BaseException | None] = [error.with_traceback(top)]
+    while pending:
+        if (own := pending.pop()) is not None and id(own) not in seen:
+            seen.add(id(own))
+            traceback.clear_frames(own.__traceback__)
+            pending += [own.__cause__, own.__context__]
+    return error
 
 
 def copy_of(error: BaseException) -> BaseException:

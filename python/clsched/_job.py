@@ -9,10 +9,11 @@ from typing import Any
 
 from . import _core
 from ._errors import check_function
-from ._records import DeviceReport, Report
+from ._records import DeviceReport, JobStatus, Report
 
 # How soon Ctrl-C is noticed.
 _SLICE = 0.05
+_STATUSES = tuple(JobStatus)
 
 
 def gets_signals() -> bool:
@@ -62,6 +63,10 @@ class Job:
     def cancel(self) -> None:
         """A request: no new chunk starts, and the job may still end as done."""
         self._native.cancel()
+
+    def status(self) -> JobStatus:
+        """Looking changes nothing: a failure that is only seen here still counts as unseen."""
+        return _STATUSES[self._native.status()]
 
     def progress(self) -> float:
         """The finished part of the range, from 0 to 1."""

@@ -23,18 +23,13 @@ class Lifetime:
 
     def __init__(self, native: _core.Scheduler) -> None:
         self.native = native
-        self.streams: set[_core.Job] = set()
         self._spoilt: dict[tuple[int, int], object] = {}
+        self._sweep_at = 16
         _open.add(self)
 
     def wait_until_idle(self) -> None:
         if gets_signals():
             wait_in_slices(self.native.is_idle_within, math.inf)
-
-    def cancel_all(self) -> None:
-        for stream in self.streams.copy():
-            stream.cancel()
-        self.native.cancel_all()
 
     def note_failure(self, task: Task) -> None:
         """Its outputs count as spoilt, but a new array at one of their addresses must not."""
@@ -42,13 +37,27 @@ class Lifetime:
             place = (array.ctypes.data, array.nbytes)
             owner = owner_of(array)
 
-            def forgive(_owner: object, place: tuple[int, int] = place) -> None:
+            def forget(_owner: object, place: tuple[int, int] = place) -> None:
                 self._spoilt.pop(place, None)
-                self.native.forgive(*place)
+                self.native.forget_losses(*place)
 
             # A bytearray's end cannot be watched for, so its address is kept from being reused.
-            watch = owner if isinstance(owner, bytearray) else weakref.ref(owner, forgive)
+            watch = owner if isinstance(owner, bytearray) else weakref.ref(owner, forget)
             self._spoilt[place] = watch
+        if len(self._spoilt) > self._sweep_at:
+            self._release_bytearrays()
+
+    def _release_bytearrays(self) -> None:
+        """Those that only this record still refers to."""
+        for place in list(self._spoilt):
+            # The dictionary's reference, and the call's.
+            if (
+                isinstance(self._spoilt.get(place), bytearray)
+                and sys.getrefcount(self._spoilt.get(place)) == 2
+            ):
+                self.native.forget_losses(*place)
+                self._spoilt.pop(place, None)
+        self._sweep_at = 2 * len(self._spoilt) + 16
 
     def is_open(self) -> bool:
         return self in _open
@@ -68,10 +77,10 @@ class Lifetime:
     def _close(self, cancel: bool) -> None:
         try:
             if cancel:
-                self.cancel_all()
+                self.native.cancel_all()
             wait_in_slices(self.native.is_idle_within, math.inf)
         except BaseException:
-            self.cancel_all()
+            self.native.cancel_all()
             raise
         else:
             if not cancel:
@@ -82,7 +91,7 @@ class Lifetime:
 
     def _warn_of_failure(self) -> None:
         try:
-            self.native.wait_all()
+            self.native.raise_unnoticed()
         except Exception as error:
             warnings.warn(f"nobody waited for a job that failed: {error!r}", RuntimeWarning, 1)
 
@@ -100,10 +109,6 @@ def _end_all() -> None:
     _core.stop_releasing()
 
 
-def _abandon_all() -> None:
-    while _open:
-        _open.pop().native.abandon()
-
-
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_abandon_all)
+    # A child must not wait at its exit for the parent's jobs.
+    os.register_at_fork(after_in_child=_open.clear)

@@ -10,6 +10,16 @@ class DeviceType(enum.Enum):
     accelerator = "accelerator"
 
 
+class JobStatus(str, enum.Enum):
+    """A job is `running` from when its first chunk is given to a device or a host thread."""
+
+    queued = "queued"
+    running = "running"
+    done = "done"
+    failed = "failed"
+    cancelled = "cancelled"
+
+
 class Completion(enum.Enum):
     """How a device's worker learns that a command has ended."""
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arrays import Array, Shape, element_of, to_array, to_layout
+from ._arrays import Array, Shape, to_array, to_layout
 from ._buffer import Buffer
+from ._elements import element_of
 from ._errors import check_function, to_count
 from ._job import Job
 from ._lifetime import Lifetime
@@ -200,9 +201,6 @@ class Scheduler:
             _to_int(window, "window"),
             bool(ordered),
         )
-        streams = self._lifetime.streams
-        streams.add(native)
-        native.on_done(lambda: streams.discard(native))
         return Job(native, self)
 
     def wait_all(self) -> None:

@@ -10,13 +10,14 @@ import numpy as np
 
 from . import _core
 from ._arguments import WRITING, Argument, Mode, on_host
-from ._arrays import Array, element_of
+from ._arrays import Array
 from ._buffer import Buffer
-from ._errors import check_function, mistake, to_count
+from ._errors import check_function, mistake
 from ._range import RangeLike, to_range
+from ._values import to_value
 
-Value: TypeAlias = "Argument | float | bytes | np.generic | Array"
-_Native: TypeAlias = _core.Array | _core.Local | float | bytes
+Value: TypeAlias = "Argument | complex | tuple[complex, ...] | bytes | np.generic | Array"
+_Native: TypeAlias = _core.Array | _core.Local | _core.Record | float
 
 
 class Task:
@@ -50,24 +51,9 @@ def to_task(value: object) -> Task:
 def _to_native(value: object, kernel: str, position: int) -> _Native:
     if isinstance(value, Argument):
         return value._native
-    if isinstance(value, float | np.floating):
-        return float(value)
-    where = f"kernel '{kernel}', argument {position}"
-    if isinstance(value, int | np.integer | np.bool_):
-        return to_count(int(value), -(2**63), where)
-    if isinstance(value, bytes):
+    if type(value) is float or (type(value) is int and -(2**63) <= value < 2**63):
         return value
-    if isinstance(value, np.void | np.complexfloating):
-        element_of(value.dtype)
-        return value.tobytes()
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        return _to_native(value[()], kernel, position)
-    if isinstance(value, np.ndarray | Buffer):
-        raise TypeError(f"{where}: say how the array is used, with in_, out, inout or whole")
-    raise TypeError(
-        f"{where}: a {type(value).__name__} means nothing on a device; pass a number, a NumPy "
-        "scalar or record, bytes, or in_(x) and its kin"
-    )
+    return to_value(value, f"kernel '{kernel}', argument {position}")
 
 
 def _bind(
@@ -148,24 +134,35 @@ class HostStep:
         return Task(self._native.with_arguments(natives, code), _arguments_in(values))
 
 
+def _to_options(options: str | Sequence[str]) -> str:
+    """A list is joined with spaces, as PyOpenCL does. A folder after "-I" stays one word."""
+    words = [options] if isinstance(options, str) else options
+    if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
+        raise TypeError(f"build_options must be a str or a list of them, not {options!r}")
+    return " ".join(
+        f'"{word}"' if before == "-I" and " " in word and '"' not in word else word
+        for before, word in zip(("", *words), words, strict=False)
+    )
+
+
 class Program:
     """OpenCL C source. Each device builds it when a job first needs it."""
 
     __slots__ = ("_native",)
 
-    def __init__(self, source: str, build_options: str = "") -> None:
+    def __init__(self, source: str, build_options: str | Sequence[str] = "") -> None:
         if not isinstance(source, str):
             raise TypeError(
                 f"source must be a str, not {type(source).__name__}; "
                 "for a file, use Program.from_file"
             )
-        self._native = _core.Program(source, build_options)
+        self._native = _core.Program(source, _to_options(build_options))
 
     @staticmethod
-    def from_file(path: str | os.PathLike[str], build_options: str = "") -> Program:
+    def from_file(path: str | os.PathLike[str], build_options: str | Sequence[str] = "") -> Program:
         """Reads the file, and the files that it includes from beside it, now."""
         program = Program.__new__(Program)
-        program._native = _core.Program.from_file(to_path(path), build_options)
+        program._native = _core.Program.from_file(to_path(path), _to_options(build_options))
         return program
 
     def kernel(self, name: str) -> Kernel:

@@ -15,7 +15,9 @@ void raise_result_of(const char* function, const Arguments&... arguments) {
 } // namespace
 
 Raised::Raised(const nb::python_error& error)
-    : std::runtime_error(error.what()), exception(hold(error.value())) {}
+    : std::runtime_error(error.what()),
+      exception(
+          hold(nb::module_::import_("clsched._errors").attr("without_frames")(error.value()))) {}
 
 nb::str to_text(std::string_view bytes) {
     return nb::steal<nb::str>(
@@ -27,7 +29,7 @@ void translate_exceptions() {
         try {
             std::rethrow_exception(thrown);
         } catch (const Error& error) {
-            raise_result_of("Error", error.code().value(), to_text(error.what()));
+            raise_result_of("from_library", error.code().value(), to_text(error.what()));
         } catch (const Raised& raised) {
             raise_result_of("copy_of", nb::handle(raised.exception.get()));
         }

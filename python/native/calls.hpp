@@ -21,10 +21,23 @@ template <class Code>
 auto in_python(Code code) {
     const nb::gil_scoped_acquire locked;
     release_dropped();
+    // A stream's source may come back after the interpreter has ended.
+    Parking parking;
     try {
-        return code();
+        if constexpr (std::is_void_v<decltype(code())>) {
+            code();
+            parking.passed = true;
+        } else {
+            auto result = code();
+            parking.passed = true;
+            return result;
+        }
     } catch (const nb::python_error& error) {
+        parking.passed = true;
         throw Raised(error);
+    } catch (const std::exception&) {
+        parking.passed = true;
+        throw;
     }
 }
 

@@ -44,6 +44,8 @@ void define_jobs(nb::module_& module) {
                  const Unlocked unlocked;
                  handle.job.cancel();
              })
+        .def("status",
+             [](const JobHandle& handle) { return static_cast<int>(handle.job.status()); })
         .def("progress", [](const JobHandle& handle) { return handle.job.progress(); })
         .def("report", report_of)
         .def("on_done", [](const JobHandle& handle, nb::handle handler) {

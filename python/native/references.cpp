@@ -40,21 +40,6 @@ void drop(PyObject*& object, bool call) {
     }
 }
 
-/// Before Python 3.14, a daemon thread that wants the GIL of an ended interpreter is unwound, which
-/// would abort the process in nanobind's frames. This makes it sleep instead, as 3.14 does.
-struct Parking {
-    Parking() = default;
-    Parking(const Parking&) = delete;
-    Parking& operator=(const Parking&) = delete;
-    ~Parking() {
-        while (!passed) { // NOLINT(bugprone-infinite-loop)
-            std::this_thread::sleep_for(std::chrono::hours(1));
-        }
-    }
-
-    bool passed = false;
-};
-
 } // namespace
 
 Reference hold(nb::handle object) {
@@ -85,6 +70,12 @@ void stop_releasing() {
     release_dropped();
     const std::scoped_lock lock(dropped().mutex);
     dropped().stopped = true;
+}
+
+Parking::~Parking() {
+    while (!passed) { // NOLINT(bugprone-infinite-loop)
+        std::this_thread::sleep_for(std::chrono::hours(1));
+    }
 }
 
 Unlocked::~Unlocked() noexcept(false) {

@@ -33,6 +33,17 @@ void release_dropped();
 /// The interpreter is ending, so whatever is dropped from now on stays.
 void stop_releasing();
 
+/// Before Python 3.14, a daemon thread that wants the GIL of an ended interpreter is unwound, which
+/// would abort the process in nanobind's frames. This makes it sleep instead, as 3.14 does.
+struct Parking {
+    Parking() = default;
+    Parking(const Parking&) = delete;
+    Parking& operator=(const Parking&) = delete;
+    ~Parking();
+
+    bool passed = false;
+};
+
 /// Releases the GIL for a scope.
 class Unlocked {
 public:

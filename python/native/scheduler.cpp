@@ -1,5 +1,6 @@
 #include "parts.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/stream.hpp"
 #include "support/clock.hpp"
 #include "work/access.hpp"
 
@@ -35,9 +36,9 @@ public:
     [[nodiscard]] std::shared_ptr<Scheduler> open() const {
         release_dropped();
         if (!scheduler_) {
-            throw Error(errc::invalid_argument,
-                        "the Scheduler is closed, or belongs to the process before a fork");
+            throw Error(errc::invalid_argument, "the Scheduler is closed; make a new one");
         }
+        Access::engine(*scheduler_).home()->refuse_if_forked();
         return scheduler_;
     }
 
@@ -53,15 +54,10 @@ public:
         release_dropped();
     }
 
-    /// After a fork its threads are gone, and its destructor would wait for them.
-    void abandon() {
-        static auto* const abandoned = new std::vector<std::shared_ptr<Scheduler>>;
-        abandoned->push_back(std::move(scheduler_));
-    }
-
-    void forgive(std::uint64_t address, std::uint64_t bytes) const {
-        if (scheduler_) {
-            Access::engine(*scheduler_).forgive(address, address + bytes);
+    void forget_losses(std::uint64_t address, std::uint64_t bytes) const {
+        if (const auto engine =
+                scheduler_ ? Access::engine(*scheduler_).home()->live_engine() : nullptr) {
+            engine->forget_losses(address, address + bytes);
         }
     }
 
@@ -84,31 +80,33 @@ JobHandle submit(const SchedulerHandle& handle, const std::optional<Range>& rang
     }
     const auto keeper = std::make_shared<Keeper>(on_failure);
     detail::JobState& state = Access::state(job);
-    state.when_ended([keeper, &state] { keeper->let_go(state.failed()); });
+    state.when_ended([keeper, &state] { keeper->let_go(state.mishap() != nullptr); });
     return {job, keeper};
 }
 
 /// `source()` gives None at the end.
 JobHandle stream(const SchedulerHandle& handle, nb::handle source, nb::handle launch,
                  nb::handle sink, int window, bool ordered) {
-    return {
-        handle.open()->stream(
-            [held = hold(source)] {
-                return in_python([&] {
-                    const nb::object item = nb::handle(held.get())();
-                    return item.is_none() ? std::nullopt : std::optional(hold(item));
-                });
-            },
-            [held = hold(launch)](const Reference& item) {
-                return in_python([&] {
-                    return nb::cast<JobHandle>(nb::handle(held.get())(nb::handle(item.get()))).job;
-                });
-            },
-            [held = hold(sink)](const Reference& item) {
-                in_python([&] { nb::handle(held.get())(nb::handle(item.get())); });
-            },
-            {window, ordered}),
-        nullptr};
+    // A generator has no stop token, and nothing can wake one that waits for input.
+    constexpr plan::Seconds patience_with_the_source = 0.25;
+    auto stages = std::unique_ptr<detail::Stages>(new detail::TypedStages(
+        [held = hold(source)] {
+            return in_python([&] {
+                const nb::object item = nb::handle(held.get())();
+                return item.is_none() ? std::nullopt : std::optional(hold(item));
+            });
+        },
+        [held = hold(launch)](const Reference& item) {
+            return in_python([&] {
+                return nb::cast<JobHandle>(nb::handle(held.get())(nb::handle(item.get()))).job;
+            });
+        },
+        [held = hold(sink)](const Reference& item) {
+            in_python([&] { nb::handle(held.get())(nb::handle(item.get())); });
+        }));
+    return {runtime::start_stream(std::move(stages), {window, ordered},
+                                  Access::engine(*handle.open()), patience_with_the_source),
+            nullptr};
 }
 
 nb::list to_list(const std::vector<DeviceInfo>& devices) {
@@ -199,9 +197,16 @@ void define_scheduler(nb::module_& module) {
              [](Handle handle) {
                  handle.unlocked([](Scheduler& own) { Access::engine(own).cancel_all(); });
              })
-        .def("forgive", &SchedulerHandle::forgive)
-        .def("close", &SchedulerHandle::close)
-        .def("abandon", &SchedulerHandle::abandon);
+        .def(
+            "raise_unnoticed",
+            [](Handle handle) {
+                if (const auto error =
+                        Access::engine(*handle.open()).home()->host->failures().first_unnoticed()) {
+                    std::rethrow_exception(error);
+                }
+            })
+        .def("forget_losses", &SchedulerHandle::forget_losses)
+        .def("close", &SchedulerHandle::close);
 }
 
 } // namespace clsched::python

@@ -3,7 +3,10 @@
 #include "parts.hpp"
 #include "work/access.hpp"
 
+#include <nanobind/stl/vector.h>
+
 #include <algorithm>
+#include <map>
 
 namespace clsched::python {
 namespace {
@@ -15,28 +18,49 @@ using Sides = std::array<std::uint64_t, 3>;
 
 class ArrayReducer final : public detail::Reducer {
 public:
-    ArrayReducer(const nb::bytes& identity, nb::handle function)
-        : identity_(identity.c_str(), identity.size()), function_(hold(function)) {}
+    ArrayReducer(const void* total, const nb::bytes& identity, nb::handle function)
+        : own_total_(total), identity_(identity.c_str(), identity.size()),
+          function_(hold(function)) {}
 
     [[nodiscard]] const void* identity() const override { return identity_.data(); }
 
-    /// The function has the total already, as an array.
-    void combine(void* /*total*/, const std::byte* partial, std::size_t count) override {
-        in_python(
-            [&] { nb::handle(function_.get())(nb::bytes(partial, count * identity_.size())); });
+    /// The function has the job's own total already, as an array, and gets None for it. For any
+    /// other, such as the check's, it gets a copy, since Python code could keep a view.
+    void combine(void* total, const std::byte* partial, std::size_t count) override {
+        const std::size_t bytes = count * identity_.size();
+        in_python([&] {
+            const nb::object other =
+                total == own_total_ ? nb::none() : nb::object(nb::bytearray(total, bytes));
+            nb::handle(function_.get())(nb::bytes(partial, bytes), other);
+            if (!other.is_none()) {
+                std::ranges::copy(bytes_of(other), static_cast<std::byte*>(total));
+            }
+        });
     }
 
 private:
+    const void* own_total_;
     std::string identity_;
     Reference function_;
 };
 
-detail::Element to_element(int category, std::size_t size) {
-    return {static_cast<detail::Category>(category), size};
+/// A field's offset, category, size and count.
+using FieldTuple = std::array<std::size_t, 4>;
+
+detail::Element make_element(int category, std::size_t size,
+                             const std::vector<FieldTuple>& tuples) {
+    // Never destroyed, since elements only point to their fields. The GIL guards it.
+    static auto* const known = new std::map<std::vector<FieldTuple>, std::vector<detail::Field>>;
+    std::vector<detail::Field>& fields = (*known)[tuples];
+    for (const FieldTuple& own : std::span(tuples).subspan(fields.size())) {
+        fields.push_back({own[0], static_cast<detail::Category>(own[1]), own[2], own[3]});
+    }
+    return {static_cast<detail::Category>(category), size, fields, true};
 }
 
 /// `memory` is an array, a buffer, or for scratch a count.
-ArrayArgument make_array(int mode, int category, std::size_t size, nb::handle memory) {
+ArrayArgument make_array(int mode, const detail::Element& element, nb::handle memory,
+                         std::uint64_t row) {
     ArrayArgument array;
     if (static_cast<Mode>(mode) == Mode::scratch) {
         array = scratch<std::byte>(nb::cast<std::uint64_t>(memory)).array;
@@ -46,8 +70,9 @@ ArrayArgument make_array(int mode, int category, std::size_t size, nb::handle me
         const std::span<std::byte> bytes = bytes_of(memory);
         array = detail::describe(static_cast<Mode>(mode), bytes);
     }
-    array.count /= array.mode == Mode::scratch ? 1 : size;
-    array.element = to_element(category, size);
+    array.count /= array.mode == Mode::scratch ? 1 : element.size;
+    array.element = element;
+    array.row = row;
     return array;
 }
 
@@ -58,9 +83,8 @@ detail::Argument to_argument(nb::handle value) {
     if (nb::isinstance<LocalArgument>(value)) {
         return nb::cast<const LocalArgument&>(value);
     }
-    if (nb::isinstance<nb::bytes>(value)) {
-        const auto bytes = nb::borrow<nb::bytes>(value);
-        return detail::RecordArgument{{bytes.c_str(), bytes.size()}};
+    if (nb::isinstance<detail::RecordArgument>(value)) {
+        return nb::cast<const detail::RecordArgument&>(value);
     }
     if (nb::isinstance<nb::float_>(value)) {
         return nb::cast<double>(value);
@@ -137,12 +161,17 @@ void define_tasks(nb::module_& module) {
                  return array;
              })
         .def("reducing", [](ArrayArgument array, const nb::bytes& identity, nb::handle function) {
-            array.reducer = std::make_shared<ArrayReducer>(identity, function);
+            array.reducer = std::make_shared<ArrayReducer>(array.data, identity, function);
             return array;
         });
     nb::class_<LocalArgument>(module, "Local")
-        .def_static("of", [](int category, std::size_t size, std::uint64_t count) {
-            return LocalArgument{to_element(category, size), count};
+        .def_static("of", [](const detail::Element& element, std::uint64_t count) {
+            return LocalArgument{element, count};
+        });
+    nb::class_<detail::Element>(module, "Element").def_static("of", make_element);
+    nb::class_<detail::RecordArgument>(module, "Record")
+        .def_static("of", [](const detail::Element& element, const nb::bytes& bytes) {
+            return detail::RecordArgument{{bytes.c_str(), bytes.size()}, element};
         });
 
     nb::class_<Task>(module, "Task")

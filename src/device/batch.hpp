@@ -4,6 +4,7 @@
 
 #include "plan/specs.hpp"
 #include "support/gate.hpp"
+#include "support/nofail.hpp"
 #include "work/work.hpp"
 
 #include <clsched/error.hpp>
@@ -13,7 +14,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace clsched::device {
 
@@ -29,8 +29,7 @@ struct Attempt {
     bool won = false;
     std::uint64_t bytes_up = 0;
     std::uint64_t bytes_down = 0;
-    /// One for each reduction, in the order of the work's arrays.
-    std::vector<std::vector<std::byte>> partials;
+    work::Partials partials;
 
     [[nodiscard]] const work::Work& work() const { return loan->work; }
     [[nodiscard]] bool stale() const { return gate.closed() || loan->gate.closed(); }
@@ -40,14 +39,14 @@ struct Batch {
     explicit Batch(std::size_t size) : attempts(size) {}
 
     plan::BatchId id{};
-    std::vector<Attempt> attempts;
+    nofail::vector<Attempt> attempts;
     plan::Seconds assigned_at = 0;
     plan::Seconds expected = 0;
     std::uint64_t budget = 0;
     /// Another device could take its work over, so keeping the inputs intact is worth some memory.
     bool has_fallback = false;
     /// As in `plan::Assignment`.
-    std::vector<plan::Window> windows;
+    nofail::vector<plan::Window> windows;
     std::uint64_t epoch = 0;
     /// How many of its attempts have begun to run. Read once it is given back.
     std::size_t touched = 0;
@@ -84,11 +83,10 @@ struct Failure {
 };
 
 /// Thrown when a device can no longer be trusted.
-struct DeviceFailure : std::runtime_error {
-    explicit DeviceFailure(Failure what)
-        : std::runtime_error(what.reason), failure(std::make_shared<Failure>(std::move(what))) {}
+struct DeviceFailure : std::exception {
+    explicit DeviceFailure(Failure what) : failure(nofail::make_shared<Failure>(std::move(what))) {}
 
-    std::shared_ptr<const Failure> failure;
+    std::shared_ptr<Failure> failure;
 };
 
 /// Hears from one worker, on any of the library's threads, with none of the device's locks held.
@@ -101,7 +99,8 @@ public:
 
     virtual void opened() = 0;
     virtual void built(work::ProgramId program, work::Signatures kernels) = 0;
-    virtual void build_failed(work::ProgramId program, std::string log) = 0;
+    /// `may_pass` if the host was short of memory or threads.
+    virtual void build_failed(work::ProgramId program, std::string log, bool may_pass) = 0;
 
     /// Runs the application's code on this thread, and returns what it throws.
     virtual std::exception_ptr run_user_code(const std::function<void()>& code) = 0;
@@ -113,6 +112,10 @@ public:
     virtual void gave_back(const Batch& batch) = 0;
     /// Also gives the batch back.
     virtual void refused(const Batch& batch, std::size_t position, const Refusal& refusal) = 0;
+    /// The attempts before `position` go on, and the rest are given back. Without a `refusal`, the
+    /// device was short of memory.
+    virtual void cut_short(const Batch& batch, std::size_t position, const Refusal* refusal) = 0;
+
     /// It is not `done` only if there was no memory for a window.
     virtual void errand_ended(const Errand& errand, bool done) = 0;
     virtual void ran_out(std::uint64_t bytes_held) = 0;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "device/opencl.hpp"
+#include "support/nofail.hpp"
 
 #include <cstddef>
 #include <optional>
-#include <vector>
 
 namespace clsched::device {
 
@@ -50,8 +50,8 @@ private:
 
     const char* call_;
     bool traced_;
-    std::vector<Owned<cl_event>> events_;
-    std::vector<double> enqueued_at_;
+    nofail::vector<Owned<cl_event>> events_;
+    nofail::vector<double> enqueued_at_;
     std::size_t completed_ = 0;
 };
 

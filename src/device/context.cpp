@@ -85,9 +85,7 @@ Owned<cl_program> Context::compile_once(const std::string& text, const std::stri
     auto program = create(CLSCHED_CALL(clCreateProgramWithSource), get(), 1U, &start, &length);
     const cl_int code =
         clBuildProgram(program.get(), 1, &facts_.id, options.c_str(), nullptr, nullptr);
-    // NVIDIA gives CL_INVALID_BINARY for a function that is declared and never defined.
-    if (code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS ||
-        code == CL_COMPILER_NOT_AVAILABLE || code == CL_INVALID_BINARY) {
+    if (quirks::blames_the_program(code)) {
         const auto log = query<std::string>(CLSCHED_CALL(clGetProgramBuildInfo), program.get(),
                                             facts_.id, CL_PROGRAM_BUILD_LOG);
         throw BuildError(code == CL_BUILD_PROGRAM_FAILURE && !log.empty()

@@ -11,8 +11,6 @@
 namespace clsched::device {
 namespace {
 
-/// Also bounds how long a closing gate waits.
-constexpr std::uint64_t part_bytes = 512 * kib;
 constexpr std::uint64_t quick_bytes = 128 * kib;
 
 /// Writes past the cache, for large results: they would push staging out of it, and an ordinary
@@ -42,7 +40,8 @@ void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 /// name memory that has gone.
 void prefetch(const Copy& copy) {
     constexpr std::uint64_t line = 64;
-    for (std::uint64_t at = 0; at < std::min(copy.bytes, 4 * kib); at += line) {
+    for (std::uint64_t at = 0; copy.host != nullptr && at < std::min(copy.bytes, 4 * kib);
+         at += line) {
         __builtin_prefetch(copy.host + at);
     }
 }
@@ -51,7 +50,10 @@ void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::b
                Direction direction) {
     Attempt& attempt = *copy.attempt;
     const auto move = [&] {
-        if (direction == Direction::up) {
+        if (copy.identity_of != nullptr) {
+            copy.identity_of->fill_with_identity({copy.first + from, copy.first + from + bytes},
+                                                 staging + copy.at + from);
+        } else if (direction == Direction::up) {
             std::memcpy(staging + copy.at + from, copy.host + from, bytes);
         } else if (attempt.won && copy.bytes >= largest_piece / 2) {
             stream_bytes(copy.host + from, staging + copy.at + from, bytes);
@@ -92,10 +94,10 @@ void copy_now(std::span<const Copy> copies, std::byte* staging, Direction direct
 }
 
 void copy_in_parallel(std::span<const Copy> copies, std::byte* staging, Direction direction,
-                      support::Threads& threads, std::function<void()> done) {
+                      support::Threads& threads, const nofail::Function& done) {
     // Only small arrays are ever packed together.
     if (copies.size() > 1) {
-        threads.post([=, done = std::move(done)] {
+        threads.post([=] {
             copy_now(copies, staging, direction);
             done();
         });
@@ -107,28 +109,7 @@ void copy_in_parallel(std::span<const Copy> copies, std::byte* staging, Directio
         [=](std::uint64_t from, std::uint64_t bytes) {
             copy_part(copy, from, bytes, staging, direction);
         },
-        std::move(done));
-}
-
-void spread(std::uint64_t total, support::Threads& threads,
-            std::function<void(std::uint64_t, std::uint64_t)> copy, std::function<void()> done) {
-    struct Shared {
-        std::atomic<std::uint64_t> parts_left;
-        std::function<void(std::uint64_t, std::uint64_t)> copy;
-        std::function<void()> done;
-    };
-    const auto shared = std::make_shared<Shared>();
-    shared->parts_left = divide_up(total, part_bytes);
-    shared->copy = std::move(copy);
-    shared->done = std::move(done);
-    for (std::uint64_t from = 0; from < total; from += part_bytes) {
-        threads.post([=] {
-            shared->copy(from, std::min(part_bytes, total - from));
-            if (--shared->parts_left == 0) {
-                shared->done();
-            }
-        });
-    }
+        done);
 }
 
 } // namespace clsched::device

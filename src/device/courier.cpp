@@ -16,6 +16,11 @@ using ErrandKind = plan::Errand::Kind;
 /// Enough to keep the copy threads and the link busy. An errand with none may always have one, so
 /// that a halo does not wait for staging behind a whole array.
 constexpr std::size_t most_parcels = 12;
+/// A parcel that comes from the reserve. All that may be out at once fit it.
+constexpr std::uint64_t lean_parcel = 64 * kib;
+/// A transfer that a driver refuses for want of host memory is offered again for this long, since
+/// giving up the context would lose every buffer in it.
+constexpr plan::Seconds patience_with_the_host = 2;
 
 } // namespace
 
@@ -50,6 +55,13 @@ bool Courier::advance() {
         try {
             done = step(*trip);
         } catch (const DriverError& error) {
+            trip->short_since = std::min(trip->short_since, support::now());
+            if (error.code == CL_OUT_OF_HOST_MEMORY &&
+                trip->errand->order.kind != ErrandKind::allocate &&
+                support::now() < trip->short_since + patience_with_the_host) {
+                ++trip;
+                continue;
+            }
             const bool shortage =
                 error.out_of_memory() ||
                 (quirks::may_mean_no_memory(error.code) && equipment_.context->still_works());
@@ -61,8 +73,6 @@ bool Courier::advance() {
             equipment_.memory.close_window(trip->errand->order.window.id);
             equipment_.memory.trim();
             refused = true;
-        } catch (const std::bad_alloc&) {
-            fail(*trip, DriverError("the host's allocator", CL_OUT_OF_HOST_MEMORY));
         }
         if (done || refused) {
             const std::shared_ptr<Errand> errand = std::move(trip->errand);
@@ -100,8 +110,10 @@ void Courier::fail(const Trip& trip, const DriverError& error) const {
     const ErrandKind kind = trip.errand->order.kind;
     const char* stage = kind == ErrandKind::write_back ? "download" : "upload";
     Failure failure;
-    failure.reason = fmt::format("the {} of a Buffer failed: {}",
-                                 kind == ErrandKind::allocate ? "allocation" : stage, error.what());
+    failure.reason = nofail::text([&] {
+        return fmt::format("the {} of a Buffer failed: {}",
+                           kind == ErrandKind::allocate ? "allocation" : stage, error.what());
+    });
     if (kind == ErrandKind::allocate && error.out_of_memory()) {
         failure.out_of_memory = equipment_.memory.allocated();
         failure.errand = trip.errand->order;
@@ -132,16 +144,23 @@ bool Courier::allocate(Trip& trip) {
             return false;
         }
         // Drivers allocate at a buffer's first use, when a shortage would be much harder to undo.
-        Parcel& parcel = trip.parcels.emplace_back();
-        ++parcels_out_;
-        parcel.block = equipment_.upload_staging.acquire(1);
-        parcel.bytes = 1;
-        send(trip, parcel);
+        send(trip, add_parcel(trip, equipment_.upload_staging, 1));
         return false;
     }
     trip.window->proven = trip.commands.done();
     parcels_out_ -= trip.commands.done() ? 1U : 0U;
     return trip.commands.done();
+}
+
+Courier::Parcel& Courier::add_parcel(Trip& trip, Staging& staging, std::uint64_t most) {
+    Parcel& parcel = trip.parcels.emplace_back();
+    ++parcels_out_;
+    parcel.at = trip.packed_bytes;
+    parcel.block = staging.acquire(most);
+    parcel.bytes = parcel.block ? most : std::min(most, lean_parcel);
+    parcel.unpinned.resize(parcel.block ? 0 : parcel.bytes);
+    trip.packed_bytes += parcel.bytes;
+    return parcel;
 }
 
 /// Null if there is no more to pack, or no room.
@@ -151,28 +170,22 @@ Courier::Parcel* Courier::pack(Trip& trip, Staging& staging) {
         parcels_out_ >= 2 * most_parcels) {
         return nullptr;
     }
-    Parcel& parcel = trip.parcels.emplace_back();
-    ++parcels_out_;
-    parcel.at = trip.packed_bytes;
-    parcel.bytes = std::min(left, largest_piece);
-    parcel.block = staging.acquire(parcel.bytes);
-    trip.packed_bytes += parcel.bytes;
-    return &parcel;
+    return &add_parcel(trip, staging, std::min(left, largest_piece));
 }
 
-void Courier::send(Trip& trip, const Parcel& parcel) {
+void Courier::send(Trip& trip, Parcel& parcel) {
     const plan::Errand& order = trip.errand->order;
     const std::uint64_t offset = order.bytes.begin - order.window.begin + parcel.at;
     const bool down = order.kind == ErrandKind::write_back;
     // Not the read queue, where a batch's results may be waiting for a kernel.
     cl_command_queue queue = down ? equipment_.return_queue() : equipment_.write_queue.get();
     cl_mem memory = trip.window->memory.get();
-    trip.commands.add(down
-                          ? enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue, memory,
-                                    cl_bool{CL_FALSE}, offset, parcel.bytes, parcel.block->data())
-                          : enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr, queue, memory,
-                                    cl_bool{CL_FALSE}, offset, parcel.bytes, parcel.block->data()));
+    trip.commands.add(down ? enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue, memory,
+                                     cl_bool{CL_FALSE}, offset, parcel.bytes, parcel.data())
+                           : enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr, queue, memory,
+                                     cl_bool{CL_FALSE}, offset, parcel.bytes, parcel.data()));
     check(clFlush(queue), "clFlush");
+    trip.short_since = plan::never;
     if (equipment_.settings.callbacks) {
         equipment_.doorbell->ring_after(trip.commands.last());
     }
@@ -181,7 +194,7 @@ void Courier::send(Trip& trip, const Parcel& parcel) {
 void Courier::copy(Trip& trip, Parcel& parcel) {
     Errand& errand = *trip.errand;
     std::byte* host = errand.host.get() + errand.order.bytes.begin + parcel.at;
-    std::byte* staging = parcel.block->data();
+    std::byte* staging = parcel.data();
     const bool down = errand.order.kind == ErrandKind::write_back;
     const auto copy_part = [=, &errand](std::uint64_t from, std::uint64_t bytes) {
         errand.gate.pass([&] {
@@ -205,18 +218,19 @@ void Courier::copy(Trip& trip, Parcel& parcel) {
         copied();
         return;
     }
-    ++copies_running_;
+    ++*copies_running_;
     spread(parcel.bytes, *equipment_.settings.copiers, copy_part,
-           [this, copied, doorbell = equipment_.doorbell] {
+           [copied, running = copies_running_, doorbell = equipment_.doorbell] {
+               // The worker may destroy the courier from here on.
                copied();
-               --copies_running_;
+               --*running;
                doorbell->ring();
            });
 }
 
 bool Courier::fetch(Trip& trip) {
     for (; trip.finished < trip.commands.completed(); ++trip.finished, --parcels_out_) {
-        trip.parcels[trip.finished].block = nullptr;
+        trip.parcels[trip.finished].release();
     }
     while (Parcel* parcel = pack(trip, equipment_.upload_staging)) {
         copy(trip, *parcel);
@@ -235,10 +249,11 @@ bool Courier::write_back(Trip& trip) {
     }
     for (; trip.finished < trip.copying && trip.parcels[trip.finished].copied;
          ++trip.finished, --parcels_out_) {
-        trip.parcels[trip.finished].block = nullptr;
+        trip.parcels[trip.finished].release();
     }
-    while (const Parcel* parcel = pack(trip, equipment_.download_staging)) {
-        send(trip, *parcel);
+    while (trip.commands.size() < trip.parcels.size() ||
+           pack(trip, equipment_.download_staging) != nullptr) {
+        send(trip, trip.parcels[trip.commands.size()]);
     }
     return trip.packed_bytes == trip.errand->order.bytes.size() &&
            trip.finished == trip.parcels.size();
@@ -252,7 +267,7 @@ bool Courier::has_arrivals() const {
 }
 
 Activity Courier::activity() const {
-    Activity activity = copies_running_ > 0 ? Activity::running : Activity::ended;
+    Activity activity = *copies_running_ > 0 ? Activity::running : Activity::ended;
     for (const Trip& trip : trips_) {
         activity = std::min(activity, trip.commands.activity());
     }

@@ -2,10 +2,9 @@
 
 #include "device/commands.hpp"
 #include "device/equipment.hpp"
+#include "support/nofail.hpp"
 
 #include <atomic>
-#include <deque>
-#include <list>
 #include <memory>
 
 namespace clsched::device {
@@ -33,7 +32,15 @@ public:
 
 private:
     struct Parcel {
+        [[nodiscard]] std::byte* data() { return block ? block->data() : unpinned.data(); }
+        void release() {
+            block = nullptr;
+            unpinned = nofail::vector<std::byte>();
+        }
+
         std::shared_ptr<PinnedBlock> block;
+        /// In place of `block`, when the host has no memory for one.
+        nofail::vector<std::byte> unpinned;
         std::uint64_t at = 0;
         std::uint64_t bytes = 0;
         std::atomic<bool> copied = false;
@@ -44,28 +51,33 @@ private:
 
         std::shared_ptr<Errand> errand;
         std::shared_ptr<Buffer> window;
-        std::deque<Parcel> parcels;
+        nofail::deque<Parcel> parcels;
         Commands commands;
         /// Counts of parcels.
         std::size_t copying = 0;
         std::size_t finished = 0;
         std::uint64_t packed_bytes = 0;
+        /// Since when the driver has had no host memory to take its next command.
+        plan::Seconds short_since = plan::never;
     };
 
     bool step(Trip& trip);
     bool allocate(Trip& trip);
     bool fetch(Trip& trip);
     bool write_back(Trip& trip);
+    Parcel& add_parcel(Trip& trip, Staging& staging, std::uint64_t most);
     Parcel* pack(Trip& trip, Staging& staging);
-    void send(Trip& trip, const Parcel& parcel);
+    void send(Trip& trip, Parcel& parcel);
     void copy(Trip& trip, Parcel& parcel);
     void trace_commands(const Trip& trip, std::size_t first);
     [[noreturn]] void fail(const Trip& trip, const DriverError& error) const;
 
     Equipment& equipment_;
-    std::list<Trip> trips_;
+    nofail::list<Trip> trips_;
     std::size_t parcels_out_ = 0;
-    std::atomic<std::size_t> copies_running_ = 0;
+    /// Shared with the copy threads, which count a copy off after its errand may have ended.
+    std::shared_ptr<std::atomic<std::size_t>> copies_running_ =
+        nofail::make_shared<std::atomic<std::size_t>>(0);
 };
 
 } // namespace clsched::device

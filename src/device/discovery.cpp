@@ -1,12 +1,16 @@
 #include "device/discovery.hpp"
 
 #include "device/quirks.hpp"
+#include "support/bytes.hpp"
+#include "support/fork.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <mutex>
 #include <set>
+
+#include <unistd.h>
 
 namespace clsched::device {
 namespace {
@@ -18,6 +22,9 @@ constexpr cl_device_info pci_bus_id_nv = 0x4008;
 constexpr cl_device_info pci_slot_id_nv = 0x4009;
 constexpr cl_device_info pci_domain_id_nv = 0x400A;
 constexpr cl_device_info topology_amd = 0x4037;
+constexpr cl_device_info board_name_amd = 0x4038;
+constexpr cl_device_info free_memory_amd = 0x4039;
+constexpr const char* amd_queries = "cl_amd_device_attribute_query";
 constexpr cl_int platform_not_found_khr = -1001;
 
 template <class T>
@@ -42,29 +49,57 @@ std::string uuid_of(cl_device_id device) {
     return uuid == Uuid{} ? "" : std::string(uuid.begin(), uuid.end());
 }
 
-std::string pci_address_of(cl_device_id device) {
-    const auto address = [](unsigned domain, unsigned bus, unsigned slot, unsigned function) {
-        const bool unset = (domain | bus | slot | function) == 0;
-        return unset ? "" : fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, slot, function);
+void read_pci_address(Facts& facts) {
+    cl_device_id device = facts.id;
+    const auto set = [&](std::optional<unsigned> domain, unsigned bus, unsigned slot,
+                         unsigned function) {
+        if ((domain.value_or(0) | bus | slot | function) != 0) {
+            facts.pci_domain = domain;
+            facts.pci_address = fmt::format("{:02x}:{:02x}.{}", bus, slot, function);
+        }
     };
-    if (const auto pci =
-            try_ask<std::array<cl_uint, 4>>(device, "cl_khr_pci_bus_info", pci_bus_info_khr)) {
-        return address((*pci)[0], (*pci)[1], (*pci)[2], (*pci)[3]);
-    }
     const auto ask_nvidia = [&](cl_device_info what) {
         return try_ask<cl_uint>(device, "cl_nv_device_attribute_query", what);
     };
-    if (const auto bus = ask_nvidia(pci_bus_id_nv)) {
+    if (const auto pci =
+            try_ask<std::array<cl_uint, 4>>(device, "cl_khr_pci_bus_info", pci_bus_info_khr)) {
+        set((*pci)[0], (*pci)[1], (*pci)[2], (*pci)[3]);
+    } else if (const auto bus = ask_nvidia(pci_bus_id_nv)) {
         const cl_uint slot = ask_nvidia(pci_slot_id_nv).value_or(0);
-        return address(ask_nvidia(pci_domain_id_nv).value_or(0), *bus, slot >> 3U, slot & 7U);
+        set(ask_nvidia(pci_domain_id_nv), *bus, slot >> 3U, slot & 7U);
+    } else if (const auto amd =
+                   try_ask<std::array<cl_uchar, 24>>(device, amd_queries, topology_amd);
+               amd && (*amd)[0] == 1) {
+        // The last three bytes of cl_device_topology_amd, when its first says "PCIe".
+        set(std::nullopt, (*amd)[21], (*amd)[22], (*amd)[23]);
     }
-    // The last three bytes of cl_device_topology_amd, when its first says "PCIe".
-    if (const auto amd = try_ask<std::array<cl_uchar, 24>>(device, "cl_amd_device_attribute_query",
-                                                           topology_amd);
-        amd && (*amd)[0] == 1) {
-        return address(0, (*amd)[21], (*amd)[22], (*amd)[23]);
+}
+
+/// Zero where it cannot be told.
+std::uint64_t host_memory() {
+#ifdef _SC_PHYS_PAGES
+    return static_cast<std::uint64_t>(std::max(sysconf(_SC_PHYS_PAGES), 0L)) *
+           static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+#else
+    return 0;
+#endif
+}
+
+void read_amd_facts(Facts& facts) {
+    // ROCm calls a card by its instruction set, such as "gfx1030".
+    const auto board = try_ask<std::array<char, 256>>(facts.id, amd_queries, board_name_amd);
+    if (const std::string name = board ? board->data() : "";
+        !name.empty() && name != facts.info.name) {
+        facts.info.name += " (" + name + ')';
     }
-    return "";
+    if (quirks::understates_shared_memory(facts)) {
+        facts.info.memory_bytes = std::max(facts.info.memory_bytes, host_memory() / 2);
+        facts.largest_allocation = std::max(facts.largest_allocation, host_memory() / 2);
+    } else if (const auto free =
+                   try_ask<std::array<std::size_t, 2>>(facts.id, amd_queries, free_memory_amd);
+               free && (*free)[0] > 0) {
+        facts.free_memory = (*free)[0] * kib;
+    }
 }
 
 /// Every device of `quirks::hangs_when_disconnected` that the process has seen.
@@ -110,6 +145,8 @@ void read_facts(Facts& facts) {
     facts.info.memory_bytes = ask<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
     facts.device_version = ask<std::string>(id, CL_DEVICE_VERSION);
     facts.driver_version = ask<std::string>(id, CL_DRIVER_VERSION);
+    facts.extensions = ask<std::string>(id, CL_DEVICE_EXTENSIONS);
+    facts.vendor_id = ask<cl_uint>(id, CL_DEVICE_VENDOR_ID);
     facts.unified_memory = ask<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
     facts.dedicated_local_memory =
         ask<cl_device_local_mem_type>(id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
@@ -130,7 +167,8 @@ void read_facts(Facts& facts) {
         facts.info.name += " (remote)";
     } else {
         facts.uuid = uuid_of(id);
-        facts.pci_address = pci_address_of(id);
+        read_pci_address(facts);
+        read_amd_facts(facts);
     }
 }
 
@@ -187,16 +225,25 @@ void add_platform(cl_platform_id platform, Inventory& inventory) {
 /// Names prove nothing, since identical cards share them, and one platform never lists a card
 /// twice.
 bool same_card(const Facts& a, const Facts& b) {
-    return a.platform != b.platform && ((!a.uuid.empty() && a.uuid == b.uuid) ||
-                                        (!a.pci_address.empty() && a.pci_address == b.pci_address));
+    const bool same_domain =
+        a.pci_domain && b.pci_domain ? a.pci_domain == b.pci_domain : a.vendor_id == b.vendor_id;
+    return a.platform != b.platform &&
+           ((!a.uuid.empty() && a.uuid == b.uuid) ||
+            (!a.pci_address.empty() && a.pci_address == b.pci_address && same_domain));
 }
 
 std::vector<Facts> number_cards(std::vector<Facts> found) {
     std::vector<Facts> cards;
     std::vector<Facts> repeats;
     for (Facts& facts : found) {
-        const auto card = std::ranges::find_if(
-            cards, [&](const Facts& other) { return same_card(facts, other); });
+        // Cards in different domains may look alike, but each appears once on a platform.
+        const auto card = std::ranges::find_if(cards, [&](const Facts& other) {
+            return same_card(facts, other) &&
+                   std::ranges::none_of(repeats, [&](const Facts& repeat) {
+                       return repeat.platform == facts.platform &&
+                              &cards[*repeat.same_as] == &other;
+                   });
+        });
         if (card == cards.end()) {
             cards.push_back(std::move(facts));
             continue;
@@ -230,6 +277,11 @@ bool is_disconnected(const Facts& device) {
 }
 
 Inventory discover() {
+    // A driver's threads stay behind in a fork, and its calls then wait for them for ever.
+    static const support::ProcessMark first_user;
+    if (first_user.is_forked()) {
+        return {{}, {{"every platform", after_fork}}};
+    }
     // PoCL lets a second thread see its devices while the first is still initialising them.
     static std::mutex one_at_a_time;
     const std::scoped_lock lock(one_at_a_time);

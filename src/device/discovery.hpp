@@ -24,6 +24,10 @@ Inventory discover();
 
 /// Of `quirks::hangs_when_disconnected`, and false for any other device. It never blocks.
 bool is_disconnected(const Facts& device);
+inline constexpr const char* after_fork =
+    "this process is a fork of one that had used OpenCL, which drivers do not survive; fork before "
+    "the first call to clsched, or start workers as new programs, with exec or spawn";
+
 inline constexpr const char* disconnected =
     "the connection to a server is lost, which ends the session on all of them";
 

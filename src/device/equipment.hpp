@@ -7,12 +7,11 @@
 #include "device/quirks.hpp"
 #include "device/staging.hpp"
 #include "device/tracer.hpp"
+#include "support/nofail.hpp"
 #include "support/threads.hpp"
 
 #include <atomic>
 #include <memory>
-#include <unordered_map>
-#include <vector>
 
 namespace clsched::device {
 
@@ -80,7 +79,7 @@ struct Equipment {
     std::shared_ptr<Doorbell> doorbell;
 
     Owned<cl_command_queue> write_queue;
-    std::vector<ExecQueue> exec_queues;
+    nofail::vector<ExecQueue> exec_queues;
     Owned<cl_command_queue> read_queue;
     Owned<cl_command_queue> made_return_queue;
     /// A batch of this epoch has been dropped.
@@ -92,7 +91,7 @@ struct Equipment {
     Memory memory;
     Staging upload_staging;
     Staging download_staging;
-    std::unordered_map<work::ProgramId, std::shared_ptr<BuiltProgram>> programs;
+    nofail::unordered_map<work::ProgramId, std::shared_ptr<BuiltProgram>> programs;
 };
 
 } // namespace clsched::device

@@ -24,6 +24,11 @@ void Flight::advance(Turn& turn) {
     } catch (const std::bad_alloc&) {
         handle(DriverError("the host's allocator", CL_OUT_OF_HOST_MEMORY));
     }
+    // What is left of a batch that was cut short goes on at once.
+
+    if (stage_ == Stage::launching && unlaunched_.empty()) {
+        equipment_.doorbell->ring();
+    }
     if (stage_ == Stage::dropping) {
         equipment_.broken_epoch = std::max(equipment_.broken_epoch, batch_->epoch);
         turn.must_drop |= !lease_.empty();
@@ -114,16 +119,24 @@ bool Flight::waits_for_device() const {
     return stage_ == Stage::dropping || !writes_.done() || !kernels_.done() || !reads_.done();
 }
 
-void Flight::find_host_side(Move& move, Staging& staging) {
+bool Flight::find_host_side(Move& move, Staging& staging) {
     const Transfer& transfer = move.transfer;
+    if (move.host != nullptr) {
+        return true;
+    }
     if (transfer.direct) {
         move.host = layout_->copies_of(transfer).front().host;
     } else if (const Pages& backing = lease_[transfer.slot]->backing) {
         move.host = backing.get() + transfer.offset;
     } else {
         move.block = staging.acquire(transfer.bytes);
-        move.host = move.block->data();
+        // Its other owner is the pool.
+        if (!move.block && spare_staging_.use_count() == 2) {
+            move.block = spare_staging_;
+        }
+        move.host = move.block ? move.block->data() : nullptr;
     }
+    return move.host != nullptr;
 }
 
 void Flight::start_copy(Move& move, Direction direction) {

@@ -3,14 +3,13 @@
 #include "device/commands.hpp"
 #include "device/copying.hpp"
 #include "device/equipment.hpp"
+#include "support/nofail.hpp"
 
 #include <boost/container/flat_map.hpp>
 
 #include <atomic>
-#include <deque>
 #include <memory>
 #include <optional>
-#include <vector>
 
 namespace clsched::device {
 
@@ -116,7 +115,8 @@ private:
     void step(Turn& turn);
     void leave_turn(Turn& turn) const;
     void poll(Turn& turn);
-    void find_host_side(Move& move, Staging& staging);
+    /// False if the host has no memory for staging.
+    bool find_host_side(Move& move, Staging& staging);
     void start_copy(Move& move, Direction direction);
     void copy_ended(Move& move, Direction direction);
 
@@ -125,6 +125,7 @@ private:
     const BuiltKernel* keep_kernel(const work::Step& step);
     bool lay_out();
     void plan_moves();
+    void secure_download_staging();
     void upload(Turn& turn);
 
     // In flight_launch.cpp.
@@ -151,17 +152,18 @@ private:
 
     // In flight_trace.cpp. Only if there is a tracer.
     [[nodiscard]] trace::Slice slice_of(trace::Category category, const Transfer& transfer) const;
-    void trace_transfers(const Commands& commands, const std::deque<Move>& moves,
-                         trace::Category category, std::vector<Traced>& slices) const;
-    void trace_kernels(std::vector<Traced>& slices) const;
-    [[nodiscard]] std::vector<Traced> trace_commands() const;
-    void record(std::vector<Traced>& slices) const;
+    void trace_transfers(const Commands& commands, const nofail::deque<Move>& moves,
+                         trace::Category category, nofail::vector<Traced>& slices) const;
+    void trace_kernels(nofail::vector<Traced>& slices) const;
+    [[nodiscard]] nofail::vector<Traced> trace_commands() const;
+    void record(nofail::vector<Traced>& slices) const;
     void trace_lease(bool granted);
 
     // In flight_trouble.cpp.
     void handle(const DriverError& error);
     void run_out_of_memory(const DriverError& error);
     void refuse(std::size_t position, Refusal refusal);
+    bool cut_short(const Refusal* refusal);
     void finish_dropping();
     [[nodiscard]] std::optional<Refusal> refusal_for_launch(const DriverError& error) const;
     [[nodiscard]] bool is_shortage(const DriverError& error) const;
@@ -176,10 +178,15 @@ private:
     std::optional<Layout> layout_;
     Lease lease_;
     /// A job that has ended may lose its programs while a library step holds its flight up.
-    boost::container::flat_map<work::ProgramId, std::shared_ptr<BuiltProgram>> programs_;
+    boost::container::flat_map<
+        work::ProgramId, std::shared_ptr<BuiltProgram>, std::less<>,
+        nofail::Allocator<std::pair<work::ProgramId, std::shared_ptr<BuiltProgram>>>>
+        programs_;
 
-    std::deque<Move> uploads_;
-    std::deque<Move> downloads_;
+    nofail::deque<Move> uploads_;
+    nofail::deque<Move> downloads_;
+    /// What streamed results fall back on when the host has no more memory.
+    std::shared_ptr<PinnedBlock> spare_staging_;
     std::size_t uploads_staged_ = 0;
     std::size_t uploads_released_ = 0;
     std::size_t downloads_copying_ = 0;
@@ -189,12 +196,12 @@ private:
     Commands kernels_{"clEnqueueNDRangeKernel", equipment_.tracer.has_value()};
     Commands reads_{"clEnqueueReadBuffer", equipment_.tracer.has_value()};
     /// One for each of `kernels_`.
-    std::vector<Launched> launched_;
+    nofail::vector<Launched> launched_;
     Equipment::ExecQueue* exec_queue_ = nullptr;
     /// When it first found no memory, if it is traced.
     plan::Seconds short_since_ = 0;
     /// The attempts that are left to launch, the next one last, and how far that one has got.
-    std::vector<std::size_t> unlaunched_;
+    nofail::vector<std::size_t> unlaunched_;
     std::size_t next_step_ = 0;
     /// The upload that the next command must wait for.
     cl_event after_ = nullptr;

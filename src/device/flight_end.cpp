@@ -53,7 +53,13 @@ void Flight::send_reads() {
     while (reads_.size() < downloads_.size() &&
            (!streams_ || reads_.size() < downloads_released_ + download_window)) {
         Move& move = downloads_[reads_.size()];
-        find_host_side(move, equipment_.download_staging);
+        if (!find_host_side(move, equipment_.download_staging)) {
+            // The spare block is free again once the piece that it holds has been copied.
+            if (streams_) {
+                break;
+            }
+            throw std::bad_alloc();
+        }
         reads_.add(enqueue(CLSCHED_CALL(clEnqueueReadBuffer),
                            reads_.size() == 0 ? kernels_.last() : nullptr, queue,
                            lease_[move.transfer.slot]->memory.get(), cl_bool{CL_FALSE},
@@ -84,7 +90,7 @@ void Flight::deliver() {
     for (const std::shared_ptr<Buffer>& buffer : lease_) {
         buffer->proven = true;
     }
-    std::vector<Traced> slices = equipment_.tracer ? trace_commands() : std::vector<Traced>();
+    nofail::vector<Traced> slices = equipment_.tracer ? trace_commands() : nofail::vector<Traced>();
     // No driver is called from here on, so a device that hangs cannot hold these results back.
     claim(plan::Hold::secured);
     record(slices);

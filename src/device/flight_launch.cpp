@@ -72,6 +72,9 @@ void Flight::launch() {
         take_detours(true);
     }
     position_ = 0;
+    if (unwatched_kernels_) {
+        watch(enqueue(CLSCHED_CALL(clEnqueueMarkerWithWaitList), nullptr, queue));
+    }
     if (exec_queue_->receipts && kernels_.size() > 0) {
         receipts_.emplace(Receipts{exec_queue_->launches, 0});
         watch(enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue,
@@ -95,8 +98,9 @@ void Flight::check_receipts() {
     const Receipts receipts = *std::exchange(receipts_, std::nullopt);
     if (receipts.counted != receipts.due) {
         Failure failure;
-        failure.reason = "the kernel failed: its server did not run it, and gave no reason; its "
-                         "work-groups or its memory may be too large there";
+        failure.reason =
+            nofail::text("the kernel failed: its server did not run it, and gave no reason; its "
+                         "work-groups or its memory may be too large there");
         failure.attempt = plan::AttemptId{batch_->id, 0};
         throw DeviceFailure(std::move(failure));
     }

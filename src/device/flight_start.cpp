@@ -34,6 +34,7 @@ void Flight::admit() {
     if (std::optional<Lease> lease = equipment_.memory.lease(layout_->slots, batch_->budget)) {
         lease_ = std::move(*lease);
         plan_moves();
+        secure_download_staging();
         stage_ = Stage::uploading;
     }
     if (equipment_.tracer) {
@@ -56,7 +57,7 @@ const BuiltKernel* Flight::keep_kernel(const work::Step& step) {
 /// False if the batch cannot run here.
 bool Flight::lay_out() {
     const Facts& device = equipment_.context->facts();
-    std::vector<bool> rebases(batch_->attempts.size(), true);
+    nofail::vector<bool> rebases(batch_->attempts.size(), true);
     for (std::size_t position = 0; position < rebases.size(); ++position) {
         const work::Work& work = batch_->attempts[position].work();
         for (std::size_t step = 0; step < work.steps.size(); ++step) {
@@ -132,12 +133,30 @@ void Flight::plan_moves() {
     overwrites_ |= streams_ && staged_in_place;
 }
 
+/// A batch that cannot be given back once it has run takes its staging while it still can.
+void Flight::secure_download_staging() {
+    if (streams_) {
+        spare_staging_ = equipment_.download_staging.acquire(largest_piece);
+        if (!spare_staging_) {
+            throw std::bad_alloc();
+        }
+    } else if (batch_->epoch != 0 || direct_ || borrows_) {
+        for (Move& move : downloads_) {
+            if (!find_host_side(move, equipment_.download_staging)) {
+                throw std::bad_alloc();
+            }
+        }
+    }
+}
+
 void Flight::upload(Turn& turn) {
     doing_ = "upload";
     while (turn.may_stage && uploads_staged_ < uploads_.size() &&
            equipment_.upload_staging.bytes_in_use() < upload_window) {
         Move& move = uploads_[uploads_staged_++];
-        find_host_side(move, equipment_.upload_staging);
+        if (!find_host_side(move, equipment_.upload_staging)) {
+            throw std::bad_alloc();
+        }
         start_copy(move, Direction::up);
     }
     if (!turn.may_send) {

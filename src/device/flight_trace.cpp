@@ -35,8 +35,8 @@ trace::Slice Flight::slice_of(Category category, const Transfer& transfer) const
     return slice;
 }
 
-void Flight::trace_transfers(const Commands& commands, const std::deque<Move>& moves,
-                             Category category, std::vector<Traced>& slices) const {
+void Flight::trace_transfers(const Commands& commands, const nofail::deque<Move>& moves,
+                             Category category, nofail::vector<Traced>& slices) const {
     for (std::size_t i = 0; i < commands.size(); ++i) {
         if (const auto times = equipment_.tracer->times_of(commands, i, batch_->assigned_at)) {
             Slice slice = slice_of(category, moves[i].transfer);
@@ -47,7 +47,7 @@ void Flight::trace_transfers(const Commands& commands, const std::deque<Move>& m
     }
 }
 
-void Flight::trace_kernels(std::vector<Traced>& slices) const {
+void Flight::trace_kernels(nofail::vector<Traced>& slices) const {
     std::optional<Tracer::Times> opening;
     const Attempt* counted = nullptr;
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
@@ -79,15 +79,15 @@ void Flight::trace_kernels(std::vector<Traced>& slices) const {
     }
 }
 
-std::vector<Flight::Traced> Flight::trace_commands() const {
-    std::vector<Traced> slices;
+nofail::vector<Flight::Traced> Flight::trace_commands() const {
+    nofail::vector<Traced> slices;
     trace_transfers(writes_, uploads_, Category::upload, slices);
     const std::size_t uploads = slices.size();
     trace_kernels(slices);
     const std::size_t kernels = slices.size() - uploads;
     trace_transfers(reads_, downloads_, Category::download, slices);
 
-    std::vector<Slice*> joined;
+    nofail::vector<Slice*> joined;
     for (const std::size_t i : {uploads - 1, kernels > 0 ? uploads : SIZE_MAX, uploads + kernels}) {
         if (i < slices.size()) {
             joined.push_back(&slices[i].first);
@@ -102,7 +102,7 @@ std::vector<Flight::Traced> Flight::trace_commands() const {
     return slices;
 }
 
-void Flight::record(std::vector<Traced>& slices) const {
+void Flight::record(nofail::vector<Traced>& slices) const {
     for (auto& [slice, attempt] : slices) {
         slice.items =
             attempt != nullptr && attempt->won ? attempt->work().items_in(attempt->indices) : 0;

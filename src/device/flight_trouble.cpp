@@ -18,8 +18,9 @@ constexpr unsigned shortages_to_refuse = 3;
 
 void Flight::handle(const DriverError& error) {
     const bool in_kernel = std::string_view(doing_) == "kernel";
-    if (polling_ && in_kernel) {
-        position_ = launched_.at(kernels_.completed()).position;
+    // All kernels have completed if it is the wait for their receipts that has failed.
+    if (polling_ && in_kernel && !kernels_.done()) {
+        position_ = launched_[kernels_.completed()].position;
     }
     if (!polling_ && in_kernel) {
         if (std::optional<Refusal> refusal = refusal_for_launch(error)) {
@@ -37,11 +38,12 @@ void Flight::handle(const DriverError& error) {
         run_out_of_memory(error);
         return;
     }
-    Failure failure{fmt::format("the {} failed: {}", doing_, error.what()),
-                    plan::AttemptId{batch_->id, position_},
-                    polling_ && in_kernel,
-                    {},
-                    {}};
+    Failure failure{
+        nofail::text([&] { return fmt::format("the {} failed: {}", doing_, error.what()); }),
+        plan::AttemptId{batch_->id, position_},
+        polling_ && in_kernel,
+        {},
+        {}};
     if (shortage) {
         failure.out_of_memory = equipment_.memory.allocated();
         failure.too_large = refusal_for_shortage(error);
@@ -58,10 +60,12 @@ std::optional<Refusal> Flight::refusal_for_launch(const DriverError& error) cons
     };
     if (quirks::may_mean_too_many_registers(error.code) &&
         std::ranges::any_of(work.steps, too_large) && equipment_.context->still_works()) {
-        return Refusal{errc::invalid_argument,
-                       fmt::format("{}, for a work-group larger than the driver allows this "
-                                   "kernel; use a smaller local size",
-                                   error.what())};
+        return Refusal{errc::invalid_argument, nofail::text([&] {
+                           return fmt::format(
+                               "{}, for a work-group larger than the driver allows this "
+                               "kernel; use a smaller local size",
+                               error.what());
+                       })};
     }
     return as_refusal(error, work);
 }
@@ -92,11 +96,12 @@ std::optional<Refusal> Flight::refusal_for_shortage(const DriverError& error) co
         ++batch_->attempts.front().loan->shortages < shortages_to_refuse) {
         return std::nullopt;
     }
-    return Refusal{
-        errc::out_of_memory,
-        fmt::format("it needs {} of device memory at once, and {} although the limit is {}",
-                    describe_bytes(needed_bytes()), error.what(),
-                    describe_bytes(equipment_.memory.limit()))};
+    return Refusal{errc::out_of_memory, nofail::text([&] {
+                       return fmt::format(
+                           "it needs {} of device memory at once, and {} although the limit is {}",
+                           describe_bytes(needed_bytes()), error.what(),
+                           describe_bytes(equipment_.memory.limit()));
+                   })};
 }
 
 std::uint64_t Flight::needed_bytes() const {
@@ -112,6 +117,9 @@ std::uint64_t Flight::needed_bytes() const {
 void Flight::run_out_of_memory(const DriverError& error) {
     equipment_.listener->ran_out(equipment_.memory.allocated() +
                                  (lease_.empty() ? needed_bytes() : 0));
+    if (cut_short(nullptr)) {
+        return;
+    }
     refusal_ = refusal_for_shortage(error);
     position_ = 0;
     short_of_memory_ = true;
@@ -120,8 +128,24 @@ void Flight::run_out_of_memory(const DriverError& error) {
 
 void Flight::refuse(std::size_t position, Refusal refusal) {
     position_ = position;
-    refusal_ = std::move(refusal);
-    stage_ = Stage::dropping;
+    if (!cut_short(&refusal)) {
+        refusal_ = std::move(refusal);
+        stage_ = Stage::dropping;
+    }
+}
+
+/// Lets the attempts before the present one finish, if they have begun to change their buffers and
+/// so cannot run again. False if there are none, or if a download would not spare the others.
+bool Flight::cut_short(const Refusal* refusal) {
+    if (stage_ != Stage::launching || batch_->epoch == 0 || position_ == 0 ||
+        batch_->touched == 0 || direct_) {
+        return false;
+    }
+    equipment_.broken_epoch = std::max(equipment_.broken_epoch, batch_->epoch);
+    equipment_.listener->cut_short(*batch_, position_, refusal);
+    unlaunched_.clear();
+    skipped_some_ = true;
+    return true;
 }
 
 void Flight::finish_dropping() {
@@ -178,11 +202,9 @@ Activity Flight::exposure() const {
 }
 
 void Flight::write_off() const {
-    for (const Attempt& attempt : batch_->attempts) {
-        for (const work::Array& array : attempt.work().arrays) {
-            if (array.pinned) {
-                array.pinned->written_off = true;
-            }
+    if (layout_) {
+        for (const std::shared_ptr<const PinnedBlock>& pin : layout_->pins) {
+            pin->written_off = true;
         }
     }
 }

@@ -16,6 +16,10 @@ inline constexpr std::string_view required_group_word = "reqd_work_group_size";
 struct KernelFacts {
     /// Types that are not built in are still unknown here.
     work::Signature signature;
+    /// Its name after the driver's own macros.
+    std::string entry;
+    /// As `CL_KERNEL_ATTRIBUTES` lists them.
+    std::string attributes;
     std::uint64_t local_bytes = 0;
 };
 
@@ -27,21 +31,12 @@ T ask_kernel(const Context& context, cl_kernel kernel, cl_kernel_work_group_info
     return query<T>(CLSCHED_CALL(clGetKernelWorkGroupInfo), kernel, context.facts().id, what);
 }
 
-/// Asks the compiler what a program's typedefs and structs are, since drivers give only their
-/// names. The answers come back as the `reqd_work_group_size` of empty kernels, so that nothing
-/// has to run on a device that may be busy for minutes.
-class TypeProbes {
-public:
-    /// `pointees` also asks about what pointers point to, which fails for an incomplete type.
-    TypeProbes(const std::vector<KernelFacts>& kernels, bool pointees);
+/// Zeros if it has none.
+work::Sizes required_group_of(const Context& context, cl_kernel kernel);
 
-    /// To be compiled after the user's text.
-    [[nodiscard]] std::string text() const;
-    void resolve(const Context& context, cl_program program,
-                 std::vector<KernelFacts>& kernels) const;
+std::vector<Owned<cl_kernel>> kernels_of(cl_program program);
 
-private:
-    std::vector<std::string> names_;
-};
+/// The type's name without its `*`; empty if it cannot be spelt, as for a pointer to an array.
+std::string element_name(const work::Parameter& parameter);
 
 } // namespace clsched::device

@@ -1,10 +1,11 @@
 #include "device/launch.hpp"
 
 #include "device/prelude.hpp"
+#include "device/quirks.hpp"
 #include "support/text.hpp"
 #include "work/geometry.hpp"
 
-#include <boost/container/small_vector.hpp>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -16,14 +17,24 @@ using work::Binding;
 std::optional<std::string> check_group(const work::Step& step, const BuiltKernel& kernel,
                                        const Facts& device) {
     const work::Sizes& group = step.group;
-    // NVIDIA says 256 for every kernel, and then runs larger groups if their registers fit. So
-    // only the device's own limit is final, and the launch decides the rest.
-    const bool fits = group[0] * group[1] * group[2] <= device.largest_group &&
-                      std::ranges::equal(group, device.largest_group_sides, std::less_equal{});
-    if (!fits) {
-        return fmt::format("a work-group of {} x {} x {} is past the device's limit of {} items; "
-                           "use a smaller local size",
-                           group[0], group[1], group[2], device.largest_group);
+    // NVIDIA says 256 for every kernel, and then runs larger groups if their registers fit. ROCm
+    // says 256 for the device, and runs what a kernel's attributes ask for. So only a size past
+    // both limits is refused here, and the launch decides the rest.
+    const bool kernel_decides =
+        kernel.signature->required_group[0] != 0 || quirks::understates_largest_group(device);
+    const std::uint64_t largest =
+        std::max(device.largest_group, kernel_decides ? kernel.signature->largest_group : 0);
+    const std::uint64_t items = group[0] * group[1] * group[2];
+    const bool sides_fit = std::ranges::equal(group, device.largest_group_sides, std::less_equal{});
+    if (items > largest || !sides_fit) {
+        return fmt::format(
+            "a work-group of {} x {} x {} is past the device's limit of {} items, and "
+            "of {} along each side; use a smaller local size{}",
+            group[0], group[1], group[2], largest, fmt::join(device.largest_group_sides, " x "),
+            quirks::understates_largest_group(device) && sides_fit &&
+                    items <= device.largest_group_sides[0]
+                ? ", or give the kernel that reqd_work_group_size"
+                : "");
     }
     std::uint64_t local = kernel.local_bytes;
     for (const Binding& binding : step.bindings) {
@@ -83,9 +94,11 @@ std::optional<Refusal> as_refusal(const DriverError& error, const work::Work& wo
     case CL_INVALID_ARG_SIZE:
     case CL_INVALID_ARG_VALUE:
     case CL_INVALID_SAMPLER:
-        return Refusal{errc::invalid_argument,
-                       fmt::format("kernel '{}': {}; check its local size and its arguments",
-                                   work.steps.front().signature->name, error.what())};
+        return Refusal{errc::invalid_argument, nofail::text([&] {
+                           return fmt::format(
+                               "kernel '{}': {}; check its local size and its arguments",
+                               work.steps.front().signature->name, error.what());
+                       })};
     default: return std::nullopt;
     }
 }
@@ -96,7 +109,7 @@ void set_arguments(const work::Work& work, const work::Step& step, const BuiltKe
     const auto set = [&](std::size_t size, const void* value) {
         check(clSetKernelArg(kernel.kernel.get(), position++, size, value), "clSetKernelArg");
     };
-    boost::container::small_vector<cl_long, 16> origins;
+    nofail::small_vector<cl_long, 16> origins;
     for (const Binding& binding : step.bindings) {
         if (binding.kind == Binding::Kind::array) {
             const Placement& placement = placements[binding.index];

@@ -16,8 +16,8 @@ struct Part {
     const work::Array* array = nullptr;
     work::Interval slice;
     std::size_t placement = 0;
-    std::byte* source = nullptr;
-    std::byte* target = nullptr;
+    /// For a reduction, where its result goes.
+    std::byte* host = nullptr;
 
     /// Uploads, then both, then downloads: this order makes each direction one run of bytes.
     [[nodiscard]] int rank() const {
@@ -45,11 +45,10 @@ public:
                 continue;
             }
             if (array.reduction) {
-                // The driver only reads an upload's source.
-                part.source = const_cast<std::byte*>(array.identity.data());
-                part.target = attempt.partials.emplace_back(array.bytes).data();
+
+                part.host = attempt.partials.emplace_back(array.bytes).data();
             } else if (array.host != nullptr) {
-                part.source = part.target = array.host + part.slice.begin;
+                part.host = array.host + part.slice.begin;
             }
             attempt.bytes_down += array.download ? part.slice.size() : 0;
 
@@ -101,6 +100,14 @@ private:
                part.slice.begin;
     }
 
+    /// `bytes` are of the part's slice.
+    void add_copy(const Part& part, bool up, work::Interval bytes, std::uint64_t at, bool replica) {
+        const bool fills = up && part.array->reduction;
+        layout_.copies.push_back({part.attempt, fills ? nullptr : part.host + bytes.begin, at,
+                                  bytes.size(), replica, part.array->in_place(),
+                                  fills ? part.array : nullptr, bytes.begin});
+    }
+
     void gather(std::size_t slot, bool up) {
         const auto moves = [&](const Part& part) {
             return part.slice.size() > 0 && (up ? part.array->upload : part.array->download);
@@ -113,8 +120,7 @@ private:
         for (const Part& part : packed_) {
             if (moves(part)) {
                 const std::uint64_t at = position(part) - transfer.offset;
-                layout_.copies.push_back({part.attempt, up ? part.source : part.target, at,
-                                          part.slice.size(), false, part.array->in_place()});
+                add_copy(part, up, {0, part.slice.size()}, at, false);
                 transfer.bytes = std::max(transfer.bytes, at + part.slice.size());
                 ++transfer.copy_count;
             }
@@ -173,7 +179,7 @@ private:
         }
         // A driver may compute on a copy, and only a read obliges it to write that back.
         if (array.download && part.slice.size() > 0) {
-            cut(part, part.target, true, false, layout_.downloads);
+            cut(part, false, true, false);
         }
     }
 
@@ -193,26 +199,29 @@ private:
         layout_.slots.push_back({replica ? Slot::Kind::replica : Slot::Kind::pooled,
                                  std::max<std::uint64_t>(at + part.slice.size(), 1), array.constant,
                                  part.attempt->loan->id, index});
-        const bool direct = array.pinned && array.pinned->is_pinned_for(device_) &&
+        std::shared_ptr<const PinnedBlock> pin = array.pinned.lock();
+        const bool direct = pin && !pin->released && pin->is_pinned_for(device_) &&
                             quirks::gains_from_pinning(device_);
+        if (direct) {
+            layout_.pins.push_back(std::move(pin));
+        }
         if (array.upload) {
-            cut(part, part.source, direct, replica, layout_.uploads);
+            cut(part, true, direct, replica);
         }
         if (array.download) {
-            cut(part, part.target, direct, false, layout_.downloads);
+            cut(part, false, direct, false);
         }
     }
 
-    void cut(const Part& part, std::byte* host, bool direct, bool replica,
-             std::vector<Transfer>& transfers) {
+    void cut(const Part& part, bool up, bool direct, bool replica) {
         const std::uint64_t total = part.slice.size();
         const std::uint64_t step = direct ? total : largest_piece;
         for (std::uint64_t done = 0; done < total; done += step) {
             const std::uint64_t bytes = std::min(step, total - done);
-            transfers.push_back({layout_.placements[part.placement].slot, position(part) + done,
-                                 bytes, direct, layout_.copies.size(), 1});
-            layout_.copies.push_back(
-                {part.attempt, host + done, 0, bytes, replica, part.array->in_place()});
+            (up ? layout_.uploads : layout_.downloads)
+                .push_back({layout_.placements[part.placement].slot, position(part) + done, bytes,
+                            direct, layout_.copies.size(), 1});
+            add_copy(part, up, {done, done + bytes}, 0, replica);
         }
     }
 
@@ -220,13 +229,13 @@ private:
     const Facts& device_;
     /// Those that no array has taken yet.
     std::span<const plan::Window> windows_;
-    std::vector<Part> packed_;
+    nofail::vector<Part> packed_;
     std::uint64_t packed_bytes_ = 0;
 };
 
 } // namespace
 
-Layout::Layout(Batch& batch, const Facts& device, const std::vector<bool>& rebases) {
+Layout::Layout(Batch& batch, const Facts& device, const nofail::vector<bool>& rebases) {
     Arranger arranger(*this, device, batch.windows);
     for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
         arranger.add(batch.attempts[i], rebases[i]);

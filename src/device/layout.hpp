@@ -5,10 +5,10 @@
 #include "device/batch.hpp"
 #include "device/facts.hpp"
 #include "support/bytes.hpp"
+#include "support/nofail.hpp"
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 namespace clsched::device {
 
@@ -56,6 +56,10 @@ struct Copy {
     bool replica = false;
     /// It overwrites an input.
     bool in_place = false;
+    /// Set for a reduction's upload, which has no `host`: it is this array's identity, from byte
+    /// `first` on.
+    const work::Array* identity_of = nullptr;
+    std::uint64_t first = 0;
 };
 
 /// One read or write command.
@@ -88,7 +92,7 @@ struct Detour {
 
 struct Layout {
     /// `rebases` says for each attempt whether all of its kernels take offsets.
-    Layout(Batch& batch, const Facts& device, const std::vector<bool>& rebases);
+    Layout(Batch& batch, const Facts& device, const nofail::vector<bool>& rebases);
 
     [[nodiscard]] std::span<const Placement> placements_of(std::size_t attempt) const {
         return std::span(placements).subspan(first_placement[attempt]);
@@ -97,13 +101,15 @@ struct Layout {
         return std::span(copies).subspan(transfer.first_copy, transfer.copy_count);
     }
 
-    std::vector<Slot> slots;
-    std::vector<Placement> placements;
-    std::vector<std::size_t> first_placement;
-    std::vector<Copy> copies;
-    std::vector<Transfer> uploads;
-    std::vector<Transfer> downloads;
-    std::vector<Detour> detours;
+    nofail::vector<Slot> slots;
+    nofail::vector<Placement> placements;
+    nofail::vector<std::size_t> first_placement;
+    nofail::vector<Copy> copies;
+    nofail::vector<Transfer> uploads;
+    nofail::vector<Transfer> downloads;
+    nofail::vector<Detour> detours;
+    /// The pinned memory that direct transfers use.
+    nofail::vector<std::shared_ptr<const PinnedBlock>> pins;
 };
 
 } // namespace clsched::device

@@ -153,7 +153,7 @@ std::uint64_t Memory::rounded(const Slot& slot) const {
 }
 
 std::shared_ptr<Buffer> Memory::allocate(const Slot& slot, std::uint64_t bytes) {
-    auto buffer = std::make_shared<Buffer>();
+    auto buffer = nofail::make_shared<Buffer>();
     const bool borrowed = slot.kind == Slot::Kind::borrowed;
     buffer->bytes = borrowed ? slot.bytes : bytes;
     if (!borrowed && quirks::shares_host_memory(context_->facts())) {

@@ -2,12 +2,11 @@
 
 #include "device/context.hpp"
 #include "device/layout.hpp"
+#include "support/nofail.hpp"
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
-#include <vector>
 
 namespace clsched::device {
 
@@ -26,7 +25,7 @@ struct Buffer {
 /// There would be room but for windows that the batch does not use, which the planner can evict.
 struct Crowded : std::exception {};
 
-using Lease = std::vector<std::shared_ptr<Buffer>>;
+using Lease = nofail::vector<std::shared_ptr<Buffer>>;
 
 /// A device's buffers, under one budget. A buffer is free again when its last lease is dropped.
 /// Only for the device's worker.
@@ -78,9 +77,9 @@ private:
     std::shared_ptr<const Context> context_;
     std::uint64_t limit_;
     /// Oldest first. Borrowed buffers are not here, as they take no memory.
-    std::vector<std::shared_ptr<Buffer>> pool_;
-    std::map<Key, std::shared_ptr<Buffer>> kept_;
-    std::map<plan::WindowId, Window> windows_;
+    nofail::vector<std::shared_ptr<Buffer>> pool_;
+    nofail::map<Key, std::shared_ptr<Buffer>> kept_;
+    nofail::map<plan::WindowId, Window> windows_;
     std::uint64_t window_bytes_ = 0;
 };
 

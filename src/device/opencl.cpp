@@ -79,8 +79,9 @@ std::string error_name(cl_int code) {
     return fmt::format("{} ({})", symbol_of(code), code);
 }
 
-DriverError::DriverError(const char* call, cl_int error_code)
-    : std::runtime_error(fmt::format("{} gave {}", call, error_name(error_code))),
-      code(error_code) {}
+DriverError::DriverError(const char* call, cl_int error_code) : code(error_code) {
+    fmt::format_to_n(message_.data(), message_.size() - 1, "{} gave {} ({})", call, symbol_of(code),
+                     code);
+}
 
 } // namespace clsched::device

@@ -9,6 +9,7 @@
 #endif
 #include <CL/cl.h>
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <stdexcept>
@@ -20,14 +21,20 @@ namespace clsched::device {
 /// Such as "CL_OUT_OF_RESOURCES (-5)".
 std::string error_name(cl_int code);
 
-struct DriverError : std::runtime_error {
+/// It allocates nothing, since it may be reporting that there is no memory.
+struct DriverError : std::exception {
     DriverError(const char* call, cl_int error_code);
+
+    [[nodiscard]] const char* what() const noexcept override { return message_.data(); }
 
     [[nodiscard]] bool out_of_memory() const {
         return code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY;
     }
 
     cl_int code;
+
+private:
+    std::array<char, 128> message_{};
 };
 
 inline void check(cl_int code, const char* call) {

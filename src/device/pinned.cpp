@@ -1,6 +1,8 @@
 #include "device/pinned.hpp"
 
 #include "device/quirks.hpp"
+#include "support/fork.hpp"
+#include "support/threads.hpp"
 
 #include <algorithm>
 #include <map>
@@ -34,11 +36,51 @@ bool overlaps_a_block(const std::byte* data, std::size_t bytes) {
            std::less{}(data, std::prev(after)->first + std::prev(after)->second->size());
 }
 
+void wait_until_unused(const std::shared_ptr<const PinnedBlock>& block) {
+    const auto wait_for_others = [&](const auto& shared) {
+        for (auto pause = std::chrono::microseconds(50);
+             shared.use_count() > 1 && !block->written_off;
+             pause = std::min(2 * pause, std::chrono::microseconds(5000))) {
+            std::this_thread::sleep_for(pause);
+        }
+    };
+
+    if (!support::Threads::is_any_current()) {
+        wait_for_others(block->users);
+    }
+    block->released = true;
+    // An attempt that lost its chunk may still be uploading after its job has ended.
+    wait_for_others(block);
+}
+
+/// Null if the driver has none.
+std::shared_ptr<void> allocate_shared_memory(const Context& context, std::size_t bytes) {
+    using Allocate =
+        void*(CL_API_CALL*)(cl_context, const cl_ulong*, std::size_t, cl_uint, cl_int*);
+    using Free = cl_int(CL_API_CALL*)(cl_context, void*);
+    const auto find = [&](const char* name) {
+        return clGetExtensionFunctionAddressForPlatform(context.facts().platform, name);
+    };
+    const auto allocate = reinterpret_cast<Allocate>(find("clHostMemAllocINTEL"));
+    const auto free = reinterpret_cast<Free>(find("clMemFreeINTEL"));
+    void* const data =
+        allocate != nullptr && free != nullptr
+            ? allocate(context.get(), nullptr, bytes, static_cast<cl_uint>(page_alignment), nullptr)
+            : nullptr;
+    if (data == nullptr) {
+        return nullptr;
+    }
+    return {data, [free, owner = context.get()](void* block) { free(owner, block); }};
+}
+
 } // namespace
 
 PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::size_t bytes)
     : context_(std::move(context)), size_(std::max<std::size_t>(bytes, 1)) {
-    if (context_) {
+    if (context_ && quirks::pins_through_shared_memory(context_->facts())) {
+        shared_ = allocate_shared_memory(*context_, size_);
+        data_ = static_cast<std::byte*>(shared_.get());
+    } else if (context_) {
         buffer_.reset(clCreateBuffer(context_->get(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
                                      size_, nullptr, nullptr));
     }
@@ -46,6 +88,7 @@ PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::size_t byt
         data_ = static_cast<std::byte*>(clEnqueueMapBuffer(context_->side_queue(), buffer_.get(),
                                                            CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                                            size_, 0, nullptr, nullptr, nullptr));
+        mapped_ = data_ != nullptr;
     }
     if (data_ == nullptr) {
         buffer_ = nullptr;
@@ -59,7 +102,7 @@ PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::size_t byt
 }
 
 PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::byte* data, std::size_t bytes)
-    : context_(std::move(context)), data_(data), size_(bytes), in_place_(true) {
+    : context_(std::move(context)), data_(data), size_(bytes) {
     buffer_ = create(CLSCHED_CALL(clCreateBuffer), context_->get(),
                      cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR}, bytes,
                      static_cast<void*>(data));
@@ -67,10 +110,15 @@ PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::byte* data
     std::byte first{};
     enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, context_->side_queue(), buffer_.get(),
             cl_bool{CL_TRUE}, std::size_t{0}, sizeof(first), &first);
+    if (quirks::pins_only_mapped_memory(context_->facts())) {
+        // For reading, so that the unmap copies nothing.
+        mapped_ = clEnqueueMapBuffer(context_->side_queue(), buffer_.get(), CL_TRUE, CL_MAP_READ, 0,
+                                     bytes, 0, nullptr, nullptr, nullptr) != nullptr;
+    }
 }
 
 PinnedBlock::~PinnedBlock() {
-    if (buffer_ && !in_place_) {
+    if (mapped_) {
         // Not waited for: the device may be dead. The driver frees the buffer after the unmap.
         clEnqueueUnmapMemObject(context_->side_queue(), buffer_.get(), data_, 0, nullptr, nullptr);
         clFlush(context_->side_queue());
@@ -83,7 +131,11 @@ bool PinnedBlock::is_pinned_for(const Facts& device) const {
 
 std::shared_ptr<void> allocate_pinned(std::shared_ptr<const Context> context, std::size_t bytes) {
     const auto block = std::make_shared<const PinnedBlock>(std::move(context), bytes);
-    std::shared_ptr<void> handle(block->data(), unregister);
+    std::shared_ptr<void> handle(block->data(), [process = support::ProcessMark()](void* start) {
+        if (!process.is_forked()) {
+            unregister(start);
+        }
+    });
     const std::scoped_lock lock(registry().mutex);
     registry().blocks.emplace(block->data(), block);
     return handle;
@@ -95,7 +147,7 @@ std::shared_ptr<void> pin_in_place(std::shared_ptr<const Context> context, std::
     static std::mutex one_at_a_time;
     const std::scoped_lock pinning(one_at_a_time);
     std::unique_lock lock(registry().mutex);
-    if (overlaps_a_block(data, bytes)) {
+    if (!quirks::can_pin_in_place(context->facts()) || overlaps_a_block(data, bytes)) {
         return nullptr;
     }
     lock.unlock();
@@ -107,13 +159,9 @@ std::shared_ptr<void> pin_in_place(std::shared_ptr<const Context> context, std::
     } catch (const DriverError&) {
         return nullptr;
     }
-    return {data, [owner = std::move(owner)](void* start) {
-                // An attempt that lost its chunk may still be uploading after its job has ended.
-                const std::shared_ptr<const PinnedBlock> block = unregister(start);
-                for (auto pause = std::chrono::microseconds(50);
-                     block.use_count() > 1 && !block->written_off;
-                     pause = std::min(2 * pause, std::chrono::microseconds(5000))) {
-                    std::this_thread::sleep_for(pause);
+    return {data, [owner = std::move(owner), process = support::ProcessMark()](void* start) {
+                if (!process.is_forked()) {
+                    wait_until_unused(unregister(start));
                 }
             }};
 }

@@ -27,6 +27,10 @@ public:
 
     /// A driver that has been given up holds it, and will never be heard to let go.
     mutable std::atomic<bool> written_off = false;
+    /// Its `Pin` is waiting for the last transfer to end, so no other may begin.
+    mutable std::atomic<bool> released = false;
+    /// Each job that may yet transfer it has a share.
+    const std::shared_ptr<const void> users = std::make_shared<char>();
 
 private:
     std::shared_ptr<const Context> context_;
@@ -34,14 +38,18 @@ private:
     Pages ordinary_;
     std::byte* data_ = nullptr;
     std::size_t size_ = 0;
-    bool in_place_ = false;
+    bool mapped_ = false;
+    /// Of `quirks::pins_through_shared_memory`.
+    std::shared_ptr<void> shared_;
 };
 
 /// A block for the application, which `find_pinned` knows for as long as the result lives.
 std::shared_ptr<void> allocate_pinned(std::shared_ptr<const Context> context, std::size_t bytes);
 
 /// The same for memory that the application owns. Dropping the result waits until no job or driver
-/// uses the block. Null if the memory cannot be pinned, or already is.
+/// uses the block. On a thread of the library, which those jobs may need, it only waits for the
+/// transfers under way, and later ones are staged. Null if the memory cannot be pinned, or already
+/// is.
 std::shared_ptr<void> pin_in_place(std::shared_ptr<const Context> context, std::byte* data,
                                    std::size_t bytes, std::shared_ptr<const void> owner);
 

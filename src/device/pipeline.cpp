@@ -42,7 +42,7 @@ plan::Seconds Pipeline::pump() {
             return advance();
         }
     } catch (const DeviceFailure& error) {
-        fail(*error.failure);
+        fail(std::move(*error.failure));
     }
     return clear_wreck();
 }

@@ -3,9 +3,9 @@
 #include "device/courier.hpp"
 #include "device/equipment.hpp"
 #include "device/flight.hpp"
+#include "support/nofail.hpp"
 
 #include <algorithm>
-#include <list>
 #include <memory>
 #include <optional>
 
@@ -42,7 +42,7 @@ private:
     plan::Seconds clear_wreck();
 
     Equipment equipment_;
-    std::list<Flight> flights_;
+    nofail::list<Flight> flights_;
     Courier courier_{equipment_};
     /// When one of each last moved on.
     plan::Seconds flights_since_ = 0;

@@ -5,6 +5,7 @@
 // the launch's global offset: three words of 31 bits, since NVIDIA truncates anything longer.
 
 #include "device/facts.hpp"
+#include "device/rewriting.hpp"
 #include "work/work.hpp"
 
 #include <array>
@@ -40,7 +41,10 @@ struct Variant {
 
 Variant variant_for(unsigned dimensions, const work::Sizes& unpadded, const work::Sizes& offset);
 
-std::string prelude(const Facts& device, const Variant& variant);
+/// Adds the job's work-item functions, and renames the driver's to them throughout the text and
+/// the build options. So the user's own macros and functions of those names mean what they did.
+void add_prelude(const Facts& device, const Variant& variant, Rewrite& rewrite,
+                 std::string& options);
 
 /// The global offset of a launch that starts at index `first` of the last dimension.
 std::array<std::size_t, 3> launch_offset(const work::Grid& grid, std::uint64_t first);

@@ -20,6 +20,14 @@ bool is_pocl(const Facts& facts) {
     return contains(facts.platform_version, "PoCL") || contains(facts.platform_version, "pocl");
 }
 
+bool is_rocm(const Facts& facts) {
+    return contains(facts.info.platform, "AMD");
+}
+
+bool is_intel_gpu(const Facts& facts) {
+    return contains(facts.info.platform, "Intel") && facts.info.type == DeviceType::gpu;
+}
+
 bool is_oclgrind(const Facts& facts) {
     return contains(facts.info.platform, "Oclgrind");
 }
@@ -50,8 +58,28 @@ bool gains_from_pinning(const Facts& facts) {
     return !shares_host_memory(facts) && !is_remote(facts) && !is_oclgrind(facts);
 }
 
+bool can_pin_in_place(const Facts& facts) {
+    return !is_intel_gpu(facts);
+}
+
+bool pins_only_mapped_memory(const Facts& facts) {
+    return is_rocm(facts);
+}
+
+bool pins_through_shared_memory(const Facts& facts) {
+    return is_intel_gpu(facts) && contains(facts.extensions, "cl_intel_unified_shared_memory");
+}
+
+bool understates_largest_group(const Facts& facts) {
+    return is_rocm(facts);
+}
+
+bool understates_shared_memory(const Facts& facts) {
+    return is_rocm(facts) && facts.unified_memory && facts.info.type == DeviceType::gpu;
+}
+
 bool share_pinned_memory(const Facts& one, const Facts& other) {
-    const bool apart = contains(one.info.platform, "AMD") || contains(one.info.platform, "Intel");
+    const bool apart = is_rocm(one) || contains(one.info.platform, "Intel");
     return one.platform == other.platform && (one.id == other.id || !apart);
 }
 
@@ -83,6 +111,19 @@ bool runs_on_host_cores(const Facts& facts) {
 
 bool can_call_kernels_with_locals(const Facts& facts) {
     return is_nvidia(facts) && !is_pocl(facts);
+}
+
+bool needs_kernels_inlined(const Facts& facts) {
+    // A remote device's driver may be ROCm.
+    return is_rocm(facts) || (is_remote(facts) && contains(facts.info.vendor, "Advanced Micro"));
+}
+
+bool may_run_uneven_groups(const Facts& facts) {
+    return !is_pocl(facts) || (is_remote(facts) && !contains(facts.device_version, "PoCL"));
+}
+
+bool compiles_at_launch(const Facts& facts) {
+    return is_pocl(facts) && !is_remote(facts);
 }
 
 bool miscounts_kernel_variants(const Facts& facts) {
@@ -120,10 +161,6 @@ bool is_generic_platform(const Facts& facts) {
 
 std::string name_as_written(const std::string& reported) {
     return reported.substr(reported.starts_with(rename_prefix) ? rename_prefix.size() : 0);
-}
-
-std::string renamed(const std::string& written) {
-    return std::string(rename_prefix) + written;
 }
 
 } // namespace clsched::device::quirks

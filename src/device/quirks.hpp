@@ -32,6 +32,25 @@ bool hides_refused_launches(const Facts& facts);
 /// has no link.
 bool gains_from_pinning(const Facts& facts);
 
+/// Intel's GPU driver transfers directly only from memory that it has allocated. It would also
+/// give the application's memory a twin on the card.
+bool can_pin_in_place(const Facts& facts);
+
+/// ROCm knows a transfer's pointer as pinned only while a buffer is mapped there.
+bool pins_only_mapped_memory(const Facts& facts);
+
+/// On Intel's discrete cards a CL_MEM_ALLOC_HOST_PTR buffer takes the card's memory as well, so
+/// pinned memory comes from cl_intel_unified_shared_memory.
+bool pins_through_shared_memory(const Facts& facts);
+
+/// ROCm gives its preferred work-group size as the device's limit, and runs a larger one if a
+/// kernel's attributes ask for it.
+bool understates_largest_group(const Facts& facts);
+
+/// For an APU, ROCm gives the size of the reserved video memory, which limits no buffer that lies
+/// in the host's pages.
+bool understates_shared_memory(const Facts& facts);
+
 /// Whether memory that is pinned for one device is pinned for the other. ROCm keeps that record for
 /// each device and Intel's driver for each context; to any other driver it is ordinary memory.
 bool share_pinned_memory(const Facts& one, const Facts& other);
@@ -49,6 +68,15 @@ bool has_slow_callbacks(const Facts& facts);
 /// After a kernel fails on NVIDIA, so does every later command of its context. The last kernel's
 /// event then speaks for a whole batch, which matters because an event costs more than a launch.
 bool fails_everything_after_a_fault(const Facts& facts);
+
+/// Beside the standard's codes for a build: NVIDIA gives CL_INVALID_BINARY for a function that is
+/// never defined, and ROCm the codes of clCompileProgram and clLinkProgram for an unknown option.
+inline bool blames_the_program(cl_int code) {
+    return code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS ||
+           code == CL_COMPILER_NOT_AVAILABLE || code == CL_INVALID_BINARY ||
+           code == CL_INVALID_COMPILER_OPTIONS || code == CL_INVALID_LINKER_OPTIONS ||
+           code == CL_COMPILE_PROGRAM_FAILURE || code == CL_LINK_PROGRAM_FAILURE;
+}
 
 /// NVIDIA says "out of resources" for a work-group that needs too many registers.
 inline bool may_mean_too_many_registers(cl_int code) {
@@ -70,6 +98,17 @@ bool runs_on_host_cores(const Facts& facts);
 /// A kernel that declares `local` variables may be called from another. The standard leaves this
 /// open: PoCL then shares the variables among all work-groups, and Oclgrind fails.
 bool can_call_kernels_with_locals(const Facts& facts);
+
+/// ROCm's compiler aborts the process on a call of a kernel that it cannot inline, and does not
+/// list the attributes that would prevent that, nor its own.
+bool needs_kernels_inlined(const Facts& facts);
+
+/// Left to choose the work-groups of an OpenCL C 2.0 kernel, a driver may make the last one
+/// smaller, as ROCm does. PoCL never does, and before 4.0 lacks the function that allows for it.
+bool may_run_uneven_groups(const Facts& facts);
+
+/// PoCL makes a kernel's machine code when it is launched, for each size of work-group.
+bool compiles_at_launch(const Facts& facts);
 
 /// PoCL before 6.0 keeps one machine-code variant of a kernel for narrow launches and one for wide
 /// ones, process-wide, and aborts when it miscounts their users. So each context builds a program
@@ -93,6 +132,5 @@ bool is_generic_platform(const Facts& facts);
 
 /// PoCL renames the built-in functions with macros, which also rename a kernel called `dot`.
 std::string name_as_written(const std::string& reported);
-std::string renamed(const std::string& written);
 
 } // namespace clsched::device::quirks

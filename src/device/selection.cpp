@@ -37,16 +37,46 @@ bool matches(const DeviceInfo& device, std::string_view entry) {
            boost::icontains(device.platform, entry, plain);
 }
 
+using Entries = std::vector<std::string_view>;
+
+/// Whether the comma at the end of `before` is part of a name, as in "llvmpipe (LLVM 15, 256 bits)"
+/// and "Advanced Micro Devices, Inc.". Those two forms count even where no such device is present.
+bool comma_is_in_a_name(std::string_view before, std::string_view both,
+                        std::span<const Facts> devices) {
+    const std::string_view after = trim(both.substr(before.size() + 1));
+    const std::string_view name = trim(trim(both).substr(trim(both).starts_with('!') ? 1 : 0));
+    return std::ranges::count(before, '(') >
+               std::ranges::count(before, ')') +
+                   (after.find(')') == std::string_view::npos ? 1 : 0) ||
+           boost::iequals(after, "Inc.", std::locale::classic()) ||
+           (!after.empty() && !trim(before).empty() &&
+            std::ranges::any_of(devices,
+                                [&](const Facts& device) { return matches(device.info, name); }));
+}
+
+Entries split_filter(std::string_view filter, std::span<const Facts> devices) {
+    Entries entries;
+    while (!filter.empty()) {
+        std::size_t end = std::min(filter.find(','), filter.size());
+        for (std::size_t next = end; end < filter.size(); end = next) {
+            next = std::min(filter.find(',', end + 1), filter.size());
+            if (!comma_is_in_a_name(filter.substr(0, end), filter.substr(0, next), devices)) {
+                break;
+            }
+        }
+        entries.push_back(trim(filter.substr(0, end)));
+        filter.remove_prefix(std::min(end + 1, filter.size()));
+    }
+    return entries;
+}
+
 enum class Verdict : std::uint8_t { chosen, unmentioned, excluded };
 
 /// `names(entry, excluding)` says whether an entry is about the thing to be judged.
-Verdict judge_by(std::string_view filter, const auto& names) {
+Verdict judge_by(const Entries& filter, const auto& names) {
     bool any_inclusion = false;
     bool included = false;
-    while (!filter.empty()) {
-        const std::size_t comma = std::min(filter.find(','), filter.size());
-        const std::string_view entry = trim(filter.substr(0, comma));
-        filter.remove_prefix(std::min(comma + 1, filter.size()));
+    for (const std::string_view entry : filter) {
         if (entry.starts_with('!')) {
             const std::string_view unwanted = trim(entry.substr(1));
             if (!unwanted.empty() && names(unwanted, true)) {
@@ -60,13 +90,13 @@ Verdict judge_by(std::string_view filter, const auto& names) {
     return included || !any_inclusion ? Verdict::chosen : Verdict::unmentioned;
 }
 
-Verdict judge(const DeviceInfo& device, std::string_view filter) {
+Verdict judge(const DeviceInfo& device, const Entries& filter) {
     return judge_by(
         filter, [&](std::string_view entry, bool /*excluding*/) { return matches(device, entry); });
 }
 
 /// Whether the filter excludes this index, and so means the card under any platform.
-bool excludes_card(std::size_t index, std::string_view filter) {
+bool excludes_card(std::size_t index, const Entries& filter) {
     DeviceInfo anonymous;
     anonymous.index = index;
     anonymous.type = DeviceType::accelerator;
@@ -75,7 +105,8 @@ bool excludes_card(std::size_t index, std::string_view filter) {
 
 } // namespace
 
-std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view filter) {
+std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view text) {
+    const Entries filter = split_filter(text, devices);
     std::vector<std::size_t> chosen;
     std::vector<std::size_t> cards;
     for (std::size_t i = 0; i < devices.size(); ++i) {
@@ -91,8 +122,8 @@ std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view
     return chosen;
 }
 
-bool selects_host(std::string_view filter) {
-    return judge_by(filter, [](std::string_view entry, bool excluding) {
+bool selects_host(std::span<const Facts> devices, std::string_view filter) {
+    return judge_by(split_filter(filter, devices), [](std::string_view entry, bool excluding) {
                const auto is = [&](const char* word) {
                    return boost::iequals(entry, word, std::locale::classic());
                };
@@ -108,6 +139,9 @@ std::string filter_or_environment(const std::string& filter) {
 
 std::string explain_no_match(std::span<const Facts> devices, std::span<const Skipped> skipped,
                              std::string_view filter) {
+    if (skipped.size() == 1 && skipped.front().reason == after_fork) {
+        return after_fork;
+    }
     std::string text;
     if (devices.empty()) {
         text = "no OpenCL device was found. Install your GPU vendor's OpenCL driver "

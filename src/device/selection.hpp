@@ -14,7 +14,7 @@ namespace clsched::device {
 std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view filter);
 
 /// Whether `filter` lets host threads run kernels' twins.
-bool selects_host(std::string_view filter);
+bool selects_host(std::span<const Facts> devices, std::string_view filter);
 
 /// `filter`, or if that is empty `CLSCHED_DEVICES`.
 std::string filter_or_environment(const std::string& filter);

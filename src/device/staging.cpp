@@ -17,7 +17,11 @@ std::shared_ptr<PinnedBlock> Staging::acquire(std::size_t bytes) {
         }
     }
     const bool pin = quirks::gains_from_pinning(context_->facts());
-    return blocks_.emplace_back(std::make_shared<PinnedBlock>(pin ? context_ : nullptr, size));
+    try {
+        return blocks_.emplace_back(std::make_shared<PinnedBlock>(pin ? context_ : nullptr, size));
+    } catch (const std::bad_alloc&) {
+        return nullptr;
+    }
 }
 
 std::size_t Staging::bytes_in_use() const {

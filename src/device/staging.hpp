@@ -1,9 +1,9 @@
 #pragma once
 
 #include "device/pinned.hpp"
+#include "support/nofail.hpp"
 
 #include <memory>
-#include <vector>
 
 namespace clsched::device {
 
@@ -13,12 +13,13 @@ class Staging {
 public:
     explicit Staging(std::shared_ptr<const Context> context) : context_(std::move(context)) {}
 
+    /// Null if the host has no memory for a new block.
     std::shared_ptr<PinnedBlock> acquire(std::size_t bytes);
     [[nodiscard]] std::size_t bytes_in_use() const;
 
 private:
     std::shared_ptr<const Context> context_;
-    std::vector<std::shared_ptr<PinnedBlock>> blocks_;
+    nofail::vector<std::shared_ptr<PinnedBlock>> blocks_;
 };
 
 } // namespace clsched::device

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 
 namespace clsched::device {
 namespace {
@@ -17,23 +18,46 @@ namespace {
 /// A driver that may wake up at any time must find its memory still there.
 void keep_for_ever(std::unique_ptr<Pipeline> pipeline) {
     pipeline->write_off();
-    static std::mutex mutex;
-    static auto* const kept = new std::vector<std::unique_ptr<Pipeline>>;
-    const std::scoped_lock lock(mutex);
-    kept->push_back(std::move(pipeline));
+    nofail::keep_for_ever(nofail::make_shared<std::unique_ptr<Pipeline>>(std::move(pipeline)));
 }
 
 Failure failure_of(const char* stage, const std::exception& error) {
-    return {fmt::format("the {} failed: {}", stage, error.what()), {}, false, {}, {}};
+    return {nofail::text([&] { return fmt::format("the {} failed: {}", stage, error.what()); }),
+            {},
+            false,
+            {},
+            {}};
+}
+
+/// Runs `call`, and again if the host has no memory for it, since most shortages pass quickly.
+auto despite_shortages(const auto& call) {
+    constexpr int tries = 4;
+    for (int attempt = 1;; ++attempt) {
+        try {
+            return call();
+        } catch (const std::bad_alloc&) {
+            if (attempt == tries) {
+                throw;
+            }
+        } catch (const DriverError& error) {
+            if (error.code != CL_OUT_OF_HOST_MEMORY) {
+                throw;
+            }
+            if (attempt == tries) {
+                throw std::bad_alloc();
+            }
+        }
+        std::this_thread::sleep_for(attempt * std::chrono::milliseconds(5));
+    }
 }
 
 } // namespace
 
 Worker::Worker(Facts facts, Settings settings, std::shared_ptr<Listener> listener)
     : facts_(std::move(facts)), settings_(std::move(settings)), listener_(std::move(listener)),
-      ticket_(std::make_shared<Ticket>()), context_(opening_.get_future()),
+      ticket_(nofail::make_shared<Ticket>()), context_(opening_.get_future()),
       opening_since_(support::now()) {
-    settings_.library = std::make_shared<support::Threads>("clsched-library", 1);
+    settings_.library = nofail::make_shared<support::Threads>("clsched-library", 1);
 }
 
 Worker::~Worker() = default;
@@ -51,6 +75,8 @@ void Worker::post(Function function) {
 }
 
 void Worker::start() {
+    thread_.start();
+    builder_.start();
     // A ring must not keep the worker alive, or a driver's thread might be the one to destroy it.
     doorbell_ = Doorbell::make([this] {
         thread_.post([weak = weak_from_this()] {
@@ -70,16 +96,21 @@ void Worker::open() {
         if (is_disconnected(facts_)) {
             throw std::runtime_error(disconnected);
         }
-        const auto context = std::make_shared<const Context>(facts_, std::move(ticket_));
-        if (settings_.trial) {
-            run_trial(*context);
-        }
-        pipeline_ =
-            std::make_unique<Pipeline>(context, settings_, listener_, doorbell_, last_progress_);
+        const auto context = despite_shortages([&] {
+            auto fresh = std::make_shared<const Context>(facts_, ticket_);
+            if (settings_.trial) {
+                run_trial(*fresh);
+            }
+            pipeline_ =
+                std::make_unique<Pipeline>(fresh, settings_, listener_, doorbell_, last_progress_);
+            return fresh;
+        });
+        ticket_ = nullptr;
         opening_.set_value(context);
         opening_since_ = plan::never;
         listener_->opened();
     } catch (const std::exception& error) {
+        ticket_ = nullptr;
         opening_.set_value({});
         opening_since_ = plan::never;
         listener_->failed(failure_of(settings_.trial ? "trial" : "opening", error));
@@ -94,6 +125,17 @@ std::shared_ptr<const Context> Worker::context() const {
 
 void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> source,
                    const Variant& variant) {
+    try {
+        if (source->setup) {
+            settings_.library->start();
+        }
+    } catch (const std::exception&) {
+        // Not from here, where the listener may be holding its lock.
+        builder_.post([self = shared_from_this(), program] {
+            self->report_shortage(program, "a thread for library steps cannot start");
+        });
+        return;
+    }
     if (builds_pending_++ == 0) {
         building_since_ = support::now();
     }
@@ -115,25 +157,35 @@ void Worker::build_now(const std::shared_ptr<const Context>& context, work::Prog
                        const work::Source& source, const Variant& variant) {
     const auto turn = quirks::take_turn(facts_);
     try {
-        auto built = std::make_shared<BuiltProgram>(
-            source.setup ? set_up(context, source) : device::build(*context, source, variant));
         work::Signatures signatures;
-        for (const auto& [name, kernel] : built->kernels) {
-            signatures.emplace(name, kernel.signature);
-        }
+        auto built = despite_shortages([&] {
+            auto own = std::make_shared<BuiltProgram>(
+                source.setup ? set_up(context, source) : device::build(*context, source, variant));
+            signatures.clear();
+            for (const auto& [name, kernel] : own->kernels) {
+                signatures.emplace(name, kernel.signature);
+            }
+            return own;
+        });
         // Posted first, so that it reaches the worker before any batch that needs it.
         post([program, built = std::move(built)](Pipeline& pipeline) {
             pipeline.equipment().programs[program] = built;
         });
         listener_->built(program, std::move(signatures));
     } catch (const BuildError& error) {
-        listener_->build_failed(program, error.what());
+        listener_->build_failed(program, nofail::text(error.what()), false);
+    } catch (const std::bad_alloc&) {
+        report_shortage(program, "the host has no memory left to build the program");
     } catch (const std::exception& error) {
-        post([this, failure = failure_of("build", error)](Pipeline& pipeline) {
-            pipeline.fail(failure);
+        post([this, failure = failure_of("build", error)](Pipeline& pipeline) mutable {
+            pipeline.fail(std::move(failure));
             pump();
         });
     }
+}
+
+void Worker::report_shortage(work::ProgramId program, const char* why) {
+    listener_->build_failed(program, nofail::text(why), true);
 }
 
 BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,

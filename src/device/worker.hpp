@@ -24,7 +24,7 @@ public:
     Worker(const Worker&) = delete;
     Worker& operator=(const Worker&) = delete;
 
-    /// Opens the device, in the background.
+    /// Opens the device, in the background. Throws if its threads cannot start.
     void start();
     void build(work::ProgramId program, std::shared_ptr<const work::Source> source,
                const Variant& variant);
@@ -58,6 +58,7 @@ private:
     void open();
     void build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
                    const work::Source& source, const Variant& variant);
+    void report_shortage(work::ProgramId program, const char* why);
     BuiltProgram set_up(const std::shared_ptr<const Context>& context, const work::Source& source);
     void pump();
     void close();

@@ -3,8 +3,7 @@
 // How the planner speaks of data that stays on the devices.
 
 #include "plan/ids.hpp"
-
-#include <boost/container/small_vector.hpp>
+#include "support/nofail.hpp"
 
 #include <cstdint>
 #include <memory>
@@ -35,7 +34,7 @@ struct Access {
     [[nodiscard]] std::uint64_t size() const { return end - begin; }
 };
 
-using Accesses = boost::container::small_vector<Access, 4>;
+using Accesses = nofail::small_vector<Access, 4>;
 
 /// What any piece of one job touches.
 class DataMap {

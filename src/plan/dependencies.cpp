@@ -6,15 +6,18 @@
 
 namespace clsched::plan {
 
-void Dependencies::add(JobId job, std::span<const MemoryUse> uses, std::vector<Release>& released) {
-    const auto node = std::make_shared<Node>();
+void Dependencies::add(JobId job, std::span<const MemoryUse> uses,
+                       nofail::vector<Release>& released) {
+    const auto node = nofail::make_shared<Node>();
     node->job = job;
+    node->order = ++count_;
     std::ranges::copy_if(uses, std::back_inserter(node->uses),
                          [](const MemoryUse& use) { return use.begin != use.end; });
     // Reads go first: a write replaces the record of who wrote before.
+    FailurePtr lost_by;
     for (const MemoryUse& use : node->uses) {
-        if (use.reads) {
-            add_read(node, use);
+        if (FailurePtr found = use.reads ? add_read(node, use) : nullptr) {
+            lost_by = std::move(found);
         }
     }
     for (const MemoryUse& use : node->uses) {
@@ -35,17 +38,17 @@ void Dependencies::add(JobId job, std::span<const MemoryUse> uses, std::vector<R
         }
     }
     jobs_.emplace(job, node);
-    if (node->waiting_for == 0 || node->spoilt_by) {
+    if (node->waiting_for == 0 || lost_by) {
         node->released = true;
-        released.push_back({job, node->spoilt_by});
+        released.push_back({job, std::move(lost_by)});
     } else if (node->unissued == 0) {
-        released.push_back({job, std::nullopt, true});
+        released.push_back({job, nullptr, true});
     }
 }
 
-std::vector<JobId> Dependencies::prioritise(JobId job, int priority) {
-    std::vector<JobId> raised;
-    boost::container::small_vector<Node*, 8> pending{jobs_.at(job).get()};
+nofail::vector<JobId> Dependencies::prioritise(JobId job, int priority) {
+    nofail::vector<JobId> raised;
+    nofail::small_vector<Node*, 8> pending{jobs_.at(job).get()};
     pending.back()->priority = priority;
     lowest_priority_ = std::min(lowest_priority_, priority);
     if (priority == lowest_priority_) {
@@ -94,7 +97,8 @@ Dependencies::Segments::iterator Dependencies::isolate(std::uint64_t begin, std:
     return split_at(begin);
 }
 
-void Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
+FailurePtr Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
+    FailurePtr lost_by;
     auto it = isolate(use.begin, use.end);
     for (std::uint64_t at = use.begin; at < use.end; at = it->second.end, ++it) {
         if (it == segments_.end() || it->first > at) {
@@ -103,11 +107,13 @@ void Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
             it = segments_.emplace_hint(it, at, Segment{end, nullptr, nullptr});
         }
         const NodePtr& writer = it->second.writer;
-        if (writer && writer->spoilt_by && !node->spoilt_by) {
-            node->spoilt_by = writer->spoilt_by;
+        // A writer that is still to come may mend the bytes, and passes on its own failure.
+        if (!lost_by && (!writer || writer->retired || writer->failed)) {
+            lost_by = losses_.find(at, it->second.end);
         }
         follow(node, writer, true, use.resident);
     }
+    return lost_by;
 }
 
 void Dependencies::add_write(const NodePtr& node, const MemoryUse& use) {
@@ -156,7 +162,7 @@ void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carr
 void Dependencies::join_readers(const NodePtr& node, Segments::value_type& entry, bool resident) {
     Segment& segment = entry.second;
     if (!segment.readers || segment.readers->sealed || segment.readers->retired) {
-        const auto group = std::make_shared<Node>();
+        const auto group = nofail::make_shared<Node>();
         group->ended = true;
         group->uses.push_back({entry.first, segment.end, true, false});
         follow(group, segment.readers, false, resident);
@@ -165,7 +171,7 @@ void Dependencies::join_readers(const NodePtr& node, Segments::value_type& entry
     follow(segment.readers, node, false, resident);
 }
 
-void Dependencies::issue(JobId job, std::vector<Release>& released) {
+void Dependencies::issue(JobId job, nofail::vector<Release>& released) {
     Node& node = *jobs_.at(job);
     node.issued = true;
     for (Node::Edge& edge : node.successors) {
@@ -175,8 +181,8 @@ void Dependencies::issue(JobId job, std::vector<Release>& released) {
     }
 }
 
-void Dependencies::pass(Node::Edge& edge, std::vector<Release>& released) {
-    boost::container::small_vector<Node::Edge*, 4> pending{&edge};
+void Dependencies::pass(Node::Edge& edge, nofail::vector<Release>& released) {
+    nofail::small_vector<Node::Edge*, 4> pending{&edge};
     while (!pending.empty()) {
         Node::Edge& current = *pending.back();
         pending.pop_back();
@@ -185,7 +191,7 @@ void Dependencies::pass(Node::Edge& edge, std::vector<Release>& released) {
             continue;
         }
         if (next.job && !next.released && next.waiting_for > 0) {
-            released.push_back({*next.job, std::nullopt, true});
+            released.push_back({*next.job, nullptr, true});
         }
         // A group is issued when all of its readers are.
         for (Node::Edge& onward : next.successors) {
@@ -196,21 +202,22 @@ void Dependencies::pass(Node::Edge& edge, std::vector<Release>& released) {
     }
 }
 
-void Dependencies::end(JobId job, bool succeeded, std::vector<Release>& released) {
+void Dependencies::end(JobId job, const FailurePtr& failure, nofail::vector<Release>& released) {
     const NodePtr node = std::move(jobs_.extract(job).mapped());
     node->ended = true;
     node->released = true;
-    if (succeeded) {
-        // It ran ahead, and had all that it needed before its predecessor failed.
-        node->spoilt_by.reset();
-    } else {
-        const JobId origin = node->spoilt_by.value_or(job);
-        node->spoilt_by = origin;
-        chains_[origin].push_back(node);
-        chain_of_.emplace(job, origin);
+    if (failure) {
+        node->failed = true;
+        // Later readers must wait for the writers before it, which may yet fail too.
+        node->issued = false;
+        for (const MemoryUse& use : node->uses) {
+            if (use.writes) {
+                losses_.add(use.begin, use.end, failure, node->order);
+            }
+        }
         for (const Node::Edge& edge : node->successors) {
             if (edge.carries_data) {
-                pass_on_loss(*node, *edge.to, released);
+                pass_on_loss(root_of(failure), *edge.to, released);
             }
         }
     }
@@ -219,20 +226,41 @@ void Dependencies::end(JobId job, bool succeeded, std::vector<Release>& released
     }
 }
 
-void Dependencies::pass_on_loss(const Node& from, Node& to, std::vector<Release>& released) {
-    if (to.job && !to.released) {
-        to.released = true;
-        to.spoilt_by = from.spoilt_by;
-        released.push_back({*to.job, to.spoilt_by});
+void Dependencies::pass_on_loss(const FailurePtr& root, Node& to,
+                                nofail::vector<Release>& released) {
+    if (root && to.job && !std::exchange(to.released, true)) {
+        released.push_back({*to.job, root});
     }
 }
 
-void Dependencies::retire(NodePtr node, std::vector<Release>& released) {
+/// Only once all of a job's predecessors have ended is it known what they have left lost. If the
+/// job has succeeded, it has overwritten that. If not, its readers get it, even those that were let
+/// in because the job's own failure was acknowledged.
+void Dependencies::settle_losses(const Node& node, nofail::vector<Release>& released) {
+    for (const MemoryUse& written : node.uses) {
+        if (written.writes && !node.failed) {
+            losses_.overwrite(written.begin, written.end, node.order);
+        } else if (written.writes) {
+            for (const Node::Edge& edge : node.successors) {
+                for (const MemoryUse& read : edge.to->uses) {
+                    if (edge.carries_data && read.reads && !edge.to->released) {
+                        pass_on_loss(losses_.find(std::max(read.begin, written.begin),
+                                                  std::min(read.end, written.end)),
+                                     *edge.to, released);
+                    }
+                }
+            }
+        }
+    }
+}
+
+void Dependencies::retire(NodePtr node, nofail::vector<Release>& released) {
     // A loop, because a chain of cancelled jobs can be deeper than the stack.
-    boost::container::small_vector<NodePtr, 4> pending;
+    nofail::small_vector<NodePtr, 4> pending;
     while (node) {
         node->retired = true;
         node->predecessors.clear();
+        settle_losses(*node, released);
         for (Node::Edge& edge : node->successors) {
             Node& next = *edge.to;
             if (--next.waiting_for > 0) {
@@ -244,7 +272,7 @@ void Dependencies::retire(NodePtr node, std::vector<Release>& released) {
                 pending.push_back(std::move(edge.to));
             } else if (next.job && !next.released) {
                 next.released = true;
-                released.push_back({*next.job, std::nullopt});
+                released.push_back({*next.job, nullptr});
             }
         }
         node->successors.clear();
@@ -258,9 +286,7 @@ void Dependencies::retire(NodePtr node, std::vector<Release>& released) {
 }
 
 void Dependencies::prune(const Node& node) {
-    const auto idle = [](const NodePtr& other) {
-        return !other || (other->retired && !other->spoilt_by);
-    };
+    const auto idle = [](const NodePtr& other) { return !other || other->retired; };
     for (const MemoryUse& use : node.uses) {
         if (node.job && !use.writes) {
             continue; // A reader's segments are pruned by its group.
@@ -270,58 +296,6 @@ void Dependencies::prune(const Node& node) {
             it = idle(it->second.writer) && idle(it->second.readers) ? segments_.erase(it)
                                                                      : std::next(it);
         }
-    }
-}
-
-std::optional<JobId> Dependencies::forgive(JobId job) {
-    const auto found = chain_of_.find(job);
-    if (found == chain_of_.end()) {
-        return std::nullopt;
-    }
-    const JobId origin = found->second;
-    const std::vector<NodePtr> chain = std::move(chains_.extract(origin).mapped());
-    for (const NodePtr& node : chain) {
-        node->spoilt_by.reset();
-        chain_of_.erase(node->job.value_or(job));
-        prune(*node);
-    }
-    return origin;
-}
-
-void Dependencies::forgive(std::uint64_t begin, std::uint64_t end) {
-    const auto last = split_at(end);
-    for (auto it = split_at(begin); it != last;) {
-        Segment& segment = it->second;
-        segment.writer = segment.writer && segment.writer->retired ? nullptr : segment.writer;
-        const bool idle = !segment.writer && (!segment.readers || segment.readers->retired);
-        it = idle ? segments_.erase(it) : std::next(it);
-    }
-}
-
-void Dependencies::forget(std::uint64_t begin, std::uint64_t end) {
-    segments_.erase(segments_.lower_bound(begin), segments_.lower_bound(end));
-}
-
-std::vector<JobId> Dependencies::sweep() {
-    std::vector<JobId> origins;
-    if (chain_of_.size() < sweep_at_) {
-        return origins;
-    }
-    for (const auto& [origin, chain] : chains_) {
-        if (std::ranges::all_of(chain, [](const NodePtr& node) { return node.use_count() == 1; })) {
-            origins.push_back(origin);
-        }
-    }
-    for (const JobId origin : origins) {
-        forgive(*chains_.at(origin).front()->job);
-    }
-    sweep_at_ = (2 * chain_of_.size()) + 64;
-    return origins;
-}
-
-void Dependencies::forgive_all() {
-    while (!chains_.empty()) {
-        forgive(chains_.begin()->second.front()->job.value_or(JobId{}));
     }
 }
 

@@ -1,17 +1,14 @@
 #pragma once
 
 #include "plan/ids.hpp"
-
-#include <boost/container/small_vector.hpp>
+#include "plan/losses.hpp"
+#include "support/nofail.hpp"
 
 #include <cstdint>
 #include <limits>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
-#include <unordered_map>
-#include <vector>
 
 namespace clsched::plan {
 
@@ -24,13 +21,13 @@ struct MemoryUse {
     bool resident = false;
 };
 
-using MemoryUses = boost::container::small_vector<MemoryUse, 4>;
+using MemoryUses = nofail::small_vector<MemoryUse, 4>;
 
 /// A job that no longer waits: it may start, or it never can because `lost_by` left its input
 /// unwritten.
 struct Release {
     JobId job{};
-    std::optional<JobId> lost_by;
+    FailurePtr lost_by;
     /// It still waits, but only through buffers and for issued jobs. A full release follows.
     bool ahead = false;
 };
@@ -39,31 +36,22 @@ struct Release {
 class Dependencies {
 public:
     /// Appends the job to `released` if it has nothing to wait for.
-    void add(JobId job, std::span<const MemoryUse> uses, std::vector<Release>& released);
+    void add(JobId job, std::span<const MemoryUse> uses, nofail::vector<Release>& released);
 
     /// Gives the job, and all that it waits for, at least this priority. Returns those among the
     /// latter whose priority has risen.
-    std::vector<JobId> prioritise(JobId job, int priority);
+    nofail::vector<JobId> prioritise(JobId job, int priority);
 
-    void issue(JobId job, std::vector<Release>& released);
+    void issue(JobId job, nofail::vector<Release>& released);
 
     /// A job may end while it still waits. Its successors then keep waiting for its predecessors.
     ///
-    /// What an unsuccessful job was to write stays spoilt until `forgive`, so that whether a reader
-    /// fails does not depend on its being submitted just before or just after the failure.
-    void end(JobId job, bool succeeded, std::vector<Release>& released);
+    /// `failure` is null for success. Otherwise what the job was to write stays lost until it is
+    /// overwritten or that failure is acknowledged, so that whether a reader fails does not depend
+    /// on its being submitted just before or just after the failure.
+    void end(JobId job, const FailurePtr& failure, nofail::vector<Release>& released);
 
-    /// The application knows that the job failed, so its memory, and that of the jobs that failed
-    /// because of it, may have been refilled or freed.
-    /// Returns the job whose failure started that chain.
-    std::optional<JobId> forgive(JobId job);
-    void forgive_all();
-    /// Just these bytes, which have been freed without the application having learnt of a failure.
-    void forgive(std::uint64_t begin, std::uint64_t end);
-    /// Now and then, forgets and returns the failures whose memory has all been overwritten since.
-    std::vector<JobId> sweep();
-    /// No job that has not ended uses this memory, and it is about to be freed.
-    void forget(std::uint64_t begin, std::uint64_t end);
+    [[nodiscard]] Losses& losses() { return losses_; }
 
     [[nodiscard]] bool empty() const { return segments_.empty() && jobs_.empty(); }
 
@@ -83,17 +71,18 @@ private:
         };
 
         std::optional<JobId> job;
-        boost::container::small_vector<Edge, 2> successors;
-        boost::container::small_vector<MemoryUse, 2> uses;
+        nofail::small_vector<Edge, 2> successors;
+        nofail::small_vector<MemoryUse, 2> uses;
         /// Some may have retired.
-        boost::container::small_vector<std::weak_ptr<Node>, 3> predecessors;
+        nofail::small_vector<std::weak_ptr<Node>, 3> predecessors;
         int priority = std::numeric_limits<int>::min();
         std::size_t waiting_for = 0;
         /// Those of them that it cannot go ahead of.
         std::size_t unissued = 0;
         bool issued = false;
-        /// The job whose failure spoilt what this one was to write.
-        std::optional<JobId> spoilt_by;
+        /// Its place in the order of submission.
+        std::uint64_t order = 0;
+        bool failed = false;
         bool released = false;
         bool ended = false;
         bool retired = false;
@@ -106,26 +95,26 @@ private:
         NodePtr writer;
         NodePtr readers;
     };
-    using Segments = std::map<std::uint64_t, Segment>;
+    using Segments = nofail::map<std::uint64_t, Segment>;
 
     Segments::iterator split_at(std::uint64_t address);
     Segments::iterator isolate(std::uint64_t begin, std::uint64_t end);
-    void add_read(const NodePtr& node, const MemoryUse& use);
+    /// Returns the failure that has spoilt the bytes, if that is known already.
+    FailurePtr add_read(const NodePtr& node, const MemoryUse& use);
     void add_write(const NodePtr& node, const MemoryUse& use);
     static void follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
                        bool resident);
-    static void pass(Node::Edge& edge, std::vector<Release>& released);
+    static void pass(Node::Edge& edge, nofail::vector<Release>& released);
     static void join_readers(const NodePtr& node, Segments::value_type& entry, bool resident);
-    static void pass_on_loss(const Node& from, Node& to, std::vector<Release>& released);
-    void retire(NodePtr node, std::vector<Release>& released);
+    static void pass_on_loss(const FailurePtr& root, Node& to, nofail::vector<Release>& released);
+    void settle_losses(const Node& node, nofail::vector<Release>& released);
+    void retire(NodePtr node, nofail::vector<Release>& released);
     void prune(const Node& node);
 
     Segments segments_;
-    std::unordered_map<JobId, NodePtr> jobs_;
-    /// Unforgiven jobs by the failure that started their chain, and the reverse.
-    std::unordered_map<JobId, std::vector<NodePtr>> chains_;
-    std::unordered_map<JobId, JobId> chain_of_;
-    std::size_t sweep_at_ = 64;
+    nofail::unordered_map<JobId, NodePtr> jobs_;
+    Losses losses_;
+    std::uint64_t count_ = 0;
     /// Of any job so far. One that has it can raise no other.
     int lowest_priority_ = std::numeric_limits<int>::max();
 };

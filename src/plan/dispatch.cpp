@@ -49,7 +49,7 @@ void Planner::serve_lanes(bool with_buffers, Seconds now) {
     const std::size_t most_held = 8 * (devices_.size() + 1);
     PerDevice<Seconds> reserved;
     const Situation situation{devices_, hungry_, reserved, now};
-    boost::container::small_vector<Lane*, 8> lanes(queue_.lanes().begin(), queue_.lanes().end());
+    nofail::small_vector<Lane*, 8> lanes(queue_.lanes().begin(), queue_.lanes().end());
     while (!lanes.empty() && !hungry_.empty()) {
         const auto first = std::ranges::min_element(lanes, WorkQueue::precedes);
         Lane& lane = **first;
@@ -158,7 +158,7 @@ void Planner::add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk) {
 }
 
 std::shared_ptr<Chunk> Planner::make_chunk(const std::shared_ptr<Job>& job, const Span& span) {
-    auto chunk = std::make_shared<Chunk>();
+    auto chunk = nofail::make_shared<Chunk>();
     chunk->job = job;
     chunk->span = span;
     ++job->chunks_out;

@@ -80,7 +80,7 @@ RaceOutlook find_race(const Situation& situation) {
         return {};
     }
     RaceOutlook outlook;
-    boost::container::small_vector<Laggard, 16> laggards;
+    nofail::small_vector<Laggard, 16> laggards;
     for (const Device& device : devices) {
         for (Batch* batch : device.batches) {
             if (has_open_chunk(*batch)) {

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "support/nofail.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <vector>
 
 namespace clsched::plan {
 
@@ -23,15 +24,15 @@ constexpr std::size_t index(DeviceId device) {
 }
 
 template <class T>
-class PerDevice : public std::vector<T> {
+class PerDevice : public nofail::vector<T> {
 public:
-    using std::vector<T>::vector;
+    using nofail::vector<T>::vector;
 
     T& operator[](DeviceId device) { return this->data()[index(device)]; }
     const T& operator[](DeviceId device) const { return this->data()[index(device)]; }
 };
 
 /// In ascending order.
-using DeviceSet = std::vector<DeviceId>;
+using DeviceSet = nofail::vector<DeviceId>;
 
 } // namespace clsched::plan

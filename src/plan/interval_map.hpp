@@ -1,8 +1,9 @@
 #pragma once
 
+#include "support/nofail.hpp"
+
 #include <algorithm>
 #include <cstdint>
-#include <map>
 #include <utility>
 
 namespace clsched::plan {
@@ -45,7 +46,7 @@ public:
     }
 
 private:
-    using Runs = std::map<std::uint64_t, Value>;
+    using Runs = nofail::map<std::uint64_t, Value>;
 
     [[nodiscard]] std::uint64_t end_of(Runs::const_iterator run) const {
         return ++run == runs_.end() ? size_ : run->first;

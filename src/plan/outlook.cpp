@@ -16,7 +16,7 @@ struct Capacity {
     double rate = 0;
 };
 
-using Capacities = boost::container::small_vector<Capacity, 8>;
+using Capacities = nofail::small_vector<Capacity, 8>;
 
 bool should_spare_the_host(const Lane& lane, const Devices& devices) {
     double host_rate = 0;

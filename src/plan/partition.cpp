@@ -21,7 +21,7 @@ constexpr double gain_for_shift = 1.03;
 
 } // namespace
 
-Partition::Partition(std::vector<Candidate> candidates) {
+Partition::Partition(nofail::vector<Candidate> candidates) {
     std::ranges::sort(candidates, {},
                       [](const Candidate& own) { return std::pair(-own.rate, own.device); });
     const Candidate fastest = candidates.front();
@@ -53,17 +53,17 @@ bool Partition::has_judged(DeviceId device, double part) const {
             std::ranges::find(members_, device, &Member::device) != members_.end());
 }
 
-std::vector<Partition::Share> Partition::shares(std::uint64_t units) const {
+nofail::vector<Partition::Share> Partition::shares(std::uint64_t units) const {
     return shares(members_, units);
 }
 
-std::vector<Partition::Share> Partition::shares(const std::vector<Member>& members,
-                                                std::uint64_t units) {
+nofail::vector<Partition::Share> Partition::shares(const nofail::vector<Member>& members,
+                                                   std::uint64_t units) {
     double total = 0;
     for (const Member& member : members) {
         total += member.weight;
     }
-    std::vector<Share> shares;
+    nofail::vector<Share> shares;
     double so_far = 0;
     std::uint64_t begin = 0;
     for (const Member& member : members) {
@@ -85,7 +85,7 @@ void Partition::record(DeviceId device, double items, Seconds time) {
     }
 }
 
-Seconds Partition::time_with(const std::vector<Member>& members, std::uint64_t units) const {
+Seconds Partition::time_with(const nofail::vector<Member>& members, std::uint64_t units) const {
     Seconds longest = 0;
     auto member = members_.begin();
     for (const Share& share : shares(members, units)) {
@@ -112,7 +112,7 @@ void Partition::review(std::uint64_t units) {
     }
     // One that has never had a share leaves. One that has lost its share keeps its last speed.
     std::erase_if(members_, [](const Member& idle) { return !(idle.time > 0); });
-    std::vector<Member> better = members_;
+    nofail::vector<Member> better = members_;
     for (Member& own : better) {
         own.weight = own.rate();
     }

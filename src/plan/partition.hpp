@@ -1,9 +1,9 @@
 #pragma once
 
 #include "plan/ids.hpp"
+#include "support/nofail.hpp"
 
 #include <cstdint>
-#include <vector>
 
 namespace clsched::plan {
 
@@ -25,13 +25,13 @@ public:
     };
 
     /// Leaves out the candidates that would add less than their exchanges cost.
-    explicit Partition(std::vector<Candidate> candidates);
+    explicit Partition(nofail::vector<Candidate> candidates);
 
     /// Whether it has considered the device, and has not left out a GPU that now proves far better.
     /// `part` is the device's part of all the devices' speed.
     [[nodiscard]] bool has_judged(DeviceId device, double part) const;
     /// One for each member, perhaps empty.
-    [[nodiscard]] std::vector<Share> shares(std::uint64_t units) const;
+    [[nodiscard]] nofail::vector<Share> shares(std::uint64_t units) const;
 
     void record(DeviceId device, double items, Seconds time);
     /// Moves the boundaries if the records say so.
@@ -53,12 +53,13 @@ private:
         [[nodiscard]] double rate() const { return items / time; }
     };
 
-    static std::vector<Share> shares(const std::vector<Member>& members, std::uint64_t units);
-    [[nodiscard]] Seconds time_with(const std::vector<Member>& members, std::uint64_t units) const;
+    static nofail::vector<Share> shares(const nofail::vector<Member>& members, std::uint64_t units);
+    [[nodiscard]] Seconds time_with(const nofail::vector<Member>& members,
+                                    std::uint64_t units) const;
 
-    std::vector<Member> members_;
+    nofail::vector<Member> members_;
     /// With rates that add up to one.
-    std::vector<Candidate> considered_;
+    nofail::vector<Candidate> considered_;
 };
 
 } // namespace clsched::plan

@@ -42,9 +42,8 @@ Accesses accesses_of(const JobSpec& job, std::uint64_t first_unit, std::uint64_t
     return accesses;
 }
 
-boost::container::small_vector<DeviceId, 8> candidates_for(const Lane& lane,
-                                                           const Devices& devices) {
-    boost::container::small_vector<DeviceId, 8> candidates;
+nofail::small_vector<DeviceId, 8> candidates_for(const Lane& lane, const Devices& devices) {
+    nofail::small_vector<DeviceId, 8> candidates;
     bool has_device = false;
     // Host threads come last in a set.
     for (const DeviceId id : *lane.devices) {
@@ -150,7 +149,7 @@ std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devic
                                             Habits& habits) {
     std::shared_ptr<Partition> partition = partition_of(job.spec, *job.lane, devices, habits);
     if (!partition) {
-        std::vector<Partition::Candidate> candidates;
+        nofail::vector<Partition::Candidate> candidates;
         for (const DeviceId id : candidates_for(*job.lane, devices)) {
             const Seconds alone =
                 run_time(job, id, devices) * static_cast<double>(job.spec.shape.units);
@@ -159,7 +158,7 @@ std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devic
         if (candidates.empty()) {
             return nullptr;
         }
-        partition = std::make_shared<Partition>(std::move(candidates));
+        partition = nofail::make_shared<Partition>(std::move(candidates));
     }
     for_each_sliced(job.spec, [&](BufferId buffer) { habits[buffer].partition = partition; });
     return partition;

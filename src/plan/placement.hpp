@@ -4,9 +4,9 @@
 
 #include "plan/partition.hpp"
 #include "plan/state.hpp"
+#include "support/nofail.hpp"
 
 #include <optional>
-#include <unordered_map>
 
 namespace clsched::plan {
 
@@ -17,13 +17,12 @@ struct Habit {
     Seconds regret = 0;
 };
 
-using Habits = std::unordered_map<BufferId, Habit>;
+using Habits = nofail::unordered_map<BufferId, Habit>;
 
 Accesses accesses_of(const JobSpec& job, std::uint64_t first_unit, std::uint64_t end_unit);
 
 /// The devices that could take the job now. Host threads are among them only as a last resort.
-boost::container::small_vector<DeviceId, 8> candidates_for(const Lane& lane,
-                                                           const Devices& devices);
+nofail::small_vector<DeviceId, 8> candidates_for(const Lane& lane, const Devices& devices);
 
 /// Whether few enough batches wait for the device that the job may join them.
 bool may_queue_for(const Device& device, const Job& job);

@@ -21,12 +21,12 @@ int size_class(const JobSpec& spec) {
 
 } // namespace
 
-Planner::Planner(const std::vector<DeviceSpec>& devices) : residency_(devices.size()) {
+Planner::Planner(std::span<const DeviceSpec> devices) : residency_(devices.size()) {
     for (const DeviceSpec& spec : devices) {
         hungry_.insert(DeviceId{devices_.size()});
         Device& device = devices_.emplace_back();
         device.spec = spec;
-        device.budget = spec.memory;
+        device.budget = spec.fast_memory();
     }
 }
 
@@ -50,7 +50,7 @@ Lane& Planner::lane_for(const JobSpec& spec) {
     if (lane.kind == nullptr) {
         std::shared_ptr<Profile>& profile = kind.profiles[size];
         if (!profile) {
-            profile = std::make_shared<Profile>();
+            profile = nofail::make_shared<Profile>();
             profile->devices.resize(devices_.size());
         }
         lane.kind = &kind;
@@ -72,7 +72,7 @@ void Planner::forget(KindId kind) {
 }
 
 void Planner::enqueue(JobId job, const JobSpec& spec) {
-    const auto record = std::make_shared<Job>();
+    const auto record = nofail::make_shared<Job>();
     record->id = job;
     record->spec = spec;
     record->lane = &lane_for(spec);
@@ -235,9 +235,9 @@ void Planner::record_speed(const Batch& batch, Seconds now) {
             note_sample(job.paces[batch.device], sample);
         }
     }
-    if (device.budget < device.spec.memory &&
+    if (device.budget < device.spec.fast_memory() &&
         now - device.budget_changed_at > device.budget_pause) {
-        device.budget += std::min(device.budget, device.spec.memory - device.budget);
+        device.budget += std::min(device.budget, device.spec.fast_memory() - device.budget);
         device.budget_changed_at = now;
         device.budget_raised = true;
     }

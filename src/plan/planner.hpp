@@ -6,12 +6,11 @@
 #include "plan/specs.hpp"
 #include "plan/state.hpp"
 #include "plan/work_queue.hpp"
+#include "support/nofail.hpp"
 
 #include <memory>
 #include <optional>
-#include <set>
-#include <unordered_map>
-#include <vector>
+#include <span>
 
 namespace clsched::plan {
 
@@ -24,9 +23,9 @@ struct Blame {
 
 struct Claim {
     /// For each attempt of the batch, whether it has won its chunk.
-    std::vector<bool> won;
+    nofail::vector<bool> won;
     /// The attempts that have just lost to these. They must stop reading the job's memory.
-    std::vector<AttemptId> losers;
+    nofail::vector<AttemptId> losers;
 };
 
 /// What there is for one device besides the batches that it has been sent.
@@ -45,7 +44,7 @@ struct Prospects {
 /// overtaken by a lost device or a cancel.
 class Planner {
 public:
-    explicit Planner(const std::vector<DeviceSpec>& devices);
+    explicit Planner(std::span<const DeviceSpec> devices);
 
     /// The one copy of this set, which lives as long as the planner.
     const DeviceSet* intern(DeviceSet devices);
@@ -77,8 +76,10 @@ public:
     void reject(AttemptId attempt);
     /// The batch did not run, and its chunks wait again.
     void give_back(BatchId batch, Seconds now);
-    /// Before that, if it may have written to the buffers of its first `attempts`.
-    void spoil(BatchId batch, std::size_t attempts, const Cause& cause);
+    /// Only the attempts before this one go on. The chunks of the rest wait again.
+    void cut_short(AttemptId first_dropped);
+    /// Before either of those, if the attempt may have written to its buffers.
+    void spoil(AttemptId attempt, const Cause& cause);
     /// The device ran out of memory while it held `in_use` bytes.
     void shrink(DeviceId device, std::uint64_t in_use, Seconds now);
 
@@ -89,7 +90,7 @@ public:
     void add_buffer(BufferId buffer, std::uint64_t bytes);
     /// No job uses it.
     void drop_buffer(BufferId buffer);
-    [[nodiscard]] std::vector<Residency::Run> runs(BufferId buffer) const {
+    [[nodiscard]] nofail::vector<Residency::Run> runs(BufferId buffer) const {
         return residency_.runs(buffer);
     }
     void finish_errand(const Errand& errand, Seconds started, Seconds now);
@@ -161,11 +162,11 @@ private:
     [[nodiscard]] bool has_unreported_failure() const;
 
     Devices devices_;
-    std::set<DeviceId> hungry_;
-    std::set<DeviceSet> sets_;
-    std::unordered_map<KindId, Kind> kinds_;
-    std::unordered_map<JobId, std::shared_ptr<Job>> jobs_;
-    std::unordered_map<BatchId, Batch> batches_;
+    nofail::set<DeviceId> hungry_;
+    nofail::set<DeviceSet> sets_;
+    nofail::unordered_map<KindId, Kind> kinds_;
+    nofail::unordered_map<JobId, std::shared_ptr<Job>> jobs_;
+    nofail::unordered_map<BatchId, Batch> batches_;
     WorkQueue queue_;
     bool hope_changed_ = false;
     /// Since races were last looked for, and when to look again even if not.
@@ -175,9 +176,9 @@ private:
 
     Residency residency_;
     Habits habits_;
-    std::map<Job::PlacingKey, std::shared_ptr<Job>> placing_;
-    std::set<DeviceId> has_ready_;
-    std::vector<BufferId> dropped_buffers_;
+    nofail::map<Job::PlacingKey, std::shared_ptr<Job>> placing_;
+    nofail::set<DeviceId> has_ready_;
+    nofail::vector<BufferId> dropped_buffers_;
     std::uint64_t placing_count_ = 0;
     bool may_place_more_ = false;
     /// The residency's plan no longer holds, and then has been dropped.

@@ -215,16 +215,37 @@ void Planner::refuse_errand(const Errand& errand, Seconds now) {
     troubled_ = true;
 }
 
-void Planner::spoil(BatchId batch, std::size_t attempts, const Cause& cause) {
-    const auto found = batches_.find(batch);
-    for (std::size_t i = 0; found != batches_.end() && i < attempts; ++i) {
-        const Batch& record = found->second;
-        const Chunk& chunk = *record.attempts.at(i).chunk;
-        if (chunk.job->spec.data != nullptr) {
-            residency_.spoil(location_of(record.device, devices_[record.device]),
-                             accesses_of(chunk.job->spec, chunk.span.begin, chunk.span.end), cause);
+void Planner::spoil(AttemptId attempt, const Cause& cause) {
+    const auto found = batches_.find(attempt.batch);
+    if (found == batches_.end()) {
+        return;
+    }
+    const Batch& batch = found->second;
+    const std::shared_ptr<Chunk>& chunk = batch.attempts.at(attempt.position).chunk;
+    if (chunk && chunk->job->spec.data != nullptr) {
+        residency_.spoil(location_of(batch.device, devices_[batch.device]),
+                         accesses_of(chunk->job->spec, chunk->span.begin, chunk->span.end), cause);
+    }
+}
+
+void Planner::cut_short(AttemptId first_dropped) {
+    const auto found = batches_.find(first_dropped.batch);
+    if (found == batches_.end()) {
+        return;
+    }
+    Batch& batch = found->second;
+    Demand kept;
+    for (std::size_t position = 0; position < batch.attempts.size(); ++position) {
+        const std::shared_ptr<Chunk> chunk = batch.attempts[position].chunk;
+        if (chunk && position < first_dropped.position) {
+            add_to_demand(kept, chunk->job->spec, chunk->span);
+        } else if (chunk) {
+            chunk->span.alone = true;
+            withdraw(batch, position);
         }
     }
+    residency_.limit_writes(batch.id, kept.accesses);
+    troubled_ = true;
 }
 
 /// Whether buffers may be planned for now.
@@ -249,7 +270,7 @@ bool Planner::mend(Seconds now) {
     may_place_more_ = true;
     ++epoch_;
     residency_.start_anew();
-    std::vector<std::shared_ptr<Job>> readers;
+    nofail::vector<std::shared_ptr<Job>> readers;
     for (const auto& [id, job] : jobs_) {
         if (job->spec.data != nullptr && !job->placed && !job->outcome) {
             readers.push_back(job);

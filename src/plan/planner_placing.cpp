@@ -88,8 +88,7 @@ bool Planner::place_whole(const std::shared_ptr<Job>& job, Seconds now) {
     return true;
 }
 
-/// A task that has not yet run there might be refused halfway through a batch, and take the
-/// others' data with it.
+/// Only a task that is known to be brief there, since a batch ends with its slowest.
 bool Planner::is_mergeable(const Job& job, DeviceId device) const {
     const Speed& speed = job.lane->profile->devices[device].speed;
     return job.spec.shape.small && !job.waiting.back().alone && !devices_[device].spec.is_host &&

@@ -4,9 +4,9 @@
 
 #include "plan/outlook.hpp"
 #include "plan/state.hpp"
+#include "support/nofail.hpp"
 
 #include <optional>
-#include <set>
 
 namespace clsched::plan {
 
@@ -22,7 +22,7 @@ struct Offer {
 struct Situation {
     const Devices& devices;
     /// The devices with room for another batch.
-    const std::set<DeviceId>& hungry;
+    const nofail::set<DeviceId>& hungry;
     const PerDevice<Seconds>& reserved;
     Seconds now = 0;
 };

@@ -121,7 +121,7 @@ void Planner::lose(DeviceId device, Health health, const Blame& blame, const Cau
     troubled_ |= residency_.lose(device, cause);
     Device& record = devices_[device];
     // The blamed batch goes last, so that `charge` sees what else of the job is still running.
-    std::vector<Batch*> batches = std::exchange(record.batches, {});
+    nofail::vector<Batch*> batches = std::exchange(record.batches, {});
     std::ranges::partition(batches, [&](const Batch* batch) {
         return !blame.attempt || batch->id != blame.attempt->batch;
     });
@@ -170,7 +170,7 @@ void Planner::end_hopeless_jobs() {
         }
     }
     // A copy, because a lane leaves the list with its last job.
-    for (const Lane* lane : std::vector(queue_.lanes())) {
+    for (const Lane* lane : nofail::vector<Lane*>(queue_.lanes())) {
         if (hopeless(*lane->kind, *lane->devices)) {
             while (!lane->levels.empty()) {
                 conclude(*std::shared_ptr(lane->head()), Outcome::no_device);

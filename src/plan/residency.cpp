@@ -3,6 +3,7 @@
 #include "plan/residency.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace clsched::plan {
 
@@ -93,8 +94,8 @@ BatchId Residency::add_errand(Errand::Kind kind, DeviceId device, const Window& 
     return id;
 }
 
-std::vector<Errand> Residency::take_errands() {
-    std::vector<Errand> errands;
+nofail::vector<Errand> Residency::take_errands() {
+    nofail::vector<Errand> errands;
     for (const BatchId id : std::exchange(ready_errands_, {})) {
         Operation& operation = operations_.at(id);
         operation.started = true;
@@ -164,6 +165,13 @@ void Residency::abandon(BatchId operation) {
     operations_.erase(operation);
 }
 
+void Residency::limit_writes(BatchId batch, const Accesses& accesses) {
+    if (const auto found = operations_.find(batch); found != operations_.end()) {
+        found->second.writes.clear();
+        std::ranges::copy_if(accesses, std::back_inserter(found->second.writes), &Access::writes);
+    }
+}
+
 /// Put off until the plan is made anew, since an earlier batch may yet settle the same bytes.
 void Residency::spoil(DeviceId device, const Accesses& accesses, const Cause& cause) {
     for (const Access& access : accesses) {
@@ -185,11 +193,11 @@ bool Residency::lose(DeviceId device, const Cause& cause) {
     return involved;
 }
 
-std::vector<BatchId> Residency::drop_plan() {
+nofail::vector<BatchId> Residency::drop_plan() {
     planning_ = false;
     ready_.clear();
     ready_errands_.clear();
-    std::vector<BatchId> batches;
+    nofail::vector<BatchId> batches;
     std::erase_if(operations_, [&](const auto& entry) {
         if (!entry.second.started && !entry.second.errand) {
             batches.push_back(entry.first);
@@ -220,7 +228,7 @@ void Residency::start_anew() {
         fresh.settled = std::move(device.settled);
         device = std::move(fresh);
     }
-    std::vector<BufferId> dropped;
+    nofail::vector<BufferId> dropped;
     for (auto& entry : buffers_) {
         Buffer& buffer = entry.second;
         buffer.settled.read(0, buffer.bytes,
@@ -240,9 +248,9 @@ void Residency::start_anew() {
     }
 }
 
-std::vector<Residency::Run> Residency::runs(BufferId buffer) const {
+nofail::vector<Residency::Run> Residency::runs(BufferId buffer) const {
     const Buffer& record = buffers_.at(buffer);
-    std::vector<Run> runs;
+    nofail::vector<Run> runs;
     record.settled.read(
         0, record.bytes, [&](std::uint64_t begin, std::uint64_t end, const Settled& run) {
             runs.push_back({begin, end, std::ranges::count(run.copies, host_memory) > 0, run.loss});

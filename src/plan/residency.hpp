@@ -2,12 +2,10 @@
 
 #include "plan/data.hpp"
 #include "plan/interval_map.hpp"
+#include "support/nofail.hpp"
 
-#include <map>
 #include <optional>
 #include <span>
-#include <unordered_map>
-#include <vector>
 
 namespace clsched::plan {
 
@@ -28,8 +26,8 @@ struct Demand {
 
 struct Admission {
     /// One for each access. Empty on the host.
-    boost::container::small_vector<Window, 4> windows;
-    std::vector<Traffic> traffic;
+    nofail::small_vector<Window, 4> windows;
+    nofail::vector<Traffic> traffic;
     /// After `extend`: it is not ready, even if it was before.
     bool waits = false;
 };
@@ -84,22 +82,24 @@ public:
     /// Unknown operations are ignored.
     void succeed(BatchId operation);
     void abandon(BatchId operation);
+    /// The batch will make only these of its accesses. The plan must then be dropped.
+    void limit_writes(BatchId batch, const Accesses& accesses);
     /// An abandoned batch may have written part of this.
     void spoil(DeviceId device, const Accesses& accesses, const Cause& cause);
     /// Whether the plan has to be dropped because of it.
     bool lose(DeviceId device, const Cause& cause);
 
     /// Forgets the operations that have not started, and returns the batches among them.
-    std::vector<BatchId> drop_plan();
+    nofail::vector<BatchId> drop_plan();
     [[nodiscard]] bool idle() const { return operations_.empty(); }
     /// Only when idle.
     void start_anew();
 
     /// The batches that may start now.
-    std::vector<BatchId> take_ready() { return std::exchange(ready_, {}); }
+    nofail::vector<BatchId> take_ready() { return std::exchange(ready_, {}); }
     /// These count as started.
-    std::vector<Errand> take_errands();
-    std::vector<BufferId> take_freed() { return std::exchange(freed_, {}); }
+    nofail::vector<Errand> take_errands();
+    nofail::vector<BufferId> take_freed() { return std::exchange(freed_, {}); }
     /// The batch for whose sake an errand is under way.
     [[nodiscard]] std::optional<BatchId> client_of(BatchId errand) const;
     [[nodiscard]] std::uint64_t allocated(DeviceId device) const;
@@ -112,13 +112,13 @@ public:
         Cause loss;
     };
     /// The settled picture of a buffer.
-    [[nodiscard]] std::vector<Run> runs(BufferId buffer) const;
+    [[nodiscard]] nofail::vector<Run> runs(BufferId buffer) const;
 
     BatchId next_id() { return BatchId{++count_}; }
 
 private:
     /// Any of these may have ended, and is then not in `operations_`.
-    using Ids = boost::container::small_vector<BatchId, 2>;
+    using Ids = nofail::small_vector<BatchId, 2>;
 
     struct Operation {
         DeviceId device{};
@@ -135,7 +135,7 @@ private:
     };
 
     struct Settled {
-        boost::container::small_vector<DeviceId, 2> copies;
+        nofail::small_vector<DeviceId, 2> copies;
         Cause loss;
     };
 
@@ -146,7 +146,7 @@ private:
             BatchId from{};
         };
 
-        boost::container::small_vector<Copy, 2> copies;
+        nofail::small_vector<Copy, 2> copies;
         BatchId writer{};
         Ids readers;
 
@@ -174,9 +174,9 @@ private:
     using Key = std::pair<BufferId, std::uint64_t>;
 
     struct Device {
-        std::map<Key, Window> settled;
-        std::map<Key, Holding> planned;
-        std::map<std::uint64_t, Key> by_age;
+        nofail::map<Key, Window> settled;
+        nofail::map<Key, Holding> planned;
+        nofail::map<std::uint64_t, Key> by_age;
         std::uint64_t planned_bytes = 0;
         Ids releases;
         /// What new memory must wait for: releases, or an allocation that follows them.
@@ -221,19 +221,19 @@ private:
     void evict_all(BufferId buffer);
 
     PerDevice<Device> devices_;
-    std::unordered_map<BufferId, Buffer> buffers_;
-    std::unordered_map<BatchId, Operation> operations_;
+    nofail::unordered_map<BufferId, Buffer> buffers_;
+    nofail::unordered_map<BatchId, Operation> operations_;
     std::uint64_t count_ = 0;
-    std::vector<BatchId> ready_;
-    std::vector<BatchId> ready_errands_;
-    std::vector<BufferId> freed_;
-    std::vector<Spoilage> spoilages_;
+    nofail::vector<BatchId> ready_;
+    nofail::vector<BatchId> ready_errands_;
+    nofail::vector<BufferId> freed_;
+    nofail::vector<Spoilage> spoilages_;
     bool planning_ = true;
     bool has_losses_ = false;
     /// Of the admission under way.
     BatchId client_{};
     bool evicting_ = false;
-    std::vector<Traffic> traffic_;
+    nofail::vector<Traffic> traffic_;
 };
 
 } // namespace clsched::plan

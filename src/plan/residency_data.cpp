@@ -181,7 +181,7 @@ void Residency::write_back(const Access& access, std::optional<DeviceId> only_fr
         const Holding* holding;
         Access bytes;
     };
-    std::vector<Part> parts;
+    nofail::vector<Part> parts;
     buffers_.at(access.buffer)
         .planned.read(access.begin, access.end,
                       [&](std::uint64_t begin, std::uint64_t end, const Planned& run) {

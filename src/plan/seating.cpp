@@ -81,7 +81,7 @@ std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
     if (candidates.empty()) {
         return std::nullopt;
     }
-    boost::container::small_vector<Prospect, 8> prospects;
+    nofail::small_vector<Prospect, 8> prospects;
     const bool brief = std::ranges::any_of(
         candidates, [&](DeviceId id) { return run_time(job, id, devices) < brief_task; });
     for (const DeviceId id : candidates) {

@@ -4,10 +4,11 @@
 
 #include "plan/data.hpp"
 #include "plan/ids.hpp"
+#include "support/nofail.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 namespace clsched::plan {
 
@@ -26,6 +27,10 @@ struct DeviceSpec {
     std::uint64_t largest_allocation = UINT64_MAX;
     /// It idles for a round trip or two after every chunk, however many are queued.
     bool pauses_between_chunks = false;
+    /// Allocations past this still succeed, but in memory that is far slower.
+    std::uint64_t spills_at = UINT64_MAX;
+
+    [[nodiscard]] std::uint64_t fast_memory() const { return std::min(memory, spills_at); }
 };
 
 /// A job's range as a row of equal units, between which it may be cut.
@@ -74,7 +79,7 @@ struct Piece {
 struct Assignment {
     BatchId batch{};
     DeviceId device{};
-    std::vector<Piece> pieces;
+    nofail::vector<Piece> pieces;
     /// What it should add to the device's work; zero if unknown.
     Seconds expected = 0;
     /// How much memory the device should hold, unless one batch alone needs more.
@@ -82,8 +87,8 @@ struct Assignment {
     /// If it is a whole job on an idle device, the earliest that it can end.
     Seconds lone_end = never;
     /// For each access of each piece.
-    std::vector<Window> windows;
-    std::vector<Traffic> traffic;
+    nofail::vector<Window> windows;
+    nofail::vector<Traffic> traffic;
     /// Zero unless it uses buffers. If a device gives such a batch back, it must give back all the
     /// later ones of the same epoch, which may have counted on it.
     std::uint64_t epoch = 0;
@@ -135,15 +140,15 @@ struct Misfit {
 };
 
 struct Decisions {
-    std::vector<Assignment> assignments;
+    nofail::vector<Assignment> assignments;
     /// None of these jobs has an attempt left that may touch its memory, bar copies of inputs.
-    std::vector<Ending> endings;
-    std::vector<Misfit> misfits;
-    std::vector<Errand> errands;
+    nofail::vector<Ending> endings;
+    nofail::vector<Misfit> misfits;
+    nofail::vector<Errand> errands;
     /// These jobs have been placed, so others may be placed behind them before they end.
-    boost::container::small_vector<JobId, 2> issued;
+    nofail::small_vector<JobId, 2> issued;
     /// Dropped buffers whose host copies are no longer needed.
-    std::vector<BufferId> freed;
+    nofail::vector<BufferId> freed;
     /// When to call `dispatch` again if nothing happens before.
     Seconds review_at = never;
 };

@@ -4,18 +4,14 @@
 
 #include "plan/specs.hpp"
 #include "plan/speed.hpp"
-
-#include <boost/container/small_vector.hpp>
+#include "support/nofail.hpp"
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 namespace clsched::plan {
 
@@ -60,7 +56,7 @@ struct Profile {
 /// Waiting jobs that the same devices can run at the same speeds.
 struct Lane {
     /// By their turns.
-    using Jobs = std::multimap<Seconds, std::shared_ptr<Job>>;
+    using Jobs = nofail::multimap<Seconds, std::shared_ptr<Job>>;
 
     struct Level {
         Jobs jobs;
@@ -70,7 +66,7 @@ struct Lane {
     Kind* kind = nullptr;
     std::shared_ptr<Profile> profile;
     const DeviceSet* devices = nullptr;
-    std::map<int, Level, std::greater<>> levels;
+    nofail::map<int, Level, std::greater<>> levels;
 
     [[nodiscard]] const Level& top() const { return levels.begin()->second; }
     [[nodiscard]] const std::shared_ptr<Job>& head() const { return top().jobs.begin()->second; }
@@ -80,8 +76,8 @@ enum class Build : std::uint8_t { pending, ready, failed };
 
 struct Kind {
     PerDevice<Build> builds;
-    std::map<int, std::shared_ptr<Profile>> profiles;
-    std::map<std::pair<int, const DeviceSet*>, Lane> lanes;
+    nofail::map<int, std::shared_ptr<Profile>> profiles;
+    nofail::map<std::pair<int, const DeviceSet*>, Lane> lanes;
 };
 
 /// How one job's chunks have gone on one device.
@@ -97,7 +93,7 @@ struct Job {
     JobSpec spec;
     Lane* lane = nullptr;
     /// Units that no attempt holds. The last span goes next.
-    boost::container::small_vector<Span, 1> waiting;
+    nofail::small_vector<Span, 1> waiting;
     std::uint64_t done = 0;
     /// Chunks that are claimed and not yet committed. The job cannot end while there are any.
     std::size_t held = 0;
@@ -137,7 +133,7 @@ struct Chunk {
     std::shared_ptr<Job> job;
     Span span;
     /// Its attempts that are still on a device: the first, and at most one duplicate.
-    boost::container::small_vector<AttemptId, 2> attempts;
+    nofail::small_vector<AttemptId, 2> attempts;
     bool duplicated = false;
     /// The token that lets exactly one attempt write the results.
     bool claimed = false;
@@ -155,7 +151,7 @@ struct Batch {
     BatchId id{};
     DeviceId device{};
     std::shared_ptr<Profile> profile;
-    std::vector<Attempt> attempts;
+    nofail::vector<Attempt> attempts;
     double items = 0;
     Seconds expected = 0;
     Seconds assigned_at = 0;
@@ -176,8 +172,8 @@ struct Batch {
 
     // For one that is admitted to the residency.
     std::uint64_t epoch = 0;
-    std::vector<Window> windows;
-    std::vector<Traffic> traffic;
+    nofail::vector<Window> windows;
+    nofail::vector<Traffic> traffic;
     int priority = 0;
     /// More small tasks may join it.
     bool open = false;
@@ -195,7 +191,7 @@ struct Device {
     DeviceSpec spec;
     Health health = Health::up;
     /// Oldest first.
-    std::vector<Batch*> batches;
+    nofail::vector<Batch*> batches;
     /// When the oldest batch became the oldest.
     Seconds since = 0;
     /// The memory to size chunks for: less than the spec's after the device has run out.
@@ -207,10 +203,10 @@ struct Device {
     bool budget_raised = false;
 
     /// Placed batches that have not started, and so are not among `batches`.
-    std::map<BatchId, Batch*> placed;
+    nofail::map<BatchId, Batch*> placed;
     Seconds placed_time = 0;
     /// Those of them that could, by negated priority.
-    std::set<std::pair<std::int64_t, BatchId>> ready;
+    nofail::set<std::pair<std::int64_t, BatchId>> ready;
     /// Decayed sums over its errands, which start from a guess of 5 GB/s.
     double link_bytes = 1e6;
     Seconds link_time = 0.2e-3;

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "plan/state.hpp"
-
-#include <vector>
+#include "support/nofail.hpp"
 
 namespace clsched::plan {
 
@@ -24,7 +23,7 @@ public:
     }
 
     /// The lanes that hold jobs, in no order.
-    [[nodiscard]] const std::vector<Lane*>& lanes() const { return lanes_; }
+    [[nodiscard]] const nofail::vector<Lane*>& lanes() const { return lanes_; }
 
     /// Whether `a`'s head goes before `b`'s.
     static bool precedes(const Lane* a, const Lane* b);
@@ -32,7 +31,7 @@ public:
 private:
     Seconds advance(Seconds turn, Seconds time, std::size_t sharers);
 
-    std::vector<Lane*> lanes_;
+    nofail::vector<Lane*> lanes_;
     std::uint64_t tickets_ = 0;
     std::size_t size_ = 0;
     /// What each waiting job would have had by now if the devices were shared perfectly.

@@ -14,10 +14,10 @@ constexpr std::size_t idle_kinds_kept = 256;
 
 bool same_program(const work::Source& a, const work::Source& b) {
     return &a == &b ||
-           (a.self_contained && a.text == b.text && a.options == b.options && a.name == b.name);
+           (a.interchangeable && a.files == b.files && a.options == b.options && a.name == b.name);
 }
 
-std::string no_such_kernel(const ProgramRecord& program, const std::string& name,
+std::string no_such_kernel(const ProgramRecord& program, std::string_view name,
                            const work::Signatures& kernels) {
     std::string names;
     for (const auto& [other, signature] : kernels) {
@@ -32,23 +32,32 @@ std::string no_such_kernel(const ProgramRecord& program, const std::string& name
 Verdict verdict_on(const Kind& kind, plan::DeviceId device) {
     Verdict verdict;
     verdict.build = plan::Build::ready;
-    for (const auto& [program, name] : *kind.kernels) {
-        const ProgramRecord::OnDevice& state = program->devices[device];
-        if (state.log && program->source->setup) {
-            return {plan::Build::failed, errc::build_failed,
-                    "a library step's setup threw: " + *state.log};
+    const auto failed = [](errc code, const auto& reason) {
+        return Verdict{plan::Build::failed, code, nofail::text(reason)};
+    };
+    for (const auto& kernel : *kind.kernels) {
+        const ProgramRecord& program = *kernel.first;
+        const std::string_view name = kernel.second;
+        const ProgramRecord::OnDevice& state = program.devices[device];
+        if (state.may_pass) {
+            return failed(errc::out_of_memory, *state.log);
+        }
+        if (state.log && program.source->setup) {
+            return failed(errc::build_failed,
+                          [&] { return "a library step's setup threw: " + *state.log; });
         }
         if (state.log) {
-            return {plan::Build::failed, errc::build_failed,
-                    fmt::format("{}, with kernel '{}', does not build:\n{}", program->source->name,
-                                name, *state.log)};
+            return failed(errc::build_failed, [&] {
+                return fmt::format("{}, with kernel '{}', does not build:\n{}",
+                                   program.source->name, name, *state.log);
+            });
         }
         if (!state.kernels) {
             verdict.build = plan::Build::pending;
-            verdict.reason = state.requested ? "it is still building" : "";
+            verdict.reason = nofail::text(state.requested ? "it is still building" : "");
         } else if (!state.kernels->contains(name)) {
-            return {plan::Build::failed, errc::invalid_argument,
-                    no_such_kernel(*program, name, *state.kernels)};
+            return failed(errc::invalid_argument,
+                          [&] { return no_such_kernel(program, name, *state.kernels); });
         }
     }
     return verdict;
@@ -81,7 +90,8 @@ Kind& Catalog::enter(work::Steps steps, const Range& range, bool& is_new) {
                 ? device::Variant{}
                 : device::variant_for(Access::dimensions(own), Access::size(own),
                                       Access::offset(own));
-        key.emplace_back(&record_for(step.kernel->source, variant), step.kernel->name);
+        key.emplace_back(&record_for(step.kernel->source, variant),
+                         nofail::string(step.kernel->name));
     }
     const auto [entry, inserted] = kinds_.try_emplace(std::move(key));
     Kind& kind = entry->second;
@@ -89,7 +99,7 @@ Kind& Catalog::enter(work::Steps steps, const Range& range, bool& is_new) {
     if (inserted) {
         kind.id = plan::KindId{++count_};
         kind.kernels = &entry->first;
-        kind.notes = std::make_shared<BuildNotes>();
+        kind.notes = nofail::make_shared<BuildNotes>();
         kind.notes->notes.resize(devices_);
         for (const auto& [program, name] : entry->first) {
             if (program->kinds.empty() || program->kinds.back() != &kind) {

@@ -3,17 +3,14 @@
 #include "device/prelude.hpp"
 #include "plan/state.hpp"
 #include "runtime/job_state.hpp"
+#include "support/nofail.hpp"
 #include "work/binding.hpp"
 #include "work/source.hpp"
 
 #include <clsched/error.hpp>
 
-#include <list>
-#include <map>
 #include <memory>
 #include <optional>
-#include <unordered_map>
-#include <vector>
 
 namespace clsched::runtime {
 
@@ -24,30 +21,32 @@ struct ProgramRecord {
         bool requested = false;
         std::optional<work::Signatures> kernels;
         std::optional<std::string> log;
+        /// The host was short of memory or threads, so the next job tries again.
+        bool may_pass = false;
     };
 
     work::ProgramId id{};
     std::shared_ptr<const work::Source> source;
     device::Variant variant;
     plan::PerDevice<OnDevice> devices;
-    std::vector<Kind*> kinds;
+    nofail::vector<Kind*> kinds;
 };
 
 /// A sequence of kernels, which all jobs that run it share.
 struct Kind {
-    using Key = boost::container::small_vector<std::pair<ProgramRecord*, std::string>, 1>;
+    using Key = nofail::small_vector<std::pair<ProgramRecord*, nofail::string>, 1>;
 
     plan::KindId id{};
     const Key* kernels = nullptr;
     /// From the first device to have built them all. Empty until then.
-    std::vector<work::Target> targets;
+    nofail::vector<work::Target> targets;
     /// Jobs that wait for the targets. Some may have ended since.
-    std::vector<plan::JobId> unbound;
+    nofail::vector<plan::JobId> unbound;
     std::shared_ptr<BuildNotes> notes;
     /// Builds have been requested on these devices, and none has been lost since.
     const plan::DeviceSet* requested_for = nullptr;
     std::size_t jobs = 0;
-    std::optional<std::list<Kind*>::iterator> idle_place;
+    std::optional<nofail::list<Kind*>::iterator> idle_place;
 };
 
 struct Verdict {
@@ -64,8 +63,8 @@ Verdict verdict_on(const Kind& kind, plan::DeviceId device);
 class Catalog {
 public:
     struct Dropped {
-        std::vector<plan::KindId> kinds;
-        std::vector<std::pair<work::ProgramId, std::shared_ptr<const work::Source>>> programs;
+        nofail::vector<plan::KindId> kinds;
+        nofail::vector<std::pair<work::ProgramId, std::shared_ptr<const work::Source>>> programs;
     };
 
     explicit Catalog(std::size_t devices) : devices_(devices) {}
@@ -77,7 +76,7 @@ public:
     Dropped leave(Kind& kind);
 
     [[nodiscard]] ProgramRecord* find(work::ProgramId program);
-    [[nodiscard]] std::map<Kind::Key, Kind>& kinds() { return kinds_; }
+    [[nodiscard]] nofail::map<Kind::Key, Kind>& kinds() { return kinds_; }
     /// Its builds died with its context.
     void forget(plan::DeviceId device);
 
@@ -87,9 +86,9 @@ private:
 
     std::size_t devices_;
     std::uint64_t count_ = 0;
-    std::unordered_multimap<std::size_t, ProgramRecord> programs_;
-    std::map<Kind::Key, Kind> kinds_;
-    std::list<Kind*> idle_;
+    nofail::unordered_multimap<std::size_t, ProgramRecord> programs_;
+    nofail::map<Kind::Key, Kind> kinds_;
+    nofail::list<Kind*> idle_;
 };
 
 } // namespace clsched::runtime

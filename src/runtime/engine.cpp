@@ -21,6 +21,8 @@ constexpr unsigned most_copiers = 16;
 /// hang_timeout says otherwise. Leaving it running is safe, but less so while a process exits.
 constexpr plan::Seconds patience_at_exit = 10;
 constexpr plan::Seconds time_to_release = 2;
+/// A limit, or `exit` would hang on a job of any length.
+constexpr plan::Seconds patience_with_launches = 3;
 
 /// One core is left for the workers, whose delays the link would feel.
 unsigned copier_count() {
@@ -32,7 +34,7 @@ unsigned copier_count() {
 Engine::Engine(Options options)
     : options_(resolve(std::move(options))), facts_(choose_devices(options_, why_no_devices_)),
       limits_(common_limits(facts_, options_)),
-      copiers_(std::make_shared<support::Threads>("clsched-copy", copier_count())),
+      copiers_(nofail::make_shared<support::Threads>("clsched-copy", copier_count())),
       planner_(specs_for(facts_, options_)), catalog_(facts_.size()), seats_(facts_.size()) {
     plan::DeviceSet threads;
     while (threads.size() < Host::step_threads()) {
@@ -40,11 +42,19 @@ Engine::Engine(Options options)
     }
     host_only_ = {planner_.intern({}), planner_.intern(std::move(threads))};
     home_->host = host_;
+    reserve_memory(0);
+    timer_.start();
+    copiers_->start();
+    host_->prepare(Host::Role::handler);
+    host_->prepare(Host::Role::step);
+    if (options_.on_device_event) {
+        host_->prepare(Host::Role::device_event);
+    }
     for (const device::Facts& facts : facts_) {
         home_->devices.push_back(facts.info);
     }
     if (!options_.trace.empty()) {
-        home_->recorder = std::make_shared<trace::Recorder>(options_.trace, home_->devices);
+        home_->recorder = nofail::make_shared<trace::Recorder>(options_.trace, home_->devices);
     }
 }
 
@@ -56,6 +66,11 @@ void Engine::start() {
             open(plan::DeviceId{i}, false);
         }
     });
+}
+
+/// Enough for the devices' transfers, and for all the records that this many jobs may still need.
+void Engine::reserve_memory(std::size_t jobs) const {
+    nofail::provide((4 * mib) + (facts_.size() * 2 * mib) + (jobs * 2 * kib));
 }
 
 void Engine::settle() {
@@ -163,16 +178,11 @@ void Engine::wait_all() {
                                           "wait for single jobs, or attach handlers to them");
     }
     host_->drain();
-    {
-        const std::scoped_lock lock(mutex_);
-        dependencies_.forgive_all();
-        causes_.clear();
-    }
-    host_->rethrow_unseen();
+    host_->failures().deliver_next();
 }
 
 std::shared_ptr<const device::Context> Engine::pinning_context() {
-    std::vector<std::shared_ptr<device::Worker>> workers;
+    nofail::vector<std::shared_ptr<device::Worker>> workers;
     {
         const std::scoped_lock lock(mutex_);
         for (std::size_t i = 0; i < seats_.size(); ++i) {
@@ -192,36 +202,38 @@ std::shared_ptr<const device::Context> Engine::pinning_context() {
 }
 
 void Engine::wait_for_compilers() {
-    const plan::Seconds deadline = support::now() + patience_at_exit;
-    const auto wait_while = [&](auto condition) {
-        for (std::unique_lock lock(mutex_); condition() && support::now() < deadline; lock.lock()) {
-            lock.unlock();
-            std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        }
+    const auto is_preparing = [](const Seat& seat) {
+        return seat.worker && seat.worker->preparing_since() != plan::never;
     };
-    wait_while([&] {
-        return std::ranges::any_of(seats_, [](const Seat& seat) {
-            return seat.worker && seat.worker->preparing_since() != plan::never;
-        });
-    });
-    // Some drivers compile again at a kernel's first launch. Later batches are not waited for, or
-    // exit() would hang on a job of any length.
-    std::optional<plan::BatchId> newest;
-    wait_while([&] {
-        const auto ids = std::views::keys(flying_);
-        if (!newest && !ids.empty()) {
-            newest = std::ranges::max(ids);
+    // PoCL compiles again at a kernel's first launch of each kind, which may be any that is queued.
+    const auto may_compile = [&](const auto& entry) {
+        return !is_host(entry.second.device) &&
+               device::quirks::compiles_at_launch(facts_[plan::index(entry.second.device)]);
+    };
+    const plan::Seconds start = support::now();
+    plan::Seconds deadline = start + patience_with_launches;
+    for (std::unique_lock lock(mutex_);
+         support::now() < std::min(deadline, start + patience_at_exit); lock.lock()) {
+        if (std::ranges::any_of(seats_, is_preparing)) {
+            deadline = support::now() + patience_with_launches;
+        } else if (std::ranges::none_of(flying_, may_compile)) {
+            return;
         }
-        return !ids.empty() && std::ranges::min(ids) <= newest;
-    });
+        lock.unlock();
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
 }
 
 void Engine::shut_down() {
     host_->drain();
+    {
+        const std::scoped_lock lock(mutex_);
+        ending_ = true;
+    }
     bring_buffers_home();
     host_->close();
-    std::vector<std::shared_ptr<device::Worker>> workers;
-    std::vector<std::shared_ptr<device::Worker>> former;
+    nofail::vector<std::shared_ptr<device::Worker>> workers;
+    nofail::vector<std::shared_ptr<device::Worker>> former;
     transact([&] {
         closing_ = true;
         former = std::exchange(former_workers_, {});

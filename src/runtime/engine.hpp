@@ -8,12 +8,16 @@
 #include "runtime/handover.hpp"
 #include "runtime/host.hpp"
 #include "runtime/job_state.hpp"
+#include "runtime/program_states.hpp"
+#include "support/errors.hpp"
 #include "support/mutex.hpp"
+#include "support/nofail.hpp"
 
 #include <clsched/options.hpp>
 #include <clsched/range.hpp>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -33,17 +37,23 @@ public:
     void start();
     /// Waits for all jobs and handlers, and releases the devices.
     void shut_down();
-    /// Waits, up to a limit, for the builds under way and the first launches that follow them.
+    /// Waits, up to a limit, for the builds under way and the launches that may compile again.
     void wait_for_compilers();
 
     [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return home_->devices; }
     [[nodiscard]] const Options& options() const { return options_; }
-    [[nodiscard]] std::shared_ptr<const Home> home() const { return home_; }
+    [[nodiscard]] const std::shared_ptr<Home>& home() const { return home_; }
     Job submit(const Range& range, Task task, const JobOptions& options, bool split);
+    /// A job that runs `code` with the host's copy of the buffer current. The caller holds
+    /// `Home::homecoming`, and so is served even while the scheduler is being destroyed.
+    Job visit(const detail::ArrayArgument& buffer, std::function<void()> code);
+    /// Counts the stream until it announces its end. Throws `Error` if it is too late for that.
+    void admit_stream(const std::shared_ptr<detail::JobState>& stream);
     void cancel(plan::JobId job);
+    /// Streams too. The application has asked it of no single job, so nothing is acknowledged.
     void cancel_all();
-    void forgive(plan::JobId job);
-    void forgive(std::uint64_t begin, std::uint64_t end);
+    /// These bytes have been freed, and whatever comes to their address is new.
+    void forget_losses(std::uint64_t begin, std::uint64_t end);
     void wait_all();
     Totals totals();
     /// Throws `std::bad_alloc`.
@@ -73,7 +83,7 @@ private:
 
     /// A job that has not ended, and the phase that it is in.
     struct Entry : Leg {
-        using Refusals = std::vector<std::pair<plan::DeviceId, device::Refusal>>;
+        using Refusals = nofail::vector<std::pair<plan::DeviceId, device::Refusal>>;
 
         std::shared_ptr<detail::JobState> state;
         Range range{0};
@@ -81,7 +91,7 @@ private:
         std::string label;
         int priority = 0;
         /// The phases to come, the next one last.
-        std::vector<Leg> later;
+        nofail::vector<Leg> later;
         std::size_t phases = 1;
         /// Set once its kernels are known and its arguments have been checked against them.
         std::shared_ptr<work::Loan> loan;
@@ -90,6 +100,8 @@ private:
         /// It may be placed behind the jobs that it still waits for.
         bool ahead = false;
         bool needs_check = false;
+        /// Its kernels keep variables in its device's context.
+        bool has_state = false;
         bool planned = false;
         /// A launch that `Options::check` makes, which the application never sees.
         bool internal = false;
@@ -99,8 +111,8 @@ private:
         /// every chunk is then committed.
         bool doomed = false;
         bool cancelled = false;
-        /// It fails because of another job, which stays the cause for those after it.
-        bool lost_input = false;
+        /// Set if it fails because of another job, which stays the cause for those after it.
+        plan::FailurePtr cause;
         Refusals refusals;
         std::string last_failure;
     };
@@ -139,6 +151,13 @@ private:
         bool orphan = false;
     };
 
+    struct Submission {
+        Range range{0};
+        bool split = false;
+        /// The library's own access to a buffer, which the destructor does not refuse.
+        bool is_visit = false;
+    };
+
     struct Delivery {
         plan::BatchId batch{};
         bool representative = false;
@@ -153,12 +172,12 @@ private:
     /// What a transaction does, or destroys, once the lock is released.
     struct Effects {
         /// The worker is null for a host thread.
-        std::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Batch>>>
+        nofail::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Batch>>>
             runs;
-        std::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Errand>>>
+        nofail::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Errand>>>
             errands;
-        std::vector<std::shared_ptr<detail::JobState>> ended;
-        std::vector<std::shared_ptr<void>> garbage;
+        nofail::vector<std::shared_ptr<detail::JobState>> ended;
+        nofail::vector<std::shared_ptr<void>> garbage;
         bool move_alarm = false;
         /// The planner has been told something since its last answer.
         bool plan_again = false;
@@ -166,15 +185,18 @@ private:
 
     template <class Change>
     void transact(Change change);
+    void reserve_memory(std::size_t jobs) const;
     void settle();
     void act_on(plan::Decisions& decisions, plan::Seconds now);
     void carry_out(Effects& effects);
     void on_alarm();
 
     // Jobs.
-    void enter(const std::shared_ptr<detail::JobState>& state, const Range& range,
-               const work::Phases& phases, std::span<const plan::MemoryUse> uses,
-               const JobOptions& options, bool split);
+    Job submit(Task task, const JobOptions& options, const Submission& how);
+    void enter(const std::shared_ptr<detail::JobState>& state, const work::Phases& phases,
+               std::span<const plan::MemoryUse> uses, const JobOptions& options,
+               const Submission& how);
+    void refuse_if_ending() const;
     const Choice& choice_for(const Filter& filter);
     [[nodiscard]] bool is_host(plan::DeviceId device) const {
         return plan::index(device) >= facts_.size();
@@ -184,15 +206,22 @@ private:
     void return_loan(Entry& entry);
     void doom(Entry& entry, const std::exception_ptr& error);
     void bind(Entry& entry);
+    void claim_program_states(Entry& entry);
     void advance(Entry& entry);
     void cancel(Entry& entry);
     void stop(Entry& entry, std::exception_ptr reason);
     void end(Entry& entry, const std::exception_ptr& error);
-    void fail(Entry& entry, errc code, const std::string& message);
+
     void on_release(const plan::Release& release);
     void on_ending(const plan::Ending& ending);
+    /// `message` returns the text.
     [[nodiscard]] static std::exception_ptr error_for(const Entry& entry, errc code,
-                                                      const std::string& message);
+                                                      const auto& message) {
+        return support::make_error(code, [&] {
+            return (entry.label.empty() ? std::string() : "job '" + entry.label + "': ") +
+                   message();
+        });
+    }
     [[nodiscard]] std::exception_ptr no_device_error(const Entry& entry) const;
 
     // Options::check.
@@ -209,6 +238,10 @@ private:
     void commit(plan::DeviceId device, const device::Attempt& attempt);
     void give_back(const device::Batch& batch, std::size_t position,
                    const device::Refusal* refusal);
+    void cut_short(const device::Batch& batch, std::size_t position,
+                   const device::Refusal* refusal);
+    void spoil_touched(const device::Batch& batch, std::size_t first,
+                       const device::Refusal* refusal);
     void note_refusal(plan::AttemptId attempt, const device::Refusal& refusal);
     static void add_refusal(Entry& entry, plan::DeviceId device, const device::Refusal& refusal);
     void drop(plan::BatchId batch);
@@ -217,6 +250,7 @@ private:
 
     // Buffers.
     void bring_buffers_home();
+    bool write_back(detail::Store& store);
     void on_errand(const plan::Errand& order, plan::Seconds now);
     void errand_ended(const device::Errand& errand, bool done);
     void take_back_errands(plan::DeviceId device);
@@ -234,14 +268,18 @@ private:
     void request_builds(Kind& kind, plan::DeviceId device);
     void on_build(plan::DeviceId device, work::ProgramId program, ProgramRecord::OnDevice result);
     void update(Kind& kind, plan::DeviceId device);
+    void retry_builds(Kind& kind);
     void resume_unbound();
     void bind_when_known(Entry& entry);
     void leave(Kind& kind);
 
     // Health.
     void open(plan::DeviceId device, bool trial);
+    bool reopen(plan::DeviceId device, bool trial);
+    void schedule_trial(Seat& seat, plan::Seconds now);
     void on_opened(plan::DeviceId device);
     void retire(plan::DeviceId device, const device::Failure& failure);
+    void doom_jobs_with_state(plan::DeviceId device);
     void take_back_batches(plan::DeviceId device, bool blameless);
     void hurry_trials(const plan::DeviceSet& devices);
     [[nodiscard]] static bool is_stuck(const Seat& seat);
@@ -249,14 +287,14 @@ private:
     [[nodiscard]] device::Failure silence_of(plan::DeviceId device) const;
     [[nodiscard]] plan::Seconds next_health_check() const;
     void check_health(plan::Seconds now, const plan::DeviceSet& disconnected);
-    void tell(DeviceEvent::Kind kind, plan::DeviceId device, std::string reason);
+    void tell(DeviceEvent::Kind kind, plan::DeviceId device);
 
     const Options options_;
     std::string why_no_devices_;
     const std::vector<device::Facts> facts_;
     const work::CommonLimits limits_;
-    const std::shared_ptr<Host> host_ = std::make_shared<Host>();
-    const std::shared_ptr<Home> home_ = std::make_shared<Home>();
+    const std::shared_ptr<Host> host_ = nofail::make_shared<Host>();
+    const std::shared_ptr<Home> home_ = nofail::make_shared<Home>();
     std::shared_ptr<support::Threads> copiers_;
     /// Reviews, trials and the watchdog. It is apart from the workers, which are what it watches.
     support::Threads timer_{"clsched-timer", 1};
@@ -268,24 +306,29 @@ private:
     plan::Planner planner_;
     plan::Dependencies dependencies_;
     Catalog catalog_;
+    ProgramStates program_states_;
     plan::PerDevice<Seat> seats_;
     /// Workers that were given up and may still be cleaning up.
-    std::vector<std::shared_ptr<device::Worker>> former_workers_;
-    std::unordered_map<plan::JobId, Entry> entries_;
-    std::unordered_map<plan::BatchId, Flying> flying_;
-    std::unordered_map<plan::BatchId, std::shared_ptr<device::Errand>> errands_;
-    std::unordered_map<plan::BufferId, Kept> buffers_;
+    nofail::vector<std::shared_ptr<device::Worker>> former_workers_;
+    nofail::unordered_map<plan::JobId, Entry> entries_;
+    nofail::unordered_map<plan::BatchId, Flying> flying_;
+    nofail::unordered_map<plan::BatchId, std::shared_ptr<device::Errand>> errands_;
+    nofail::unordered_map<plan::BufferId, Kept> buffers_;
     std::unordered_map<std::string, Choice> filters_;
+    nofail::vector<std::weak_ptr<detail::JobState>> streams_;
     Choice host_only_;
     DeviceTotals host_totals_;
     std::uint64_t loan_count_ = 0;
     std::uint64_t flying_count_ = 0;
-    std::vector<plan::Release> releases_;
+    nofail::vector<plan::Release> releases_;
     /// Those in hand. A member, so that it keeps its capacity.
-    std::vector<plan::Release> releasing_;
-    /// Each failure that has left memory spoilt.
-    std::unordered_map<plan::JobId, std::exception_ptr> causes_;
+    nofail::vector<plan::Release> releasing_;
+
     plan::Seconds alarm_at_ = plan::never;
+    /// Some build has failed for want of memory or threads.
+    bool any_build_may_pass_ = false;
+    /// The destructor has seen the last job end, and takes no more.
+    bool ending_ = false;
     bool closing_ = false;
     /// Of the transaction under way.
     Effects* effects_ = nullptr;

@@ -9,7 +9,7 @@
 namespace clsched::runtime {
 
 void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
-    const auto batch = std::make_shared<device::Batch>(assignment.pieces.size());
+    const auto batch = nofail::make_shared<device::Batch>(assignment.pieces.size());
     batch->id = assignment.batch;
     batch->assigned_at = now;
     batch->expected = assignment.expected;
@@ -27,6 +27,7 @@ void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
         attempt.piece = assignment.pieces[i];
         const Entry& entry = entries_.at(attempt.piece.job);
         attempt.loan = entry.loan;
+        entry.state->mark_running();
         attempt.indices = attempt.work().indices_of(attempt.piece);
         batch->has_fallback |= entry.devices->size() > 1;
         if (assignment.lone_end != plan::never) {
@@ -125,7 +126,7 @@ void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::Jo
     std::exception_ptr error;
     try {
         const std::scoped_lock lock(job.reduction_mutex());
-        const std::vector<std::vector<std::byte>> partials = std::move(attempt.partials);
+        const work::Partials partials = std::move(attempt.partials);
         auto partial = partials.begin();
         for (const work::Array& array : attempt.work().arrays) {
             if (array.reduction) {
@@ -169,18 +170,41 @@ void Engine::give_back(const device::Batch& batch, std::size_t position,
         if (refusal != nullptr) {
             note_refusal({batch.id, position}, *refusal);
         }
-        if (batch.epoch != 0 && batch.touched > 0) {
-            std::string why = "the device ran out of memory";
-            if (refusal != nullptr) {
-                why = refusal->thrown ? message_of(refusal->thrown) : refusal->reason;
-            }
-            planner_.spoil(batch.id, batch.touched,
-                           std::make_shared<std::string>(
-                               "a task broke off while it was writing the only copy: " + why));
-        }
+        spoil_touched(batch, 0, refusal);
         planner_.give_back(batch.id, support::now());
         drop(batch.id);
     });
+}
+
+void Engine::cut_short(const device::Batch& batch, std::size_t position,
+                       const device::Refusal* refusal) {
+    transact([&] {
+        if (flying_.contains(batch.id)) {
+            if (refusal != nullptr) {
+                note_refusal({batch.id, position}, *refusal);
+            }
+            spoil_touched(batch, position, refusal);
+            planner_.cut_short({batch.id, position});
+        }
+    });
+}
+
+/// The attempts from `first` on will not finish, and some may have begun to write their buffers.
+void Engine::spoil_touched(const device::Batch& batch, std::size_t first,
+                           const device::Refusal* refusal) {
+    if (batch.epoch == 0 || batch.touched <= first) {
+        return;
+    }
+    const plan::Cause cause = nofail::make_shared<std::string>(nofail::text([&] {
+        std::string why = "the device ran out of memory";
+        if (refusal != nullptr) {
+            why = refusal->thrown ? message_of(refusal->thrown) : refusal->reason;
+        }
+        return "a task broke off while it was writing the only copy: " + why;
+    }));
+    for (std::size_t position = first; position < batch.touched; ++position) {
+        planner_.spoil({batch.id, position}, cause);
+    }
 }
 
 void Engine::note_refusal(plan::AttemptId attempt, const device::Refusal& refusal) {
@@ -199,9 +223,10 @@ void Engine::note_refusal(plan::AttemptId attempt, const device::Refusal& refusa
 }
 
 void Engine::add_refusal(Entry& entry, plan::DeviceId device, const device::Refusal& refusal) {
-    entry.refusals.emplace_back(device, refusal);
+    entry.refusals.emplace_back(device,
+                                device::Refusal{refusal.code, nofail::text(refusal.reason)});
     DeviceReport part;
-    part.note = refusal.reason;
+    part.note = nofail::text(refusal.reason);
     entry.state->tally(device, part);
 }
 

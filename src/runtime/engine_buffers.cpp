@@ -7,8 +7,14 @@
 #include "support/text.hpp"
 
 #include <cstdlib>
+#include <thread>
 
 namespace clsched::runtime {
+namespace {
+
+constexpr plan::Seconds patience_with_shortages = 2;
+
+} // namespace
 
 std::shared_ptr<detail::Store> Engine::make_buffer(std::uint64_t bytes) {
     // calloc's pages cost nothing until they are written, and much of a buffer may never be.
@@ -23,6 +29,8 @@ std::shared_ptr<detail::Store> Engine::make_buffer(std::uint64_t bytes) {
         block, first + (-reinterpret_cast<std::uintptr_t>(first) % alignment));
     const auto store = std::make_shared<detail::Store>(plan::BufferId{++job_count_}, host, home_);
     const std::scoped_lock lock(mutex_);
+    refuse_if_ending();
+    reserve_memory(entries_.size());
     planner_.add_buffer(store->id, bytes);
     buffers_.emplace(store->id, Kept{store, host, bytes});
     return store;
@@ -33,11 +41,7 @@ void Engine::drop_buffer(plan::BufferId buffer) {
     timer_.post([weak = weak_from_this(), buffer] {
         if (const std::shared_ptr<Engine> self = weak.lock()) {
             self->transact([&] {
-                const auto kept = self->buffers_.find(buffer);
-                if (kept != self->buffers_.end()) {
-                    // Its addresses will be used again.
-                    const auto begin = reinterpret_cast<std::uintptr_t>(kept->second.host.get());
-                    self->dependencies_.forget(begin, begin + kept->second.bytes);
+                if (self->buffers_.contains(buffer)) {
                     self->planner_.drop_buffer(buffer);
                 }
             });
@@ -45,53 +49,87 @@ void Engine::drop_buffer(plan::BufferId buffer) {
     });
 }
 
+Job Engine::visit(const detail::ArrayArgument& buffer, std::function<void()> code) {
+    return submit(detail::make_task(work::visit_step({buffer}, std::move(code))), {},
+                  {1, false, true});
+}
+
 void Engine::bring_buffers_home() {
-    std::vector<std::pair<std::shared_ptr<detail::Store>, std::vector<plan::Residency::Run>>>
-        stores;
+    // Jobs that came just before the refusals began, and buffers' readers and writers, go first.
+    std::unique_lock homecoming(home_->homecoming, std::defer_lock);
+    for (bool idle = false; !idle;) {
+        host_->drain();
+        homecoming.lock();
+        const std::scoped_lock lock(mutex_);
+        idle = entries_.empty();
+        if (!idle) {
+            homecoming.unlock();
+        }
+    }
+    nofail::vector<std::shared_ptr<detail::Store>> stores;
     {
         const std::scoped_lock lock(mutex_);
-        dependencies_.forgive_all();
         for (const auto& [id, kept] : buffers_) {
             if (std::shared_ptr<detail::Store> store = kept.store.lock()) {
-                stores.emplace_back(std::move(store), planner_.runs(id));
+                // What failed jobs left comes home too, since their errors may yet be caught.
+                const auto begin = reinterpret_cast<std::uintptr_t>(kept.host.get());
+                store->losses = dependencies_.losses().extract(begin, begin + kept.bytes);
+                stores.push_back(std::move(store));
             }
         }
     }
-    for (const auto& [store, runs] : stores) {
-        const std::scoped_lock own(store->mutex);
-        std::vector<Job> visits;
-        // Run by run, so that what is lost does not take the rest with it.
-        for (const plan::Residency::Run& run : runs) {
-            if (!run.on_host && !run.loss) {
-                detail::ArrayArgument array;
-                array.element = {detail::Category::raw_byte, 1};
-                array.data = store->host.get() + run.begin;
-                array.count = run.end - run.begin;
-                array.store = store.get();
-                array.origin = run.begin;
-                visits.push_back(
-                    submit(1, detail::make_task(work::visit_step({array}, nullptr)), {}, false));
-            }
-        }
-        // Not for all that the host runs, since a handler may be waiting for this buffer.
-        for (const Job& visit : visits) {
-            visit.wait_for(std::chrono::duration<double>::max());
+    // A download can fail for want of host memory, which may pass.
+    const plan::Seconds deadline = support::now() + patience_with_shortages;
+    for (const std::shared_ptr<detail::Store>& store : stores) {
+        for (int tries = 0; write_back(*store) && (tries < 2 || support::now() < deadline);
+             ++tries) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(tries));
         }
         const std::scoped_lock lock(mutex_);
-        store->alone = true;
-        for (plan::Residency::Run& run : planner_.runs(store->id)) {
+        const auto first = reinterpret_cast<std::uintptr_t>(store->host.get());
+        for (const plan::Residency::Run& run : planner_.runs(store->id)) {
             if (!run.on_host) {
-                run.loss = run.loss ? run.loss
-                                    : std::make_shared<std::string>(
-                                          "it was still on a device when its scheduler ended");
-                store->lost.push_back(std::move(run));
+                const auto loss = nofail::make_shared<plan::JobFailure>();
+                loss->message =
+                    run.loss ? nofail::text(*run.loss)
+                             : nofail::text("it was still on a device when its scheduler ended");
+                store->losses.add(first + run.begin, first + run.end, loss, 0);
             }
         }
+        store->alone = true;
     }
 }
 
+/// Downloads what of the buffer only a device has. False if there was nothing.
+bool Engine::write_back(detail::Store& store) {
+    std::unique_lock lock(mutex_);
+    nofail::vector<plan::Residency::Run> runs = planner_.runs(store.id);
+    lock.unlock();
+    std::erase_if(runs, [](const plan::Residency::Run& run) { return run.on_host || run.loss; });
+    nofail::vector<Job> visits;
+    // Run by run, so that what is lost does not take the rest with it.
+    for (const plan::Residency::Run& run : runs) {
+        detail::ArrayArgument array;
+        array.element = {detail::Category::raw_byte, 1};
+        array.data = store.host.get() + run.begin;
+        array.count = run.end - run.begin;
+        array.store = &store;
+        array.origin = run.begin;
+        try {
+            visits.push_back(visit(array, nullptr));
+        } catch (const std::bad_alloc&) {
+            break;
+        }
+    }
+    // Not for all that the host runs, since a handler may be waiting for this buffer.
+    for (const Job& job : visits) {
+        job.wait_for(std::chrono::duration<double>::max());
+    }
+    return !runs.empty();
+}
+
 void Engine::on_errand(const plan::Errand& order, plan::Seconds now) {
-    const auto errand = std::make_shared<device::Errand>();
+    const auto errand = nofail::make_shared<device::Errand>();
     errand->order = order;
     errand->host = buffers_.at(order.bytes.buffer).host;
     errand->started = now;
@@ -125,13 +163,14 @@ void Engine::take_back_errands(plan::DeviceId device) {
 
 void Engine::on_misfit(const plan::Misfit& misfit) {
     const device::Facts& facts = facts_[plan::index(misfit.device)];
-    const std::uint64_t limit = settings_for(facts, options_).memory_limit;
-    add_refusal(
-        entries_.at(misfit.job), misfit.device,
-        {errc::out_of_memory, fmt::format("it has no room for the {} that the job needs at once; "
-                                          "its limits are {}, and {} for one array",
-                                          describe_bytes(misfit.bytes), describe_bytes(limit),
-                                          describe_bytes(facts.largest_allocation))});
+    const std::uint64_t limit = memory_of(facts, options_);
+    add_refusal(entries_.at(misfit.job), misfit.device,
+                {errc::out_of_memory, nofail::text([&] {
+                     return fmt::format("it has no room for the {} that the job needs at once; "
+                                        "its limits are {}, and {} for one array",
+                                        describe_bytes(misfit.bytes), describe_bytes(limit),
+                                        describe_bytes(facts.largest_allocation));
+                 })});
 }
 
 } // namespace clsched::runtime

@@ -37,6 +37,7 @@ void Engine::on_build(plan::DeviceId device, work::ProgramId program,
     if (record == nullptr) {
         return;
     }
+    any_build_may_pass_ |= result.may_pass;
     record->devices[device] = std::move(result);
     for (Kind* kind : record->kinds) {
         update(*kind, device);
@@ -51,19 +52,39 @@ void Engine::update(Kind& kind, plan::DeviceId device) {
     if (verdict.build == plan::Build::ready && kind.targets.empty()) {
         for (const auto& [program, name] : *kind.kernels) {
             // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the verdict has checked it.
-            kind.targets.push_back({program->id, program->devices[device].kernels->at(name)});
+            kind.targets.push_back(
+                {program->id,
+                 program->devices[device].kernels->find(std::string_view(name))->second});
         }
     }
     const std::string& retired = seats_[device].reason;
     const std::scoped_lock lock(kind.notes->mutex);
-    kind.notes->notes[device] =
-        retired.empty() ? std::move(verdict.reason) : "it is retired: " + retired;
+    kind.notes->notes[device] = retired.empty()
+                                    ? std::move(verdict.reason)
+                                    : nofail::text([&] { return "it is retired: " + retired; });
+}
+
+/// Forgets the builds of the kind's programs that failed only because the host was short.
+void Engine::retry_builds(Kind& kind) {
+    for (const auto& [program, name] : *kind.kernels) {
+        for (std::size_t i = 0; i < seats_.size(); ++i) {
+            const plan::DeviceId device{i};
+            if (program->devices[device].may_pass) {
+                program->devices[device] = {};
+                for (Kind* other : program->kinds) {
+                    other->requested_for = nullptr;
+                    update(*other, device);
+                }
+                request_builds(kind, device);
+            }
+        }
+    }
 }
 
 /// Binds the jobs whose kernels are now known, and ends those whose kernels never will be.
 void Engine::resume_unbound() {
     // Collected first, because a job's end may drop a kind from the catalog.
-    std::vector<plan::JobId> jobs;
+    nofail::vector<plan::JobId> jobs;
     for (auto& [key, kind] : catalog_.kinds()) {
         jobs.insert(jobs.end(), kind.unbound.begin(), kind.unbound.end());
         kind.unbound.clear();

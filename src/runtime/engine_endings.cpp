@@ -19,10 +19,18 @@ void Engine::cancel(plan::JobId job) {
 }
 
 void Engine::cancel_all() {
+    std::unique_lock lock(mutex_);
+    const auto streams = streams_;
+    lock.unlock();
+    for (const std::weak_ptr<detail::JobState>& weak : streams) {
+        if (const std::shared_ptr<detail::JobState> stream = weak.lock()) {
+            stream->stop();
+        }
+    }
     transact([&] {
         // Listed first, since a job that has not started leaves at once.
         const auto ids = std::views::keys(entries_);
-        for (const plan::JobId job : std::vector(ids.begin(), ids.end())) {
+        for (const plan::JobId job : nofail::vector<plan::JobId>(ids.begin(), ids.end())) {
             cancel(entries_.at(job));
         }
     });
@@ -31,7 +39,7 @@ void Engine::cancel_all() {
 void Engine::cancel(Entry& entry) {
     if (!entry.stop_reason) {
         entry.cancelled = true;
-        stop(entry, error_for(entry, errc::cancelled, "the job was cancelled"));
+        stop(entry, error_for(entry, errc::cancelled, [] { return "the job was cancelled"; }));
     }
 }
 
@@ -51,28 +59,21 @@ void Engine::doom(Entry& entry, const std::exception_ptr& error) {
     }
 }
 
-void Engine::fail(Entry& entry, errc code, const std::string& message) {
-    end(entry, error_for(entry, code, message));
-}
-
-std::exception_ptr Engine::error_for(const Entry& entry, errc code, const std::string& message) {
-    return std::make_exception_ptr(Error(
-        code, entry.label.empty() ? message : fmt::format("job '{}': {}", entry.label, message)));
-}
-
 void Engine::on_ending(const plan::Ending& ending) {
     Entry& entry = entries_.at(ending.job);
     const work::Work& work = entry.loan->work;
     const auto fail_after = [&](errc code, const char* why) {
-        fail(entry, code,
-             fmt::format("{}: {}: {}", work.steps.front().signature->title(), why,
-                         entry.last_failure));
+        end(entry, error_for(entry, code, [&] {
+                return fmt::format("{}: {}: {}", work.steps.front().signature->title(), why,
+                                   entry.last_failure);
+            }));
     };
     // A stop that came too late for this phase is in time for the next.
     const bool stopped = ending.outcome == plan::Outcome::stopped ||
                          (ending.outcome == plan::Outcome::done &&
                           (entry.doomed || (entry.stop_reason && !entry.later.empty())));
     entry.cancelled &= stopped;
+    entry.cause = stopped ? entry.cause : nullptr;
     switch (stopped ? plan::Outcome::stopped : ending.outcome) {
     case plan::Outcome::done:
         if (entry.later.empty()) {
@@ -98,7 +99,9 @@ void Engine::on_ending(const plan::Ending& ending) {
                                         "endless loop. The second time");
         break;
     case plan::Outcome::input_lost:
-        fail(entry, errc::data_lost, "part of a Buffer that it reads is lost: " + *ending.cause);
+        end(entry, error_for(entry, errc::data_lost, [&] {
+                return "part of a Buffer that it reads is lost: " + *ending.cause;
+            }));
         break;
     case plan::Outcome::data_lost:
         if (std::ranges::any_of(work.arrays, &work::Array::borrowed)) {
@@ -111,7 +114,7 @@ void Engine::on_ending(const plan::Ending& ending) {
     }
 }
 
-std::exception_ptr Engine::no_device_error(const Entry& entry) const {
+std::exception_ptr Engine::no_device_error(const Entry& entry) const try {
     std::optional<errc> code;
     std::string reasons;
     std::string previous;
@@ -138,12 +141,14 @@ std::exception_ptr Engine::no_device_error(const Entry& entry) const {
     }
     // A device that is down might have had the memory, or built the program.
     const bool devices_at_fault = !code || (any_down && *code != errc::invalid_argument);
-    return error_for(entry, devices_at_fault ? errc::device_failed : *code,
-                     fmt::format("no device can run {}:{}",
-                                 entry.kind->kernels->front().first->source->setup
-                                     ? "the library step"
-                                     : "kernel '" + entry.kind->kernels->front().second + "'",
-                                 reasons));
+    const auto& kernel = entry.kind->kernels->front();
+    return error_for(entry, devices_at_fault ? errc::device_failed : *code, [&] {
+        return kernel.first->source->setup ? "no device can run the library step:" + reasons
+                                           : fmt::format("no device can run kernel '{}':{}",
+                                                         std::string_view(kernel.second), reasons);
+    });
+} catch (const std::bad_alloc&) {
+    return std::make_exception_ptr(support::host_out_of_memory());
 }
 
 void Engine::return_loan(Entry& entry) {
@@ -169,16 +174,14 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
     return_loan(entry);
     std::shared_ptr<Mishap> mishap;
     if (error) {
-        mishap = std::make_shared<Mishap>(error);
+        mishap = nofail::make_shared<Mishap>(error, entry.cause, entry.cancelled);
+        entry.state->list_owners(*mishap->failure());
         // A cancel is something that the application already knows of.
         if (!entry.cancelled && !entry.internal) {
-            host_->record(mishap);
-        }
-        if (!entry.lost_input) {
-            causes_.emplace(id, error);
+            host_->failures().record(mishap);
         }
     }
-    dependencies_.end(id, !error, releases_);
+    dependencies_.end(id, mishap ? mishap->failure() : nullptr, releases_);
     entry.state->end(std::move(mishap));
     leave(*entry.kind);
     for (const Leg& leg : entry.later) {
@@ -188,17 +191,9 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
     entries_.erase(id);
 }
 
-void Engine::forgive(std::uint64_t begin, std::uint64_t end) {
+void Engine::forget_losses(std::uint64_t begin, std::uint64_t end) {
     const std::scoped_lock lock(mutex_);
-    dependencies_.forgive(begin, end);
-}
-
-void Engine::forgive(plan::JobId job) {
-    decltype(causes_)::node_type cause;
-    const std::scoped_lock lock(mutex_);
-    if (const std::optional<plan::JobId> origin = dependencies_.forgive(job)) {
-        cause = causes_.extract(*origin);
-    }
+    dependencies_.losses().overwrite(begin, end);
 }
 
 } // namespace clsched::runtime

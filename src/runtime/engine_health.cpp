@@ -10,7 +10,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 namespace clsched::runtime {
 namespace {
@@ -37,9 +36,28 @@ void Engine::open(plan::DeviceId device, bool trial) {
     settings.position = plan::index(device);
     seat.trial_at = plan::never;
     seat.roll_call_at = device::quirks::hangs_when_disconnected(facts) ? 0 : plan::never;
-    seat.worker = std::make_shared<device::Worker>(
+    auto worker = std::make_shared<device::Worker>(
         facts, std::move(settings), std::make_shared<Link>(shared_from_this(), device, seat.life));
-    seat.worker->start();
+    worker->start();
+    seat.worker = std::move(worker);
+}
+
+/// False if the host has no memory or thread for it. That counts as a failed trial.
+bool Engine::reopen(plan::DeviceId device, bool trial) {
+    try {
+        open(device, trial);
+        return true;
+    } catch (const std::exception&) {
+        planner_.set_health(device, plan::Health::down);
+        schedule_trial(seats_[device], support::now());
+        return false;
+    }
+}
+
+void Engine::schedule_trial(Seat& seat, plan::Seconds now) {
+    const bool redeemed = std::exchange(seat.delivered, 0) >= batches_that_redeem;
+    seat.pause = redeemed ? first_pause : std::clamp(2 * seat.pause, first_pause, longest_pause);
+    seat.trial_at = now + seat.pause;
 }
 
 void Engine::on_opened(plan::DeviceId device) {
@@ -48,7 +66,7 @@ void Engine::on_opened(plan::DeviceId device) {
         return;
     }
     if (std::exchange(seat.announced, false)) {
-        tell(DeviceEvent::Kind::rejoined, device, seat.reason);
+        tell(DeviceEvent::Kind::rejoined, device);
     }
     if (home_->recorder) {
         home_->recorder->mark(plan::index(device), trace::rejoined_mark);
@@ -71,7 +89,7 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
     Seat& seat = seats_[device];
     const plan::Seconds now = support::now();
     const bool sound = failure.out_of_memory.has_value();
-    seat.reason = failure.reason;
+    seat.reason = nofail::text(failure.reason);
     seat.totals.failures += sound ? 0 : 1;
     if (home_->recorder) {
         home_->recorder->mark(plan::index(device), trace::lost_mark, failure.reason);
@@ -86,10 +104,13 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
     take_back_errands(device);
     planner_.lose(device, sound ? plan::Health::recovering : plan::Health::down,
                   sound ? plan::Blame{} : plan::Blame{failure.attempt, failure.in_kernel},
-                  std::make_shared<std::string>(fmt::format(
-                      "its only copy was on {}, where {}",
-                      device::describe(facts_[plan::index(device)].info), failure.reason)));
+                  nofail::make_shared<std::string>(nofail::text([&] {
+                      return fmt::format("its only copy was on {}, where {}",
+                                         device::describe(facts_[plan::index(device)].info),
+                                         failure.reason);
+                  })));
 
+    doom_jobs_with_state(device);
     ++seat.life;
     seat.worker->stop(now + patience_with_wrecks);
     std::erase_if(former_workers_, [](const auto& worker) { return worker->finished(); });
@@ -101,23 +122,37 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
 
     if (failure.out_of_memory) {
         planner_.shrink(device, *failure.out_of_memory, now);
-        open(device, false);
+        reopen(device, false);
     } else {
-        const bool redeemed = std::exchange(seat.delivered, 0) >= batches_that_redeem;
-        seat.pause =
-            redeemed ? first_pause : std::clamp(2 * seat.pause, first_pause, longest_pause);
-        seat.trial_at = now + seat.pause;
+        schedule_trial(seat, now);
         if (!std::exchange(seat.announced, true)) {
-            tell(DeviceEvent::Kind::retired, device, seat.reason);
+            tell(DeviceEvent::Kind::retired, device);
         }
     }
     resume_unbound();
 }
 
+/// A fresh context would run them with their programs' variables as they were at first.
+void Engine::doom_jobs_with_state(plan::DeviceId device) {
+    nofail::vector<plan::JobId> jobs;
+    for (const auto& [id, entry] : entries_) {
+        if (entry.has_state && entry.devices->front() == device) {
+            jobs.push_back(id);
+        }
+    }
+    for (const plan::JobId id : jobs) {
+        Entry& entry = entries_.at(id);
+        doom(entry, error_for(entry, errc::data_lost, [&] {
+                 return "its program's variables were lost with their device: " +
+                        seats_[device].reason;
+             }));
+    }
+}
+
 /// Shuts the device's attempts out of their jobs' memory, and tells those jobs why.
 void Engine::take_back_batches(plan::DeviceId device, bool blameless) {
-    std::vector<plan::BatchId> lost;
-    std::set<plan::JobId> jobs;
+    nofail::vector<plan::BatchId> lost;
+    nofail::set<plan::JobId> jobs;
     for (auto& [id, flying] : flying_) {
         if (flying.device != device || std::exchange(flying.orphan, true) ||
             flying.hold == plan::Hold::secured) {
@@ -128,10 +163,12 @@ void Engine::take_back_batches(plan::DeviceId device, bool blameless) {
             attempt.gate.close();
             jobs.insert(attempt.piece.job);
             if (home_->recorder && !attempt.loan->gate.closed()) {
-                home_->recorder->mark(plan::index(device), trace::retry_mark,
-                                      fmt::format("indices {} to {} of {}", attempt.indices.begin,
-                                                  attempt.indices.end,
-                                                  attempt.work().steps.front().signature->title()));
+                home_->recorder->mark(plan::index(device), trace::retry_mark, nofail::text([&] {
+                                          return fmt::format(
+                                              "indices {} to {} of {}", attempt.indices.begin,
+                                              attempt.indices.end,
+                                              attempt.work().steps.front().signature->title());
+                                      }));
             }
         }
     }
@@ -141,11 +178,13 @@ void Engine::take_back_batches(plan::DeviceId device, bool blameless) {
     }
     DeviceReport part;
     part.failures = blameless ? 0 : 1;
-    part.note = seats_[device].reason;
+    part.note = nofail::text(seats_[device].reason);
     for (const plan::JobId job : jobs) {
         if (const auto entry = entries_.find(job); entry != entries_.end()) {
-            entry->second.last_failure = fmt::format(
-                "on {}, {}", device::describe(facts_[plan::index(device)].info), part.note);
+            entry->second.last_failure = nofail::text([&] {
+                return fmt::format("on {}, {}", device::describe(facts_[plan::index(device)].info),
+                                   part.note);
+            });
             entry->second.state->tally(device, part);
         }
     }
@@ -158,10 +197,9 @@ void Engine::hurry_trials(const plan::DeviceSet& devices) {
         if (seat.reason.empty() || (!seat.worker && is_stuck(seat))) {
             continue;
         }
-        if (!seat.worker) {
-            open(device, true);
+        if (seat.worker || reopen(device, true)) {
+            planner_.set_health(device, plan::Health::recovering);
         }
-        planner_.set_health(device, plan::Health::recovering);
     }
 }
 
@@ -205,7 +243,7 @@ void Engine::check_health(plan::Seconds now, const plan::DeviceSet& disconnected
         if (seat.worker && std::ranges::binary_search(disconnected, device)) {
             seat.hung = seat.worker;
             device::Failure failure;
-            failure.reason = device::disconnected;
+            failure.reason = nofail::text(device::disconnected);
             retire(device, failure);
         } else if (hang_deadline(seat) <= now) {
             seat.hung = seat.worker;
@@ -214,7 +252,7 @@ void Engine::check_health(plan::Seconds now, const plan::DeviceSet& disconnected
             seat.pause = std::min(2 * seat.pause, longest_pause);
             seat.trial_at = now + seat.pause;
         } else if (seat.trial_at <= now) {
-            open(device, true);
+            reopen(device, true);
         }
     }
 }
@@ -222,8 +260,10 @@ void Engine::check_health(plan::Seconds now, const plan::DeviceSet& disconnected
 /// Blames the oldest batch, as the others were only waiting behind it.
 device::Failure Engine::silence_of(plan::DeviceId device) const {
     device::Failure failure;
-    failure.reason = fmt::format("it hung: it was silent for longer than the hang_timeout of {} s",
-                                 options_.hang_timeout.count());
+    failure.reason = nofail::text([&] {
+        return fmt::format("it hung: it was silent for longer than the hang_timeout of {} s",
+                           options_.hang_timeout.count());
+    });
     failure.in_kernel = true;
     std::uint64_t oldest = UINT64_MAX;
     for (const auto& [id, flying] : flying_) {
@@ -236,14 +276,13 @@ device::Failure Engine::silence_of(plan::DeviceId device) const {
     return failure;
 }
 
-void Engine::tell(DeviceEvent::Kind kind, plan::DeviceId device, std::string reason) {
+void Engine::tell(DeviceEvent::Kind kind, plan::DeviceId device) {
     if (options_.on_device_event) {
-        host_->post(
-            Host::Role::device_event,
-            [self = shared_from_this(),
-             event = DeviceEvent{kind, facts_[plan::index(device)].info, std::move(reason)}] {
-                self->options_.on_device_event(event);
-            });
+        host_->post(Host::Role::device_event, [self = shared_from_this(), kind, device,
+                                               reason = nofail::text(seats_[device].reason)] {
+            self->options_.on_device_event(support::api_call(
+                [&] { return DeviceEvent{kind, self->facts_[plan::index(device)].info, reason}; }));
+        });
     }
 }
 

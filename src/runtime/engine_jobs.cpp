@@ -6,6 +6,7 @@
 #include "runtime/settings.hpp"
 #include "runtime/store.hpp"
 #include "support/text.hpp"
+#include "support/weak_list.hpp"
 #include "work/access.hpp"
 
 #include <fmt/core.h>
@@ -17,7 +18,8 @@ namespace {
 
 using detail::Access;
 
-void check_buffers(const Task& task, const Home& home) {
+/// Refuses other schedulers' buffers, and starts the threads that the arguments will need.
+void prepare_arguments(const Task& task, const Home& home) {
     for (const detail::Step& step : Access::steps(task)) {
         for (const detail::Argument& argument : step.arguments) {
             const auto* array = std::get_if<detail::ArrayArgument>(&argument);
@@ -26,6 +28,9 @@ void check_buffers(const Task& task, const Home& home) {
                             fmt::format("{}, argument {}: the Buffer belongs to another scheduler; "
                                         "copy it with scheduler.buffer(x.read())",
                                         step.kernel->name, &argument - step.arguments.data() + 1));
+            }
+            if (array != nullptr && array->reducer) {
+                home.host->prepare(Host::Role::reduction);
             }
         }
     }
@@ -44,15 +49,21 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
                     "parallel_for splits one range for all steps, but a step has its own from "
                     ".over(); use submit, or a job for each range");
     }
-    check_buffers(task, *home_);
-    const plan::MemoryUses uses = work::memory_uses(range, task);
-    const work::Phases phases = work::divide(task, split && options_.check);
+    if (split && options_.check) {
+        host_->prepare(Host::Role::check);
+    }
+    return submit(std::move(task), options, {range, split});
+}
+
+Job Engine::submit(Task task, const JobOptions& options, const Submission& how) {
+    prepare_arguments(task, *home_);
+    const plan::MemoryUses uses = work::memory_uses(how.range, task);
+    const work::Phases phases = work::divide(task, how.split && options_.check);
     const auto state =
         std::make_shared<detail::JobState>(plan::JobId{++job_count_}, home_, std::move(task));
-
     deliveries_.enter();
     try {
-        transact([&] { enter(state, range, phases, {uses.data(), uses.size()}, options, split); });
+        transact([&] { enter(state, phases, {uses.data(), uses.size()}, options, how); });
     } catch (...) {
         take_deliveries();
         throw;
@@ -62,10 +73,29 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
     return Access::job(state);
 }
 
-void Engine::enter(const std::shared_ptr<detail::JobState>& state, const Range& range,
-                   const work::Phases& phases, std::span<const plan::MemoryUse> uses,
-                   const JobOptions& options, bool split) {
+void Engine::refuse_if_ending() const {
+    if (ending_) {
+        throw Error(errc::invalid_argument, "the Scheduler is being destroyed and takes no more "
+                                            "work; call wait_all first, or keep it for longer");
+    }
+}
+
+void Engine::admit_stream(const std::shared_ptr<detail::JobState>& stream) {
+    const std::scoped_lock lock(mutex_);
+    refuse_if_ending();
+    support::append_weak(streams_, stream);
+    host_->begin();
+}
+
+void Engine::enter(const std::shared_ptr<detail::JobState>& state, const work::Phases& phases,
+                   std::span<const plan::MemoryUse> uses, const JobOptions& options,
+                   const Submission& how) {
+    if (!how.is_visit) {
+        refuse_if_ending();
+        reserve_memory(entries_.size());
+    }
     const plan::JobId id = state->id();
+    const Range& range = how.range;
     const Choice& choice = choice_for(options.devices);
     for (const work::Phase& phase : phases) {
         const plan::DeviceSet* devices =
@@ -79,11 +109,14 @@ void Engine::enter(const std::shared_ptr<detail::JobState>& state, const Range& 
                                 : device::explain_no_match(facts_, {}, options.devices.text())));
         }
     }
+    std::string label = options.label;
+
+    // Nothing has changed so far, and nothing throws from here on.
     Entry& entry = entries_[id];
     entry.state = state;
     entry.range = range;
-    entry.split = split;
-    entry.label = options.label;
+    entry.split = how.split;
+    entry.label = std::move(label);
     entry.priority = options.priority;
     entry.phases = phases.size();
     const Leg first = prepare(phases.front(), range, choice);
@@ -94,9 +127,7 @@ void Engine::enter(const std::shared_ptr<detail::JobState>& state, const Range& 
         first.choice == &host_only_ && phases.size() > 1 ? entry.later.back() : first;
     state->set_notes(on_devices.kind->notes);
     host_->begin();
-    for (const plan::JobId origin : dependencies_.sweep()) {
-        causes_.erase(origin);
-    }
+
     dependencies_.add(id, uses, releases_);
     for (const plan::JobId earlier : dependencies_.prioritise(id, options.priority)) {
         entries_.at(earlier).priority = options.priority;
@@ -114,6 +145,9 @@ Engine::Leg Engine::prepare(const work::Phase& phase, const Range& range, const 
     leg.devices = phase.place == Place::device ? leg.choice->devices : leg.choice->with_host;
     for (std::size_t i = 0; is_new && i < seats_.size(); ++i) {
         update(*leg.kind, plan::DeviceId{i});
+    }
+    if (any_build_may_pass_) {
+        retry_builds(*leg.kind);
     }
     if (planner_.hopeless(leg.kind->id, *leg.choice->devices)) {
         hurry_trials(*leg.choice->devices);
@@ -139,7 +173,8 @@ const Engine::Choice& Engine::choice_for(const Filter& filter) {
         devices.push_back(plan::DeviceId{position});
     }
     plan::DeviceSet with_host = devices;
-    if (device::selects_host(options_.devices.text()) && device::selects_host(filter.text())) {
+    if (device::selects_host(facts_, options_.devices.text()) &&
+        device::selects_host(facts_, filter.text())) {
         with_host.insert(with_host.end(), host_only_.with_host->begin(),
                          host_only_.with_host->end());
     }
@@ -147,13 +182,13 @@ const Engine::Choice& Engine::choice_for(const Filter& filter) {
         throw Error(errc::no_device, "among this scheduler's devices, " +
                                          device::explain_no_match(facts_, {}, filter.text()));
     }
-    return filters_[filter.text()] = {planner_.intern(std::move(devices)),
-                                      planner_.intern(std::move(with_host))};
+    return filters_[filter.text()] =
+               Choice{planner_.intern(std::move(devices)), planner_.intern(std::move(with_host))};
 }
 
 void Engine::bind(Entry& entry) {
     try {
-        std::vector<work::Target> functions;
+        nofail::vector<work::Target> functions;
         for (std::size_t i = 0; entry.kind->targets.empty() && i < entry.steps.size(); ++i) {
             functions.push_back({{}, work::function_signature(entry.steps[i].kernel->name)});
         }
@@ -164,33 +199,49 @@ void Engine::bind(Entry& entry) {
         if (home_->recorder) {
             work.label = entry.label;
         }
-        // The check needs a kernel to hold to its slices.
-        entry.needs_check &=
-            functions.empty() && !entry.choice->devices->empty() && !work.calls_a_library();
+        claim_program_states(entry);
+        // The check needs a kernel to hold to its slices, and one that may run again.
+        entry.needs_check &= functions.empty() && !entry.has_state &&
+                             !entry.choice->devices->empty() && !work.calls_a_library();
         for (work::Array& array : work.arrays) {
             if (array.host != nullptr && !array.reduction && !array.buffer &&
                 array.bytes > work::small_array) {
-                array.pinned = device::find_pinned(array.host, array.bytes);
+                const auto block = device::find_pinned(array.host, array.bytes);
+                array.pinned = block;
+                array.pinned_users = block ? block->users : nullptr;
             }
         }
         // With one device there is nobody to take a failed chunk over, so nothing to protect.
         if (entry.devices->size() == 1) {
             std::size_t alignment = 1;
             for (const detail::Step& step : entry.steps) {
-                alignment = std::max(alignment, step.kernel->source->alignment);
+                alignment = std::max(alignment, step.kernel->source->survey.alignment);
             }
             borrow_where_safe(work, facts_[plan::index(entry.devices->front())], options_,
                               alignment);
         }
-        entry.loan = std::make_shared<work::Loan>(work::LoanId{++loan_count_}, std::move(work));
+        entry.loan = nofail::make_shared<work::Loan>(work::LoanId{++loan_count_}, std::move(work));
     } catch (const Error& error) {
-        fail(entry, static_cast<errc>(error.code().value()), error.what());
+        end(entry, error_for(entry, support::code_of(error), [&] { return error.what(); }));
         return;
     } catch (const std::bad_alloc&) {
-        fail(entry, errc::out_of_memory, "the host has no memory left to prepare the job");
+        end(entry, std::make_exception_ptr(support::host_out_of_memory()));
         return;
     }
     advance(entry);
+}
+
+void Engine::claim_program_states(Entry& entry) {
+    entry.has_state = false;
+    for (std::size_t i = 0; i < entry.kind->targets.size() && !is_host(entry.devices->front());
+         ++i) {
+        const work::Target& target = entry.kind->targets[i];
+        if (!target.signature->variable.empty()) {
+            program_states_.claim(entry.steps[i], target, *entry.devices,
+                                  seats_[entry.devices->front()].life);
+            entry.has_state = true;
+        }
+    }
 }
 
 void Engine::on_release(const plan::Release& release) {
@@ -200,13 +251,13 @@ void Engine::on_release(const plan::Release& release) {
     }
     Entry& entry = found->second;
     if (release.lost_by) {
-        const auto cause = causes_.find(*release.lost_by);
-        entry.lost_input = true;
-        doom(entry,
-             error_for(
-                 entry, errc::data_lost,
-                 "it reads memory that an earlier job was to write, and that job did not finish: " +
-                     (cause == causes_.end() ? "it failed" : message_of(cause->second))));
+        entry.cause = entry.doomed ? entry.cause : release.lost_by;
+        doom(entry, error_for(entry, errc::data_lost, [&] {
+                 return "it reads memory that an earlier job was to write. Overwrite that memory, "
+                        "or "
+                        "catch that job's error to use it as it is. That job did not finish: " +
+                        release.lost_by->message;
+             }));
     } else {
         (release.ahead ? entry.ahead : entry.unblocked) = true;
         advance(entry);

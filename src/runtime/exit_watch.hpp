@@ -11,4 +11,13 @@ class Engine;
 /// scheduler, and so are destroyed before it, under a build that is still running.
 void watch_for_exit(const std::shared_ptr<Engine>& engine);
 
+/// The same for `exit` in the application's code that this thread runs, while the object lives.
+class WatchExitHere {
+public:
+    WatchExitHere();
+    WatchExitHere(const WatchExitHere&) = delete;
+    WatchExitHere& operator=(const WatchExitHere&) = delete;
+    ~WatchExitHere();
+};
+
 } // namespace clsched::runtime

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "support/nofail.hpp"
+
 #include <mutex>
 #include <utility>
-#include <vector>
 
 namespace clsched::runtime {
 
@@ -17,7 +18,7 @@ public:
     }
 
     /// The caller must deal with what it gets.
-    [[nodiscard]] std::vector<Item> leave() {
+    [[nodiscard]] nofail::vector<Item> leave() {
         const std::scoped_lock lock(mutex_);
         --present_;
         return std::exchange(items_, {});
@@ -35,7 +36,7 @@ public:
 private:
     std::mutex mutex_;
     std::size_t present_ = 0;
-    std::vector<Item> items_;
+    nofail::vector<Item> items_;
 };
 
 } // namespace clsched::runtime

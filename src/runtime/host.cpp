@@ -1,27 +1,16 @@
 #include "runtime/host.hpp"
 
 #include "plan/ids.hpp"
+#include "runtime/exit_watch.hpp"
 #include "runtime/job_state.hpp"
 #include "support/clock.hpp"
+#include "support/weak_list.hpp"
 
 #include <algorithm>
 #include <thread>
 #include <utility>
 
 namespace clsched::runtime {
-namespace {
-
-/// Appends, first dropping what is no longer wanted if the vector would otherwise grow.
-template <class T, class Unwanted>
-void append(std::vector<T>& items, T item, Unwanted unwanted) {
-    if (items.size() == items.capacity()) {
-        std::erase_if(items, unwanted);
-        items.reserve(2 * items.size());
-    }
-    items.push_back(std::move(item));
-}
-
-} // namespace
 
 Host::Scope::Scope(const Host& host, const detail::JobState* stream)
     : host_(&host), stream_(stream), outer_(std::exchange(innermost, this)) {}
@@ -48,13 +37,13 @@ support::Threads& Host::threads_for(Role role) {
     case Role::reduction: return reductions_;
     case Role::device_event: return device_events_;
     case Role::step: return steps_;
-    case Role::stream: return streams_;
+
     case Role::check: break;
     }
     return checks_;
 }
 
-bool Host::post(Role role, std::function<void()> function) {
+bool Host::post(Role role, nofail::Function&& function) {
     {
         const std::scoped_lock lock(mutex_);
         if (closed_) {
@@ -64,10 +53,11 @@ bool Host::post(Role role, std::function<void()> function) {
     }
     threads_for(role).post([self = shared_from_this(), run = std::move(function)]() mutable {
         try {
+            const WatchExitHere watch;
             // Destroyed before it is counted off, since that too may run the application's code.
-            std::exchange(run, nullptr)();
+            std::exchange(run, {})();
         } catch (...) {
-            self->record(std::make_shared<Mishap>(std::current_exception()));
+            self->record_current_exception();
         }
         self->end();
     });
@@ -93,14 +83,13 @@ void Host::note_submission(const std::shared_ptr<detail::JobState>& job) const {
     }
 }
 
-void Host::record(std::shared_ptr<Mishap> mishap) {
-    const std::scoped_lock lock(mutex_);
-    append(mishaps_, std::move(mishap), [](const auto& other) { return other->seen.load(); });
+void Host::record_current_exception() {
+    failures_.record(nofail::make_shared<Mishap>(std::current_exception()));
 }
 
-void Host::remember(std::weak_ptr<detail::JobState> job) {
+void Host::remember(const std::shared_ptr<detail::JobState>& job) {
     const std::scoped_lock lock(mutex_);
-    append(keepers_, std::move(job), [](const auto& other) { return other.expired(); });
+    support::append_weak(keepers_, job);
 }
 
 bool Host::is_drained_by(double deadline) {
@@ -117,20 +106,8 @@ void Host::drain() {
     lock.unlock();
     for (const std::weak_ptr<detail::JobState>& keeper : keepers) {
         if (const auto job = keeper.lock()) {
-            job->observe();
+            job->release_objects();
         }
-    }
-}
-
-void Host::rethrow_unseen() {
-    std::unique_lock lock(mutex_);
-    const auto unseen = std::ranges::find_if(
-        mishaps_, [](const auto& mishap) { return !mishap->seen.exchange(true); });
-    const std::exception_ptr error = unseen == mishaps_.end() ? nullptr : (*unseen)->error;
-    mishaps_.erase(mishaps_.begin(), unseen);
-    lock.unlock();
-    if (error) {
-        std::rethrow_exception(error);
     }
 }
 
@@ -142,8 +119,8 @@ void Host::close() {
     }
     // Something may have been posted between the two.
     drain();
-    for (const Role role : {Role::handler, Role::reduction, Role::device_event, Role::check,
-                            Role::step, Role::stream}) {
+    for (const Role role :
+         {Role::handler, Role::reduction, Role::device_event, Role::check, Role::step}) {
         threads_for(role).join(plan::never);
     }
 }

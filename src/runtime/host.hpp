@@ -1,16 +1,15 @@
 #pragma once
 
+#include "runtime/exit_watch.hpp"
+#include "runtime/failure_log.hpp"
+#include "support/nofail.hpp"
 #include "support/threads.hpp"
 
 #include <atomic>
-#include <climits>
 #include <condition_variable>
 #include <cstddef>
-#include <exception>
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 namespace clsched::detail {
 class JobState;
@@ -18,20 +17,12 @@ class JobState;
 
 namespace clsched::runtime {
 
-/// A failure that `wait_all` throws unless someone has seen it first.
-struct Mishap {
-    explicit Mishap(std::exception_ptr what) : error(std::move(what)) {}
-
-    const std::exception_ptr error;
-    std::atomic<bool> seen = false;
-};
-
 /// Where the application's code runs, and the count of all that `wait_all` waits for. Each kind of
 /// code has its own threads, so that a handler which waits for a job cannot hold up that job's
 /// reductions. Thread-safe.
 class Host : public std::enable_shared_from_this<Host> {
 public:
-    enum class Role : std::uint8_t { handler, reduction, device_event, check, step, stream };
+    enum class Role : std::uint8_t { handler, reduction, device_event, check, step };
 
     /// Marks this thread as running the application's code on behalf of jobs, so that a wait for
     /// one of them can be refused: for `stream` alone, or without one for any.
@@ -43,7 +34,7 @@ public:
         ~Scope();
 
         /// If set, it gets the jobs that this thread submits.
-        std::vector<std::shared_ptr<detail::JobState>>* submitted = nullptr;
+        nofail::vector<std::shared_ptr<detail::JobState>>* submitted = nullptr;
 
     private:
         friend class Host;
@@ -52,6 +43,7 @@ public:
         const Host* host_;
         const detail::JobState* stream_;
         const Scope* outer_;
+        WatchExitHere watch_;
     };
 
     /// How many threads run host steps and twins.
@@ -61,24 +53,29 @@ public:
     void begin() { ++outstanding_; }
     void end();
 
-    /// Runs and counts `function`, whose exception becomes a mishap. False after `close`.
-    bool post(Role role, std::function<void()> function);
+    /// Starts the role's first thread, where that may still fail. Throws `Error`.
+    void prepare(Role role) { threads_for(role).start(); }
+
+    /// Runs and counts `function`, whose exception becomes a mishap. After `close` it returns
+    /// false, and leaves the function.
+    bool post(Role role, nofail::Function&& function);
     /// Whether this thread is running the application's code.
     [[nodiscard]] bool is_calling() const;
     /// Whether the job, or if it is null a new one, may need this thread in order to end.
     [[nodiscard]] bool is_needed_by(const detail::JobState* job) const;
 
     void note_submission(const std::shared_ptr<detail::JobState>& job) const;
-    void record(std::shared_ptr<Mishap> mishap);
+    [[nodiscard]] FailureLog& failures() { return failures_; }
+    /// For what a handler has just thrown.
+    void record_current_exception();
     /// An ended job that still keeps some of the application's objects.
-    void remember(std::weak_ptr<detail::JobState> job);
+    void remember(const std::shared_ptr<detail::JobState>& job);
 
     /// Waits until nothing is counted but the caller itself.
     void drain();
     /// Whether `drain` would return by `deadline`.
     bool is_drained_by(double deadline);
-    /// Throws the first mishap that nobody has seen.
-    void rethrow_unseen();
+
     /// Drains, and ends the threads.
     void close();
 
@@ -89,16 +86,14 @@ private:
     std::mutex mutex_;
     std::condition_variable drained_;
     bool closed_ = false;
-    std::vector<std::shared_ptr<Mishap>> mishaps_;
-    std::vector<std::weak_ptr<detail::JobState>> keepers_;
+    FailureLog failures_;
+    nofail::vector<std::weak_ptr<detail::JobState>> keepers_;
 
     support::Threads handlers_{"clsched-handler", 4};
     support::Threads reductions_{"clsched-reduce", 2};
     support::Threads device_events_{"clsched-events", 1};
     support::Threads checks_{"clsched-check", 1};
     support::Threads steps_{"clsched-host", step_threads()};
-    /// Two for each stream, which keeps them until it ends.
-    support::Threads streams_{"clsched-stream", UINT_MAX};
 };
 
 } // namespace clsched::runtime

@@ -2,6 +2,7 @@
 
 #include "runtime/engine.hpp"
 #include "support/clock.hpp"
+#include "support/errors.hpp"
 #include "work/access.hpp"
 
 #include <algorithm>
@@ -33,25 +34,13 @@ JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Ta
                      std::ranges::any_of(Access::steps(task_),
                                          [](const Step& step) { return step.code != nullptr; })) {}
 
-JobState::~JobState() {
-    // Memory that dies with the job may be allocated again, and must not be born spoilt.
-    if (mishap_ && keeps_objects_) {
-        std::vector<std::weak_ptr<const void>> owners;
-        any_array(task_, [&](const ArrayArgument& array) {
-            if (array.owner) {
-                owners.emplace_back(array.owner);
-            }
-            return false;
-        });
-        const auto only_here = [&](const std::weak_ptr<const void>& owner) {
-            return owner.use_count() == std::ranges::count_if(owners, [&](const auto& other) {
-                       return !owner.owner_before(other) && !other.owner_before(owner);
-                   });
-        };
-        if (std::ranges::any_of(owners, only_here)) {
-            forgive();
+void JobState::list_owners(plan::JobFailure& failure) const {
+    any_array(task_, [&](const ArrayArgument& array) {
+        if (array.owner) {
+            failure.owners.emplace_back(reinterpret_cast<std::uintptr_t>(array.data), array.owner);
         }
-    }
+        return false;
+    });
 }
 
 void JobState::tally(plan::DeviceId device, const DeviceReport& part, double progress) {
@@ -69,7 +58,7 @@ void JobState::tally(plan::DeviceId device, const DeviceReport& part, double pro
     total.bytes_up += part.bytes_up;
     total.bytes_down += part.bytes_down;
     if (!part.note.empty()) {
-        total.note = part.note;
+        total.note = nofail::text(part.note);
     }
     // Rounding must not reach 1 before the job is done.
     progress_ = std::min(progress_ + progress, std::nextafter(1.0, 0.0));
@@ -84,7 +73,7 @@ void JobState::absorb(const JobState& other) {
     }
 }
 
-void JobState::when_ended(std::function<void()> function) {
+void JobState::when_ended(nofail::Function function) {
     std::unique_lock lock(mutex_);
     if (ended_) {
         lock.unlock();
@@ -101,42 +90,56 @@ void JobState::end(std::shared_ptr<runtime::Mishap> mishap) {
     }
     mishap_ = std::move(mishap);
     ended_ = true;
+    if (ended_as_asked()) {
+        home_->host->failures().record_cancel(*mishap_);
+    }
+}
+
+/// Whether the application has cancelled the job, and nothing worse than a cancel has ended it.
+bool JobState::ended_as_asked() const {
+    return ended_ && mishap_ && cancel_requested_ && plan::root_of(mishap_->failure())->is_cancel;
 }
 
 void JobState::announce(std::shared_ptr<JobState> job) {
     std::unique_lock lock(job->mutex_);
-    std::vector<Handler> handlers = std::exchange(job->handlers_, {});
+    nofail::vector<Handler> handlers = std::exchange(job->handlers_, {});
     const bool keeps_objects = job->keeps_objects_;
     const auto watchers = std::exchange(job->watchers_, {});
     lock.unlock();
     job->has_ended_.notify_all();
-    for (const std::function<void()>& watcher : watchers) {
+    for (const nofail::Function& watcher : watchers) {
         watcher();
     }
 
     const std::shared_ptr<runtime::Host> host = job->home_->host;
     if (keeps_objects || !handlers.empty()) {
         // The last reference may be this one, and destructors are the application's code too.
-        host->post(runtime::Host::Role::handler,
-                   [job = std::move(job), handlers = std::move(handlers), keeps_objects] {
-                       for (const Handler& handler : handlers) {
-                           job->run_handler(handler);
-                       }
-                       if (keeps_objects && job.use_count() > 1) {
-                           job->home_->host->remember(job);
-                       }
-                   });
+        nofail::Function finish = [job = std::move(job), handlers = std::move(handlers),
+                                   keeps_objects] {
+            for (const Handler& handler : handlers) {
+                job->run_handler(handler);
+            }
+            if (keeps_objects && job.use_count() > 1) {
+                job->home_->host->remember(job);
+            }
+        };
+        // It is refused only for a stream that has just destroyed its own scheduler.
+        if (!host->post(runtime::Host::Role::handler, std::move(finish))) {
+            finish(); // NOLINT(bugprone-use-after-move): a refusal leaves it.
+        }
     }
     job = nullptr;
     host->end();
 }
 
 void JobState::run_handler(const Handler& handler) {
-    forgive();
+    if (ended_as_asked()) {
+        mishap_->acknowledge();
+    }
     try {
         handler(Access::job(shared_from_this()));
     } catch (...) {
-        home_->host->record(std::make_shared<runtime::Mishap>(std::current_exception()));
+        home_->host->record_current_exception();
     }
     std::unique_lock lock(mutex_);
     --handlers_unfinished_;
@@ -144,6 +147,7 @@ void JobState::run_handler(const Handler& handler) {
 }
 
 void JobState::on_done(Handler handler) {
+    home_->refuse_if_forked();
     std::unique_lock lock(mutex_);
     ++handlers_unfinished_;
     if (!ended_) {
@@ -151,7 +155,7 @@ void JobState::on_done(Handler handler) {
         return;
     }
     lock.unlock();
-    const auto shared = std::make_shared<Handler>(std::move(handler));
+    const auto shared = nofail::make_shared<Handler>(std::move(handler));
     const auto self = shared_from_this();
     if (!home_->host->post(runtime::Host::Role::handler, [self, shared] {
             self->run_handler(std::exchange(*shared, nullptr));
@@ -160,8 +164,20 @@ void JobState::on_done(Handler handler) {
     }
 }
 
+/// The application has seen the job end, but has not been told how.
 void JobState::observe() {
-    forgive();
+    if (ended_as_asked()) {
+        mishap_->acknowledge();
+    } else if (mishap_) {
+        plan::root_of(mishap_->failure())->noticed = true;
+    }
+    // After a fork, the job's lock may be held by a thread that no longer exists.
+    if (!home_->process.is_forked()) {
+        release_objects();
+    }
+}
+
+void JobState::release_objects() {
     std::unique_lock lock(mutex_);
     observed_ = true;
     release_if_unwanted(std::move(lock));
@@ -175,16 +191,9 @@ void JobState::release_if_unwanted(std::unique_lock<std::mutex> lock) {
     }
 }
 
-void JobState::forgive() const {
-    if (mishap_) {
-        if (const std::shared_ptr<runtime::Engine> engine = home_->engine.lock()) {
-            engine->forgive(id_);
-        }
-    }
-}
-
 bool JobState::wait_for(double seconds) {
-    {
+    if (!ended_) {
+        home_->refuse_if_forked();
         std::unique_lock lock(mutex_);
         const auto deadline = support::to_time_point(support::now() + seconds);
         if (!ended_ && (!(seconds > 0) ||
@@ -211,7 +220,8 @@ void JobState::spin_if_due() const {
 
 void JobState::wait() {
     spin_if_due();
-    {
+    if (!ended_) {
+        home_->refuse_if_forked();
         std::unique_lock lock(mutex_);
         if (!ended_ && home_->host->is_needed_by(this)) {
             throw Error(errc::would_deadlock,
@@ -222,17 +232,40 @@ void JobState::wait() {
     }
     observe();
     if (mishap_) {
-        mishap_->seen = true;
-        std::rethrow_exception(mishap_->error);
+        mishap_->deliver();
     }
 }
 
-void JobState::cancel() const {
+void JobState::cancel() {
+    if (home_->process.is_forked()) {
+        return;
+    }
+    {
+        const std::scoped_lock lock(mutex_);
+        // A cancel of an earlier job may have ended this one already.
+        if (!cancel_requested_.exchange(true) && ended_as_asked()) {
+            home_->host->failures().record_cancel(*mishap_);
+        }
+    }
+    stop();
+}
+
+void JobState::stop() const {
     if (canceller_) {
         canceller_();
-    } else if (const std::shared_ptr<runtime::Engine> engine = home_->engine.lock()) {
+    } else if (const std::shared_ptr<runtime::Engine> engine = home_->live_engine()) {
         engine->cancel(id_);
     }
+}
+
+JobStatus JobState::status() const {
+    if (!ended_) {
+        return running_ ? JobStatus::running : JobStatus::queued;
+    }
+    if (!mishap_) {
+        return JobStatus::done;
+    }
+    return mishap_->failure()->is_cancel ? JobStatus::cancelled : JobStatus::failed;
 }
 
 Report JobState::report() const {
@@ -277,12 +310,16 @@ void Job::cancel() const {
     state().cancel();
 }
 
+JobStatus Job::status() const {
+    return state().status();
+}
+
 double Job::progress() const {
     return state().progress();
 }
 
 Report Job::report() const {
-    return state().report();
+    return support::api_call([&] { return state().report(); });
 }
 
 void Job::attach(std::function<void(const Job&)> handler) const {

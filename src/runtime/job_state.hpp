@@ -1,14 +1,12 @@
 #pragma once
 
 #include "plan/ids.hpp"
-#include "runtime/host.hpp"
-#include "trace/recorder.hpp"
+#include "runtime/home.hpp"
+#include "support/nofail.hpp"
 
 #include <clsched/devices.hpp>
 #include <clsched/job.hpp>
 #include <clsched/task.hpp>
-
-#include <boost/container/small_vector.hpp>
 
 #include <atomic>
 #include <condition_variable>
@@ -16,11 +14,8 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 namespace clsched::runtime {
-
-class Engine;
 
 inline constexpr const char* host_name = "host threads";
 
@@ -29,15 +24,6 @@ inline constexpr const char* host_name = "host threads";
 struct BuildNotes {
     mutable std::mutex mutex;
     plan::PerDevice<std::string> notes;
-};
-
-/// What a job needs of its scheduler, which it may outlive.
-struct Home {
-    std::weak_ptr<Engine> engine;
-    std::shared_ptr<Host> host;
-    std::vector<DeviceInfo> devices;
-    /// Null unless tracing.
-    std::shared_ptr<trace::Recorder> recorder;
 };
 
 } // namespace clsched::runtime
@@ -52,7 +38,7 @@ public:
     JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Task task);
     JobState(const JobState&) = delete;
     JobState& operator=(const JobState&) = delete;
-    ~JobState();
+    ~JobState() = default;
 
     // The engine's side.
 
@@ -65,14 +51,19 @@ public:
     /// Adds the counts of `part`, and takes its note if it has one.
     void tally(plan::DeviceId device, const DeviceReport& part, double progress = 0);
 
-    /// Once it has ended.
-    [[nodiscard]] bool failed() const { return mishap_ != nullptr; }
+    /// Once it has ended. Null if it is done.
+    [[nodiscard]] const std::shared_ptr<runtime::Mishap>& mishap() const { return mishap_; }
+    /// Tells `failure` who owns the job's arrays. Only before the job's end.
+    void list_owners(plan::JobFailure& failure) const;
+    void mark_running() { running_.store(true, std::memory_order_relaxed); }
+    /// A cancel that the application has not asked of this job, and so acknowledges nothing.
+    void stop() const;
 
     void absorb(const JobState& other);
     /// For a stream, which the engine does not know.
-    void set_canceller(std::function<void()> canceller) { canceller_ = std::move(canceller); }
+    void set_canceller(nofail::Function canceller) { canceller_ = std::move(canceller); }
     /// Like `on_done`, but for the library's own brief code, on whichever thread ends the job.
-    void when_ended(std::function<void()> function);
+    void when_ended(nofail::Function function);
 
     /// When it should end, if that is known.
     void expect_end(plan::Seconds when) { due_ = when; }
@@ -85,16 +76,18 @@ public:
 
     void wait();
     bool wait_for(double seconds);
-    void cancel() const;
+    void cancel();
+    [[nodiscard]] JobStatus status() const;
     [[nodiscard]] double progress() const { return progress_; }
     [[nodiscard]] Report report() const;
     void on_done(Handler handler);
-    /// The application knows that the job has ended.
-    void observe();
+    /// The application knows that the job has ended, so no handler can still need its arguments.
+    void release_objects();
 
 private:
     void run_handler(const Handler& handler);
-    void forgive() const;
+    void observe();
+    [[nodiscard]] bool ended_as_asked() const;
     void spin_if_due() const;
     void release_if_unwanted(std::unique_lock<std::mutex> lock);
 
@@ -112,13 +105,15 @@ private:
     Task task_;
     bool keeps_objects_ = false;
     std::atomic<bool> ended_ = false;
+    std::atomic<bool> running_ = false;
+    std::atomic<bool> cancel_requested_ = false;
     bool observed_ = false;
     std::shared_ptr<runtime::Mishap> mishap_;
-    std::function<void()> canceller_;
-    std::vector<std::function<void()>> watchers_;
-    std::vector<Handler> handlers_;
+    nofail::Function canceller_;
+    nofail::vector<nofail::Function> watchers_;
+    nofail::vector<Handler> handlers_;
     std::size_t handlers_unfinished_ = 0;
-    boost::container::small_vector<std::pair<plan::DeviceId, DeviceReport>, 1> tallies_;
+    nofail::small_vector<std::pair<plan::DeviceId, DeviceReport>, 1> tallies_;
 };
 
 } // namespace clsched::detail

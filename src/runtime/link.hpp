@@ -16,10 +16,12 @@ public:
         if_alive([&] { engine_->on_opened(device_); });
     }
     void built(work::ProgramId program, work::Signatures kernels) override {
-        if_alive([&] { engine_->on_build(device_, program, {true, std::move(kernels), {}}); });
+        if_alive(
+            [&] { engine_->on_build(device_, program, {true, std::move(kernels), {}, false}); });
     }
-    void build_failed(work::ProgramId program, std::string log) override {
-        if_alive([&] { engine_->on_build(device_, program, {true, {}, std::move(log)}); });
+    void build_failed(work::ProgramId program, std::string log, bool may_pass) override {
+        if_alive(
+            [&] { engine_->on_build(device_, program, {true, {}, std::move(log), may_pass}); });
     }
     void ran_out(std::uint64_t bytes_held) override {
         if_alive([&] { engine_->planner_.shrink(device_, bytes_held, support::now()); });
@@ -49,6 +51,11 @@ public:
     void refused(const device::Batch& batch, std::size_t position,
                  const device::Refusal& refusal) override {
         engine_->give_back(batch, position, &refusal);
+    }
+
+    void cut_short(const device::Batch& batch, std::size_t position,
+                   const device::Refusal* refusal) override {
+        engine_->cut_short(batch, position, refusal);
     }
 
 private:

@@ -56,12 +56,12 @@ std::string trace_from_environment() {
     return path.string();
 }
 
+} // namespace
+
 std::uint64_t memory_of(const device::Facts& device, const Options& options) {
     return options.memory_limit == 0 ? device.info.memory_bytes
                                      : std::min(options.memory_limit, device.info.memory_bytes);
 }
-
-} // namespace
 
 Options resolve(Options options) {
     require(options.exec_queues >= 1 && options.exec_queues <= most_exec_queues,
@@ -88,7 +88,7 @@ std::vector<device::Facts> choose_devices(const Options& options, std::string& w
     if (chosen.empty()) {
         why_none =
             device::explain_no_match(inventory.devices, inventory.skipped, options.devices.text());
-        if (!device::selects_host(options.devices.text())) {
+        if (!device::selects_host(inventory.devices, options.devices.text())) {
             throw Error(errc::no_device, why_none);
         }
     }
@@ -115,6 +115,10 @@ std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
         // A chunk takes a quarter of this at most, and then fits one allocation.
         spec.memory = product_up_to(device.largest_allocation, 4, memory_of(device, options));
         spec.largest_allocation = device.largest_allocation;
+        // ROCm puts what does not fit the card in the host's memory, and reports no shortage.
+        if (device.free_memory) {
+            spec.spills_at = *device.free_memory - (*device.free_memory / 16);
+        }
         spec.exec_queues = static_cast<unsigned>(options.exec_queues);
         spec.pauses_between_chunks = device::quirks::sends_commands_singly(device);
         if (device.dedicated_local_memory && !spec.on_host_cores) {

@@ -20,6 +20,8 @@ Options resolve(Options options);
 /// If there are none it says why, and throws that as an `Error` unless the host is allowed.
 std::vector<device::Facts> choose_devices(const Options& options, std::string& why_none);
 
+/// The most bytes to allocate on the device.
+std::uint64_t memory_of(const device::Facts& device, const Options& options);
 device::Settings settings_for(const device::Facts& device, const Options& options);
 /// The host's threads follow the devices.
 std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,

@@ -1,6 +1,7 @@
 #include "runtime/store.hpp"
 
 #include "runtime/engine.hpp"
+#include "support/errors.hpp"
 #include "work/access.hpp"
 
 #include <clsched/buffer.hpp>
@@ -8,22 +9,20 @@
 namespace clsched::detail {
 namespace {
 
-/// What the planner would have done, for a buffer whose scheduler has gone.
-void visit_alone(Store& store, const ArrayArgument& array) {
-    const std::uint64_t end = array.origin + (array.count * array.element.size);
-    std::vector<plan::Residency::Run> still_lost;
-    for (const plan::Residency::Run& run : store.lost) {
-        if (array.mode != Mode::out && run.begin < end && array.origin < run.end) {
-            throw Error(errc::data_lost, "part of the Buffer is lost: " + *run.loss);
-        }
-        if (run.begin < array.origin) {
-            still_lost.push_back({run.begin, std::min(run.end, array.origin), false, run.loss});
-        }
-        if (run.end > end) {
-            still_lost.push_back({std::max(run.begin, end), run.end, false, run.loss});
-        }
+/// What the engine would have done, for a buffer whose scheduler has gone.
+void visit_alone(Store& store, const ArrayArgument& array, const std::function<void()>& code) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(array.data);
+    const std::uint64_t end = begin + (array.count * array.element.size);
+    const std::scoped_lock lock(store.mutex);
+    if (array.mode == Mode::out) {
+        store.losses.overwrite(begin, end);
+    } else if (const plan::FailurePtr loss = store.losses.find(begin, end)) {
+        loss->noticed = true;
+        throw Error(errc::data_lost, "part of the Buffer is lost: " + loss->message);
     }
-    store.lost = std::move(still_lost);
+    if (code) {
+        code();
+    }
 }
 
 Job done_job() {
@@ -42,31 +41,32 @@ void* host_copy_of(const Store& store) {
 }
 
 Store::~Store() {
-    if (const std::shared_ptr<runtime::Engine> engine = alone ? nullptr : home->engine.lock()) {
+    if (const std::shared_ptr<runtime::Engine> engine = alone ? nullptr : home->live_engine()) {
         engine->drop_buffer(id);
     }
 }
 
 Job visit(const ArrayArgument& buffer, std::function<void()> code) {
-    if (buffer.store == nullptr) {
-        return done_job();
-    }
-    Store& store = *buffer.store;
-    const std::scoped_lock lock(store.mutex);
-    if (store.alone) {
-        visit_alone(store, buffer);
-        if (code) {
-            code();
+    return support::api_call([&] {
+        if (buffer.store == nullptr) {
+            return done_job();
         }
+        Store& store = *buffer.store;
+        if (!store.alone) {
+            store.home->refuse_if_forked();
+            if (code && store.home->host->is_needed_by(nullptr)) {
+                throw Error(errc::would_deadlock,
+                            "a step or a reduction cannot wait to read or write "
+                            "a Buffer; pass it as an argument");
+            }
+            const std::scoped_lock lock(store.home->homecoming);
+            if (!store.alone) {
+                return store.home->live_engine()->visit(buffer, std::move(code));
+            }
+        }
+        visit_alone(store, buffer, code);
         return done_job();
-    }
-    if (code && store.home->host->is_needed_by(nullptr)) {
-        throw Error(
-            errc::would_deadlock,
-            "a step or a reduction cannot wait to read or write a Buffer; pass it as an argument");
-    }
-    return store.home->engine.lock()->submit(
-        1, make_task(work::visit_step({buffer}, std::move(code))), {}, false);
+    });
 }
 
 } // namespace clsched::detail

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "plan/residency.hpp"
+#include "plan/data.hpp"
+#include "plan/losses.hpp"
 #include "runtime/job_state.hpp"
 
+#include <atomic>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 namespace clsched::detail {
 
@@ -24,11 +25,11 @@ public:
     const std::shared_ptr<std::byte> host;
     const std::shared_ptr<const runtime::Home> home;
 
-    /// Guards the rest, and the host's copy once the scheduler has gone.
+    /// The scheduler has gone, and has left the data on the host.
+    std::atomic<bool> alone = false;
+    /// Guards the host's copy from then on, and what was lost of it.
     std::mutex mutex;
-    bool alone = false;
-    /// What was lost by then.
-    std::vector<plan::Residency::Run> lost;
+    plan::Losses losses;
 };
 
 } // namespace clsched::detail

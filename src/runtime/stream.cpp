@@ -1,10 +1,10 @@
 #include "runtime/stream.hpp"
 
+#include "runtime/engine.hpp"
+#include "support/clock.hpp"
 #include "work/access.hpp"
 
 #include <algorithm>
-#include <deque>
-#include <map>
 
 namespace clsched::runtime {
 namespace {
@@ -15,46 +15,54 @@ namespace {
 class Stream : public std::enable_shared_from_this<Stream> {
 public:
     Stream(std::unique_ptr<detail::Stages> stages, std::size_t window, bool ordered,
-           const std::shared_ptr<const Home>& home)
-        : stages_(std::move(stages)), window_(window), ordered_(ordered), host_(home->host),
-          recorder_(home->recorder), state_(std::make_shared<detail::JobState>(
-                                         plan::JobId{}, home, detail::Access::empty_task())) {}
+           plan::Seconds patience, const std::shared_ptr<const Home>& home)
+        : stages_(std::move(stages)), window_(window), ordered_(ordered), patience_(patience),
+          host_(home->host), recorder_(home->recorder),
+          state_(std::make_shared<detail::JobState>(plan::JobId{}, home,
+                                                    detail::Access::empty_task())) {}
 
-    Job start() {
-        const Job job = detail::Access::job(state_);
+    Job start(Engine& engine) {
+        threads_.start(2);
         state_->set_canceller([weak = weak_from_this()] {
             if (const std::shared_ptr<Stream> self = weak.lock()) {
                 self->end_from(
-                    0, std::make_exception_ptr(Error(errc::cancelled, "the stream was cancelled")),
+                    0,
+                    support::make_error(errc::cancelled, [] { return "the stream was cancelled"; }),
                     true);
             }
         });
-        host_->begin();
-        host_->post(Host::Role::stream, [self = shared_from_this()] { self->feed(); });
-        host_->post(Host::Role::stream, [self = shared_from_this()] { self->drain(); });
-        return job;
+        state_->mark_running();
+        engine.admit_stream(state_);
+        threads_.post([self = shared_from_this(), stages = stages_]() mutable {
+            self->feed(std::move(stages));
+        });
+        threads_.post([self = shared_from_this()] { self->drain(); });
+        return detail::Access::job(state_);
     }
 
 private:
+    using Jobs = nofail::vector<std::shared_ptr<detail::JobState>>;
+
     struct Slot {
         std::shared_ptr<void> item;
         /// All that its launch submitted, since the last may end first if it is cancelled.
-        std::vector<Job> jobs;
+        Jobs jobs;
         std::size_t unfinished = 0;
     };
 
-    void feed() {
+    /// It has its own share of the functions, since the stream may end without it.
+    void feed(std::shared_ptr<detail::Stages> stages) {
         Host::Scope scope(*host_, state_.get());
         for (std::uint64_t number = 0; wait_for_room(); ++number) {
             std::shared_ptr<void> item;
-            std::vector<std::shared_ptr<detail::JobState>> submitted;
+            Jobs submitted;
             try {
-                item = produce();
-                if (!item || stop_.stop_requested()) {
+                item = produce(*stages);
+                if (!leave_source() || !item) {
                     break;
                 }
                 scope.submitted = &submitted;
-                const Job job = stages_->launch(item.get());
+                const Job job = stages->launch(item.get());
                 const auto returned = detail::Access::state(job).shared_from_this();
                 if (std::ranges::find(submitted, returned) == submitted.end()) {
                     submitted.push_back(returned);
@@ -68,15 +76,27 @@ private:
                 add(number, std::move(item), submitted);
             }
         }
+        stages = nullptr;
         const std::scoped_lock lock(mutex_);
+        in_source_ = false;
         fed_ = true;
         sink_wakes_.notify_one();
     }
 
-    std::shared_ptr<void> produce() {
+    std::shared_ptr<void> produce(detail::Stages& stages) {
         const trace::Span span(recorder_.get(), trace::on_host,
                                {.category = trace::Category::source, .name = "source"});
-        return stages_->produce(stop_.get_token());
+        return stages.produce(stop_.get_token());
+    }
+
+    /// Whether the source's item is still wanted.
+    bool leave_source() {
+        const std::scoped_lock lock(mutex_);
+        in_source_ = false;
+        if (error_) {
+            sink_wakes_.notify_one();
+        }
+        return !error_;
     }
 
     bool wait_for_room() {
@@ -84,20 +104,19 @@ private:
         const trace::Span span(slots_.size() < window_ ? nullptr : recorder_.get(), trace::on_host,
                                {.category = trace::Category::window, .name = "window full"});
         source_wakes_.wait(lock, [&] { return error_ || slots_.size() < window_; });
-        return !error_;
+        in_source_ = !error_;
+        return in_source_;
     }
 
-    void add(std::uint64_t number, std::shared_ptr<void> item,
-             const std::vector<std::shared_ptr<detail::JobState>>& jobs) {
-        Slot slot{std::move(item), {}, jobs.size()};
-        std::ranges::transform(jobs, std::back_inserter(slot.jobs), detail::Access::job);
+    void add(std::uint64_t number, std::shared_ptr<void> item, const Jobs& jobs) {
+        Slot slot{std::move(item), jobs, jobs.size()};
         std::unique_lock lock(mutex_);
         slots_.emplace(number, std::move(slot));
         const bool unwanted = number >= first_unwanted_;
         lock.unlock();
         for (const std::shared_ptr<detail::JobState>& job : jobs) {
             if (unwanted) {
-                job->cancel();
+                job->stop();
             }
             job->when_ended([self = shared_from_this(), number] {
                 const std::scoped_lock own(self->mutex_);
@@ -125,10 +144,17 @@ private:
         std::unique_lock lock(mutex_);
         sink_wakes_.wait(lock, [&] {
             if (slots_.empty()) {
-                return fed_;
+                return fed_ || (error_ && in_source_);
             }
             return ordered_ ? slots_.begin()->second.unfinished == 0 : !ended_.empty();
         });
+        if (slots_.empty() &&
+            !sink_wakes_.wait_until(lock, support::to_time_point(support::now() + patience_),
+                                    [&] { return !in_source_; })) {
+            return nullptr;
+        }
+        // After an error no launch follows the source.
+        sink_wakes_.wait(lock, [&] { return fed_ || !slots_.empty(); });
         if (slots_.empty() || ordered_) {
             return slots_.empty() ? nullptr : &*slots_.begin();
         }
@@ -137,14 +163,25 @@ private:
         return &*slots_.find(number);
     }
 
+    /// An item's failure becomes the stream's. Only the stream's error tells the application of it.
+    void collect(detail::JobState& job) {
+        job.release_objects();
+        if (job.mishap()) {
+            failed_items_.push_back(job.mishap());
+        }
+        support::api_call([&] { state_->absorb(job); });
+        if (job.mishap()) {
+            std::rethrow_exception(job.mishap()->error());
+        }
+    }
+
     void drain() {
         const Host::Scope scope(*host_, state_.get());
         while (auto* const entry = next_slot()) {
             const std::uint64_t number = entry->first;
             Slot& slot = entry->second;
-            for (const Job& job : slot.jobs) {
-                state_->absorb(detail::Access::state(job));
-                guard(number, [&] { job.wait(); });
+            for (const std::shared_ptr<detail::JobState>& job : slot.jobs) {
+                guard(number, [&] { collect(*job); });
             }
             if (number < first_unwanted_) {
                 const trace::Span span(recorder_.get(), trace::on_host,
@@ -167,7 +204,7 @@ private:
 
     /// Drops item `number` and those after it. The stream ends with the error that drops the most.
     void end_from(std::uint64_t number, std::exception_ptr error, bool by_request = false) {
-        std::vector<Job> jobs;
+        Jobs jobs;
         {
             const std::scoped_lock lock(mutex_);
             if (number >= first_unwanted_) {
@@ -183,57 +220,70 @@ private:
                 jobs.insert(jobs.end(), slot->second.jobs.begin(), slot->second.jobs.end());
             }
             source_wakes_.notify_one();
+            sink_wakes_.notify_one();
         }
         // The newest first, or each would start as the one before it made way.
         std::ranges::reverse(jobs);
-        std::ranges::for_each(jobs, &Job::cancel);
+        std::ranges::for_each(jobs, &detail::JobState::stop);
         stop_.request_stop();
     }
 
     void finish() {
         std::unique_lock lock(mutex_);
         first_unwanted_ = 0;
-        const auto mishap = error_ ? std::make_shared<Mishap>(error_) : nullptr;
+        const auto mishap =
+            error_ ? nofail::make_shared<Mishap>(error_, nullptr, cancelled_) : nullptr;
+        // An item's failure always leaves the stream with an error.
+        for (const std::shared_ptr<Mishap>& part : std::exchange(failed_items_, {})) {
+            mishap->adopt(*part);
+        }
         if (mishap && !cancelled_) {
-            host_->record(mishap);
+            host_->failures().record(mishap);
         }
         lock.unlock();
         state_->end(mishap);
         detail::JobState::announce(state_);
     }
 
-    std::unique_ptr<detail::Stages> stages_;
+    std::shared_ptr<detail::Stages> stages_;
     const std::size_t window_;
     const bool ordered_;
+    const plan::Seconds patience_;
     const std::shared_ptr<Host> host_;
     const std::shared_ptr<trace::Recorder> recorder_;
     const std::shared_ptr<detail::JobState> state_;
     std::stop_source stop_;
+    support::Threads threads_{"clsched-stream", 2};
+    /// Only for the sink's thread.
+    nofail::vector<std::shared_ptr<Mishap>> failed_items_;
 
     std::mutex mutex_;
     std::condition_variable source_wakes_;
     std::condition_variable sink_wakes_;
     /// From launch until the sink is done with them. The source makes an item only if it will fit.
-    std::map<std::uint64_t, Slot> slots_;
-    std::deque<std::uint64_t> ended_;
+    nofail::map<std::uint64_t, Slot> slots_;
+    nofail::deque<std::uint64_t> ended_;
     std::atomic<std::uint64_t> first_unwanted_ = UINT64_MAX;
     std::exception_ptr error_;
     bool cancelled_ = false;
+    bool in_source_ = false;
     bool fed_ = false;
 };
 
 } // namespace
 
 Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options,
-                 const std::shared_ptr<const Home>& home) {
+                 Engine& engine, plan::Seconds patience) {
     if (options.window < 0) {
         throw Error(errc::invalid_argument, "StreamOptions::window must be at least 0, but is " +
                                                 std::to_string(options.window));
     }
     // An item for each stage of each device and one to spare, and a few at the two ends.
     const std::size_t window = options.window > 0 ? static_cast<std::size_t>(options.window)
-                                                  : 4 * (home->devices.size() + 1);
-    return std::make_shared<Stream>(std::move(stages), window, options.ordered, home)->start();
+                                                  : 4 * (engine.devices().size() + 1);
+    return std::make_shared<Stream>(std::move(stages), window, options.ordered, patience,
+                                    engine.home())
+        ->start(engine);
 }
 
 } // namespace clsched::runtime

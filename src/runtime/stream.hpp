@@ -9,8 +9,9 @@
 
 namespace clsched::runtime {
 
-/// Starts a stream, and returns the job that stands for all of it.
+/// Starts a stream, and returns the job that stands for all of it. After a failure or a cancel, it
+/// waits for its source no longer than `patience`, and then ends without it.
 Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options,
-                 const std::shared_ptr<const Home>& home);
+                 Engine& engine, plan::Seconds patience = plan::never);
 
 } // namespace clsched::runtime

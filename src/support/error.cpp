@@ -1,3 +1,5 @@
+#include "support/errors.hpp"
+
 #include <clsched/error.hpp>
 
 namespace clsched {
@@ -40,5 +42,17 @@ Error::Error(errc code, const std::string& message)
 const char* Error::what() const noexcept {
     return message_.what();
 }
+
+const Error& support::host_out_of_memory() {
+    // Never destroyed, like the category.
+    static const auto* const error = new Error(errc::out_of_memory, "the host is out of memory");
+    return *error;
+}
+
+namespace {
+
+[[maybe_unused]] const Error& made_in_good_time = support::host_out_of_memory();
+
+} // namespace
 
 } // namespace clsched

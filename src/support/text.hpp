@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/bytes.hpp"
+#include "support/nofail.hpp"
 
 #include <fmt/core.h>
 
@@ -22,9 +23,9 @@ inline std::string message_of(const std::exception_ptr& error) {
     try {
         std::rethrow_exception(error);
     } catch (const std::exception& exception) {
-        return exception.what();
+        return nofail::text(exception.what());
     } catch (...) {
-        return "the application's code threw";
+        return nofail::text("the application's code threw");
     }
 }
 

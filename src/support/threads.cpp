@@ -1,6 +1,7 @@
 #include "support/threads.hpp"
 
 #include "support/clock.hpp"
+#include "support/errors.hpp"
 
 // Boost 1.74's Asio uses std::exchange without including it.
 #include <utility>
@@ -14,6 +15,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <optional>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -32,13 +34,16 @@ struct Threads::State {
     /// Not an Asio timer, which costs four system calls for each sleep where this costs one.
     struct Alarm {
         double when = 0;
-        std::function<void()> function;
+        nofail::Function function;
         Guard guard;
     };
 
     State(const char* thread_name, unsigned most_threads) : name(thread_name), most(most_threads) {}
 
+    static inline thread_local bool runs_here = false;
+
     void run() {
+        runs_here = true;
 #ifdef __linux__
         pthread_setname_np(pthread_self(), name);
         // The default would end each of this thread's sleeps up to 50 microseconds late.
@@ -60,6 +65,17 @@ struct Threads::State {
         thread_ended.notify_all();
     }
 
+    /// Throws `std::system_error` or `std::bad_alloc` if a thread cannot start.
+    static void grow_to(const std::shared_ptr<State>& state, unsigned count) {
+        if (state->started < count) {
+            const std::scoped_lock lock(state->mutex);
+            while (state->started < count && state->guard.owns_work()) {
+                state->threads.emplace_back([state] { state->run(); });
+                ++state->started;
+            }
+        }
+    }
+
     const char* name;
     unsigned most;
     asio::io_context context;
@@ -70,8 +86,8 @@ struct Threads::State {
 
     std::mutex mutex;
     std::condition_variable thread_ended;
-    std::vector<std::thread> threads;
-    std::vector<std::thread::id> ended;
+    nofail::vector<std::thread> threads;
+    nofail::vector<std::thread::id> ended;
 };
 
 Threads::Threads(const char* name, unsigned most) : state_(std::make_shared<State>(name, most)) {}
@@ -84,24 +100,40 @@ Threads::~Threads() {
     }
 }
 
-void Threads::post(std::function<void()> function) {
-    // The function may destroy this object as soon as it is posted.
-    const std::shared_ptr<State> state = state_;
-    const unsigned wanted = std::min(++state->unfinished, state->most);
-    if (state->started < wanted) {
-        const std::scoped_lock lock(state->mutex);
-        while (state->started < wanted && state->guard.owns_work()) {
-            state->threads.emplace_back([state] { state->run(); });
-            ++state->started;
-        }
+void Threads::start(unsigned count) {
+    try {
+        State::grow_to(state_, count);
+    } catch (const std::system_error& error) {
+        throw Error(errc::out_of_memory,
+                    std::string("a thread cannot start (") + error.what() +
+                        "); raise the process's limit on threads or on memory");
     }
-    asio::post(state->context, [count = &state->unfinished, run = std::move(function)]() mutable {
-        std::exchange(run, nullptr)();
-        --*count;
-    });
 }
 
-void Threads::set_alarm(double when, std::function<void()> function) {
+void Threads::post(nofail::Function function) {
+    struct Handler {
+        using allocator_type = nofail::Allocator<char>;
+        [[nodiscard]] static allocator_type get_allocator() { return {}; }
+
+        void operator()() {
+            std::exchange(run, {})();
+            --*unfinished;
+        }
+
+        nofail::Function run;
+        std::atomic<unsigned>* unfinished;
+    };
+
+    // The function may destroy this object as soon as it is posted.
+    const std::shared_ptr<State> state = state_;
+    try {
+        State::grow_to(state, std::min(++state->unfinished, state->most));
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the next post tries again.
+    }
+    asio::post(state->context, Handler{std::move(function), &state->unfinished});
+}
+
+void Threads::set_alarm(double when, nofail::Function function) {
     // Made first, since the context stops if the old alarm was its last work.
     State::Guard guard(state_->context.get_executor());
     state_->alarm.emplace(State::Alarm{when, std::move(function), std::move(guard)});
@@ -120,8 +152,8 @@ void Threads::join(double deadline) {
         state.thread_ended.wait_until(lock, to_time_point(deadline),
                                       [&] { return state.ended.size() == state.started; });
     }
-    std::vector<std::thread> threads = std::exchange(state.threads, {});
-    const std::vector<std::thread::id> ended = state.ended;
+    nofail::vector<std::thread> threads = std::exchange(state.threads, {});
+    const nofail::vector<std::thread::id> ended = state.ended;
     lock.unlock();
     for (std::thread& thread : threads) {
         if (std::ranges::find(ended, thread.get_id()) != ended.end()) {
@@ -130,6 +162,10 @@ void Threads::join(double deadline) {
             thread.detach();
         }
     }
+}
+
+bool Threads::is_any_current() {
+    return State::runs_here;
 }
 
 bool Threads::is_current() const {

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <functional>
+#include "support/nofail.hpp"
+
 #include <memory>
 
 namespace clsched::support {
 
-/// Threads that run posted functions, on an Asio context. They start as they are needed and never
-/// wake while there is nothing to do. Asio is behind this interface because its headers would
+/// Threads that run posted functions, on an Asio context. More start as they are needed, and none
+/// wakes while there is nothing to do. Asio is behind this interface because its headers would
 /// otherwise dominate the library's build time.
 class Threads {
 public:
@@ -17,13 +18,18 @@ public:
     /// Never blocks: threads that were not joined finish what is posted and end by themselves.
     ~Threads();
 
+    /// Starts threads until there are `count`, or throws `Error`. It must precede the first `post`.
+    /// Thread-safe.
+    void start(unsigned count = 1);
+
+    /// Never fails: if no further thread can start, the function waits for one of those there are.
     /// Thread-safe. `function` must not throw.
-    void post(std::function<void()> function);
+    void post(nofail::Function function);
 
     /// Runs `function` at `when`, on `support::now()`'s scale, in place of any earlier alarm. What
     /// has been posted runs first.
     /// Only for a single thread, and only from that thread.
-    void set_alarm(double when, std::function<void()> function);
+    void set_alarm(double when, nofail::Function function);
     void cancel_alarm();
 
     /// Lets the threads end once nothing is posted and no alarm is set, and waits for that until
@@ -31,6 +37,8 @@ public:
     void join(double deadline);
 
     [[nodiscard]] bool is_current() const;
+    /// Whether this thread belongs to any object of this class.
+    [[nodiscard]] static bool is_any_current();
 
 private:
     struct State;

@@ -3,8 +3,6 @@
 #include "support/bytes.hpp"
 #include "support/clock.hpp"
 
-#include <clsched/error.hpp>
-
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -19,6 +17,9 @@ constexpr double write_interval = 0.02;
 /// Past this the disk is not keeping up, and events are dropped rather than hoarded or waited for.
 constexpr std::size_t most_unwritten = 32 * mib;
 constexpr std::size_t most_lanes = 32;
+/// At the end, a file that takes not even one portion for this long is given up.
+constexpr double patience_at_close = 3;
+constexpr std::size_t portion = 64 * kib;
 
 std::string as_json(std::string_view text) {
     return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -56,7 +57,7 @@ bool is_queue(Category category) {
 } // namespace
 
 Recorder::Recorder(const std::string& path, std::span<const DeviceInfo> devices)
-    : origin_(support::now()), file_(std::fopen(path.c_str(), "wb")), states_(devices.size()) {
+    : origin_(support::now()), file_(path), states_(devices.size()) {
     // Each event ends a line, and the comma comes with the next, so that any prefix can be read.
     std::string head =
         fmt::format(R"([{{"name":"clsched","ph":"M","pid":0,"args":{{"format":{}}}}})"
@@ -71,11 +72,10 @@ Recorder::Recorder(const std::string& path, std::span<const DeviceInfo> devices)
     for (std::size_t i = 0; i < devices.size(); ++i) {
         name_process(i, fmt::format("device {} ({})", devices[i].index, devices[i].name));
     }
-    if (!file_ || std::fputs(head.c_str(), file_.get()) < 0 || std::fflush(file_.get()) != 0) {
-        throw Error(
-            errc::invalid_argument,
-            fmt::format("cannot write the trace '{}': {}; check Options::trace or CLSCHED_TRACE",
-                        path, std::generic_category().message(errno)));
+    writer_.start();
+    // A pipe whose reader has left already is no different from one whose reader leaves later.
+    if (!file_.write(head) && errno != EPIPE) {
+        file_.refuse();
     }
 }
 
@@ -99,17 +99,29 @@ Recorder::Track& Recorder::track_for(std::size_t device, Category category, unsi
     return lanes.emplace_back(Track{id, 0});
 }
 
-bool Recorder::has_room() {
+/// Calls `write` under the lock, to add events to the text. They are dropped if the disk is behind
+/// or the host has no memory, and the trace then says so.
+void Recorder::append(const auto& write) {
+    const std::scoped_lock lock(mutex_);
     if (closed_) {
-        return false;
+        return;
     }
     if (!std::exchange(write_is_due_, true)) {
         writer_.post([self = shared_from_this()] {
             self->writer_.set_alarm(support::now() + write_interval, [self] { self->write_out(); });
         });
     }
-    overflowed_ |= text_.size() > most_unwritten;
-    return text_.size() <= most_unwritten;
+    if (text_.size() > most_unwritten) {
+        overflowed_ = true;
+        return;
+    }
+    try {
+        write();
+    } catch (const std::bad_alloc&) {
+        // Each event ends a line, and is written whole or not at all.
+        text_.resize(text_.rfind('\n') + 1);
+        overflowed_ = true;
+    }
 }
 
 void Recorder::write_out() {
@@ -118,17 +130,17 @@ void Recorder::write_out() {
     write_is_due_ = false;
     const bool overflowed = std::exchange(overflowed_, false);
     lock.unlock();
-    // After a failed write the file ends there, like one that a crash has cut short.
-    if (file_ && (std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size() ||
-                  std::fflush(file_.get()) != 0)) {
-        file_ = nullptr;
+    for (std::size_t at = 0;
+         at < text.size() && file_.write(std::string_view(text).substr(at, portion));
+         at += portion) {
+        written_at_ = support::now();
     }
     if (overflowed) {
         mark(on_host, overflow_mark);
     }
 }
 
-void Recorder::add(std::size_t device, Slice slice) {
+void Recorder::add(std::size_t device, Slice slice) try {
     fmt::memory_buffer arguments;
     const auto add_argument = [&](bool wanted, const char* name, const auto& value) {
         if (wanted) {
@@ -145,10 +157,13 @@ void Recorder::add(std::size_t device, Slice slice) {
     add_argument(slice.for_room, "for_room", true);
     const std::string name = as_json(slice.name);
 
-    const std::scoped_lock lock(mutex_);
-    if (!has_room()) {
-        return;
-    }
+    append([&] { add_slice(device, slice, name, {arguments.data(), arguments.size()}); });
+} catch (const std::bad_alloc&) {
+    append([&] { overflowed_ = true; });
+}
+
+void Recorder::add_slice(std::size_t device, Slice& slice, std::string_view name,
+                         std::string_view arguments) {
     Track& track = track_for(device, slice.category, slice.queue, slice.start);
     slice.start = std::max({slice.start, track.end, origin_});
     track.end = std::max(slice.end, slice.start);
@@ -161,7 +176,7 @@ void Recorder::add(std::size_t device, Slice slice) {
         R"(,{{"name":{},"cat":"{}","ph":"X","pid":{},"tid":{},"ts":{}.{:03},"dur":{}.{:03},"args":{{{}}}}})"
         "\n",
         name, name_of(slice.category), process_of(device), track.id, from / 1000, from % 1000,
-        length / 1000, length % 1000, std::string_view(arguments.data(), arguments.size()));
+        length / 1000, length % 1000, arguments);
     if (slice.arrow != Slice::Arrow::none) {
         const std::uint64_t within = from + (length / 2);
         fmt::format_to(
@@ -174,38 +189,36 @@ void Recorder::add(std::size_t device, Slice slice) {
 }
 
 void Recorder::mark(std::size_t device, std::string_view name, std::string_view text) {
-    const std::scoped_lock lock(mutex_);
-    if (has_room()) {
+    append([&] {
         const int track = track_for(device, Category::mark, 0, 0).id;
         fmt::format_to(
             std::back_inserter(text_),
             R"(,{{"name":"{}","cat":"mark","ph":"i","s":"t","pid":{},"tid":{},"ts":{:.3f},"args":{{"label":{}}}}})"
             "\n",
             name, process_of(device), track, stamp(support::now()), as_json(text));
-    }
+    });
 }
 
 /// As a beginning and later an end, so that a run which is killed shows what it was stuck on.
 void Recorder::set_state(std::size_t device, State state) {
-    const std::scoped_lock lock(mutex_);
-    if (states_[device] == state || !has_room()) {
+    if (states_[device] == state) {
         return;
     }
-    const int track = track_for(device, Category::state, 0, 0).id;
-    const std::string where = fmt::format(R"("pid":{},"tid":{},"ts":{:.3f})", process_of(device),
-                                          track, stamp(support::now()));
-    if (std::exchange(states_[device], state)) {
-        text_ += R"(,{"ph":"E",)" + where + "}\n";
-    }
-    fmt::format_to(std::back_inserter(text_),
-                   R"(,{{"name":"{}","cat":"state","ph":"B",{}}})"
-                   "\n",
-                   state_names.at(static_cast<std::size_t>(state)), where);
+    append([&] {
+        const int track = track_for(device, Category::state, 0, 0).id;
+        const std::string where = fmt::format(R"("pid":{},"tid":{},"ts":{:.3f})",
+                                              process_of(device), track, stamp(support::now()));
+        text_ += fmt::format("{}"
+                             R"(,{{"name":"{}","cat":"state","ph":"B",{}}})"
+                             "\n",
+                             states_[device] ? R"(,{"ph":"E",)" + where + "}\n" : "",
+                             state_names.at(static_cast<std::size_t>(state)), where);
+        states_[device] = state;
+    });
 }
 
 void Recorder::close() {
-    {
-        const std::scoped_lock lock(mutex_);
+    append([&] {
         for (std::size_t device = 0; device < states_.size(); ++device) {
             if (states_[device]) {
                 const int track = track_for(device, Category::state, 0, 0).id;
@@ -214,15 +227,25 @@ void Recorder::close() {
                                      process_of(device), track, stamp(support::now()));
             }
         }
-        text_ += "]\n";
-        closed_ = true;
-    }
-    writer_.post([this] {
-        writer_.cancel_alarm();
-        write_out();
-        file_ = nullptr;
     });
-    writer_.join(HUGE_VAL);
+    std::unique_lock lock(mutex_);
+    closed_ = true;
+    written_at_ = support::now();
+    writer_.post([self = shared_from_this()] {
+        self->writer_.cancel_alarm();
+        self->write_out();
+        self->file_.write("]\n");
+        self->file_.close();
+        const std::scoped_lock own(self->mutex_);
+        self->complete_ = true;
+        self->completed_.notify_all();
+    });
+    while (!complete_ && support::now() < written_at_ + patience_at_close) {
+        completed_.wait_until(lock, support::to_time_point(written_at_ + patience_at_close));
+    }
+    const double deadline = complete_ ? HUGE_VAL : 0;
+    lock.unlock();
+    writer_.join(deadline);
 }
 
 Span::Span(Recorder* recorder, std::size_t device, const Slice& slice)

@@ -2,10 +2,12 @@
 
 #include "support/threads.hpp"
 #include "trace/format.hpp"
+#include "trace/trace_file.hpp"
 
 #include <clsched/devices.hpp>
 
-#include <cstdio>
+#include <atomic>
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -55,8 +57,9 @@ public:
 
     void add(std::size_t device, Slice slice);
     void mark(std::size_t device, std::string_view name, std::string_view text = {});
+    /// Unlike the others, only for one thread at a time.
     void set_state(std::size_t device, State state);
-    /// Completes the file. Whatever comes later is ignored.
+    /// Completes the file, unless that has stopped taking data. Whatever comes later is ignored.
     void close();
 
 private:
@@ -64,17 +67,19 @@ private:
         int id = 0;
         double end = 0;
     };
-    struct CloseFile {
-        void operator()(std::FILE* file) const { std::fclose(file); }
-    };
 
+    void add_slice(std::size_t device, Slice& slice, std::string_view name,
+                   std::string_view arguments);
     Track& track_for(std::size_t device, Category category, unsigned queue, double start);
     [[nodiscard]] double stamp(double time) const { return 1e6 * (time - origin_); }
-    bool has_room();
+    void append(const auto& write);
     void write_out();
 
     const double origin_;
-    std::unique_ptr<std::FILE, CloseFile> file_;
+    TraceFile file_;
+    /// When the file last took something.
+    std::atomic<double> written_at_ = 0;
+    std::condition_variable completed_;
     support::Threads writer_{"clsched-trace", 1};
 
     std::mutex mutex_;
@@ -85,6 +90,7 @@ private:
     bool write_is_due_ = false;
     bool overflowed_ = false;
     bool closed_ = false;
+    bool complete_ = false;
 };
 
 /// Records the time from here to the end of its scope, if there is a recorder.

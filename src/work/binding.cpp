@@ -41,6 +41,22 @@ std::uint64_t extent_of(const Range& range) {
     return Access::size(range).at(Access::dimensions(range) - 1);
 }
 
+std::uint64_t items_of(const Range& range) {
+    const auto& size = Access::size(range);
+    return product_up_to(product_up_to(size[0], size[1], far), size[2], far);
+}
+
+/// What to do about an array that the range does not divide. Each way is given with its condition,
+/// since the wrong one would be accepted too.
+const char* advice_for_uneven(Mode mode) {
+    if (mode == Mode::in) {
+        return "if any index may read any element, pass whole(x); if each reads its own k, give "
+               ".stride(k) or .per_group(k), with .halo(n) if it also reads n neighbours'";
+    }
+    return "if each index writes only its own k elements, give .stride(k) or .per_group(k); if "
+           "they all add to it, pass reduction(x, ...); otherwise use submit";
+}
+
 /// Whether part of an `out` array may be meant to keep its old contents.
 bool may_keep_a_tail(const ArrayArgument& argument, const Range& range) {
     const auto& size = Access::size(range);
@@ -114,7 +130,7 @@ private:
 
     Binding bind(const detail::Argument& argument, const Parameter& parameter) {
         if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
-            check_array(*array, parameter);
+            check_array(*array, parameter, items_of(range_of(steps_[where_.step], range_)));
             return {Binding::Kind::array, place(*array, parameter), 0, array->element.size};
         }
         if (const auto* local = std::get_if<detail::LocalArgument>(&argument)) {
@@ -154,10 +170,10 @@ private:
         const std::uint64_t extent = first + extent_of(range_);
         if (argument.stride == 0 && argument.count % extent != 0) {
             throw Mismatch(fmt::format("its {} elements cannot be shared evenly among the {} "
-                                       "indices {} the range's last dimension; give .stride(k) or "
-                                       ".per_group(k), or use whole(x) or reduction(x, ...)",
+                                       "indices {} the range's last dimension; {}",
                                        argument.count, extent,
-                                       first == 0 ? "of" : "up to the end of"));
+                                       first == 0 ? "of" : "up to the end of",
+                                       advice_for_uneven(argument.mode)));
         }
         if (argument.count == 0 && argument.stride == 0) {
             throw Mismatch("it is empty but the range is not; resize it before the call");
@@ -229,11 +245,9 @@ private:
     }
 
     std::size_t place(const ArrayArgument& argument, const Parameter& parameter) {
-        Slicing slicing = slicing_of(argument);
         // Constant memory is small, and a limit that depended on the chunk would strike at random.
-        if (parameter.space == Space::constant && argument.mode == Mode::in) {
-            slicing = {};
-        }
+        const bool is_constant = parameter.space == Space::constant && argument.mode == Mode::in;
+        const Slicing slicing = is_constant ? Slicing{} : slicing_of(argument);
         const std::size_t index = find_same(argument, slicing).value_or(origins_.size());
         if (index == origins_.size()) {
             origins_.push_back({&argument});
@@ -249,7 +263,7 @@ private:
         array.upload |= reads && array.first_use.step == where_.step;
         array.download |= writes(argument.mode) && argument.mode != Mode::scratch;
         array.whole &= argument.mode == Mode::whole;
-        const std::size_t alignment = steps_[where_.step].kernel->source->alignment;
+        const std::size_t alignment = steps_[where_.step].kernel->source->survey.alignment;
         array.misaligned |= array.buffer && alignment > 0 && array.origin % alignment != 0;
         array.constant |= parameter.space == Space::constant;
         origin.written |= writes(argument.mode);
@@ -273,11 +287,8 @@ private:
         }
         if (array.reduction) {
             array.reducer = argument.reducer.get();
-            array.identity.resize(array.bytes);
-            for (std::size_t at = 0; at < array.bytes; at += argument.element.size) {
-                std::memcpy(&array.identity[at], argument.reducer->identity(),
-                            argument.element.size);
-            }
+            array.identity.assign(static_cast<const char*>(argument.reducer->identity()),
+                                  argument.element.size);
         }
         return array;
     }
@@ -327,7 +338,7 @@ Work bind(const Range& range, Steps steps, bool split, std::span<const Target> t
     for (const Target& target : targets) {
         const detail::Step& step = steps[work.steps.size()];
         check_count(step, *target.signature);
-        geometry.ignores_groups &= step.kernel->source->ignores_groups;
+        geometry.ignores_groups &= step.kernel->source->survey.ignores_groups;
         Step& own = work.steps.emplace_back();
         own.program = target.program;
         own.signature = target.signature;
@@ -362,6 +373,13 @@ plan::MemoryUses memory_uses(const Range& range, const Task& task) {
         uses.push_back(use);
         first_steps.push_back(where.step);
     });
+    // A program's own variables order its jobs as an array would.
+    for (const detail::Step& step : steps) {
+        if (step.kernel->source->may_have_state) {
+            const auto address = reinterpret_cast<std::uintptr_t>(step.kernel->source.get());
+            uses.push_back({address, address + 1, false, true, false});
+        }
+    }
     return uses;
 }
 

@@ -1,11 +1,14 @@
 #include "work/check.hpp"
 
+#include "work/reduction_check.hpp"
+
 #include <clsched/error.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -58,10 +61,10 @@ public:
     Checker(Loan& loan, const Runner& run) : loan_(loan), work_(loan.work), run_(run) {
         for (const Array& array : work_.arrays) {
             Bytes& bytes = initial_.emplace_back(array.bytes + (array.constant ? 0 : margin));
-            const std::byte* source = array.reduction ? array.identity.data() : array.host;
-            for (std::uint64_t at = 0; array.upload && at < array.bytes; at += mib) {
-                loan.gate.pass(
-                    [&] { std::memcpy(&bytes[at], source + at, std::min(mib, array.bytes - at)); });
+            if (array.reduction) {
+                array.fill_with_identity({0, array.bytes}, bytes.data());
+            } else if (array.upload) {
+                copy_from_host(array, bytes);
             }
         }
     }
@@ -75,9 +78,17 @@ public:
             check_chunk(chunk, whole);
         }
         check_written(whole);
+        check_reductions();
     }
 
 private:
+    void copy_from_host(const Array& array, Bytes& bytes) const {
+        for (std::uint64_t at = 0; at < array.bytes; at += mib) {
+            loan_.gate.pass(
+                [&] { std::memcpy(&bytes[at], array.host + at, std::min(mib, array.bytes - at)); });
+        }
+    }
+
     [[nodiscard]] Contents run(Interval indices, Contents contents) const {
         if (loan_.gate.closed()) {
             throw Error(errc::cancelled, "the job has ended");
@@ -168,13 +179,18 @@ private:
             const Array& array = work_.arrays[i];
             const Interval slice = array.slice(chunk);
             if (array.upload && !array.download && before[i] != after[i]) {
-                blame(i, "the kernel writes to it, but it was passed as read-only; pass inout(x)");
+                blame(i, "the kernel writes to it, but it was passed as read-only; pass inout(x) "
+                         "if each index "
+                         "writes only its own slice, reduction(x, ...) if they all add to it, or "
+                         "else inout(x) to submit");
             }
             for (const Interval outside :
                  {Interval{0, slice.begin}, Interval{slice.end, before[i].size()}}) {
                 if (const auto at = first_difference(before[i], after[i], outside)) {
                     blame(i, fmt::format("element {} is written outside {}; correct its .stride(k) "
-                                         "or .per_group(k), or use a reduction or submit",
+                                         "or .per_group(k) if each index "
+                                         "has elements of its own, pass reduction(x, ...) if they "
+                                         "all add to it, or else use submit",
                                          *at / array.element.size, describe(i, chunk)));
                 }
             }
@@ -192,14 +208,20 @@ private:
             }
             for (std::size_t i = 0; i < before.size() && differing(clean, after, chunk); ++i) {
                 if (differing(clean, run(chunk, with_outside(chunk, filler, i)), chunk)) {
-                    blame(i, fmt::format("it is read outside {}; add .halo(k), correct its "
-                                         ".stride(k), or pass whole(x)",
-                                         describe(i, chunk)));
+                    blame(i, fmt::format(
+                                 "it is read outside {}; {}", describe(i, chunk),
+                                 work_.arrays[i].download || work_.arrays[i].host == nullptr
+                                     ? "correct its .stride(k), or since it is also written, use "
+                                       "submit or write to a separate array"
+                                     : "add .halo(k), correct its .stride(k), or pass whole(x)"));
                 }
             }
         }
         for (std::size_t i = 0; i < clean.size(); ++i) {
             const Array& array = work_.arrays[i];
+            if (array.reduction) {
+                parts_[i].push_back(clean[i]);
+            }
             if (array.download && !array.reduction && !unsteady_.contains(i) &&
                 first_difference(clean[i], whole[i], array.slice(chunk))) {
                 split_differs_ = split_differs_.value_or(i);
@@ -241,10 +263,41 @@ private:
         }
     }
 
+    void check_reductions() {
+        if (parts_.empty()) {
+            return;
+        }
+        Contents start = initial_;
+        for (const auto& [i, parts] : parts_) {
+            copy_from_host(work_.arrays[i], start[i]);
+        }
+        const Contents whole = run(work_.indices, start);
+        const Contents again = run(work_.indices, start);
+        for (const auto& [i, parts] : parts_) {
+            const Array& array = work_.arrays[i];
+            for (const Bytes& part : parts) {
+                array.reducer->combine(start[i].data(), part.data(),
+                                       array.bytes / array.element.size);
+            }
+            if (const auto element = changed_by_splitting(
+                    array, work_.items_in(work_.indices),
+                    {whole[i], again[i], start[i], {parts.begin(), parts.end()}})) {
+                blame(i, fmt::format("element {} differs between a split run and a whole one; give "
+                                     "the reduction the operation "
+                                     "that the kernel applies to it, and that operation's "
+                                     "identity, or if the kernel assigns to "
+                                     "it or uses its values, pass inout(x) to submit",
+                                     *element));
+            }
+        }
+    }
+
     Loan& loan_;
     const Work& work_;
     const Runner& run_;
     Contents initial_;
+    /// What each chunk gave each reduction.
+    std::map<std::size_t, std::vector<Bytes>> parts_;
     std::set<std::size_t> unsteady_;
     std::optional<std::size_t> split_differs_;
 };

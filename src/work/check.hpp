@@ -12,7 +12,9 @@ using Runner = std::function<void(Work)>;
 /// Tests that splitting would not change the loan's result, and throws an `Error` naming the
 /// argument at fault if it would. The job runs whole, and then chunk by chunk with everything
 /// outside each chunk's slices replaced. All runs use full-size private copies, so a kernel that
-/// strays from its slice harms nothing, and the job's own memory is only read.
+/// strays from its slice harms nothing, and the job's own memory is only read. The chunks'
+/// reductions are combined into copies too, and compared with a whole run on the arrays' own
+/// values.
 void check(Loan& loan, const Runner& run);
 
 } // namespace clsched::work

@@ -1,33 +1,19 @@
 #include "work/conversion.hpp"
 
+#include "work/element_layout.hpp"
+#include "work/numbers.hpp"
+
 #include <fmt/core.h>
 
 #include <bit>
-#include <cmath>
 #include <cstdint>
-#include <limits>
-#include <utility>
+#include <cstring>
 
 namespace clsched::work {
 namespace {
 
 using detail::Element;
-
-bool is_integer(Category category) {
-    return category == Category::signed_integer || category == Category::unsigned_integer;
-}
-
-std::string describe(const Element& element) {
-    const bool real = element.category == Category::real;
-    if (real && (element.size == sizeof(float) || element.size == sizeof(double))) {
-        return element.size == sizeof(float) ? "floats" : "doubles";
-    }
-    const char* kind = is_integer(element.category) ? "integers" : "structs";
-    if (real || element.category == Category::complex) {
-        kind = real ? "floating-point numbers" : "complex numbers";
-    }
-    return fmt::format("{}-byte {}", element.size, kind);
-}
+using detail::Field;
 
 /// Refuses the parameter unless it is of the kind that the argument fills.
 void expect(bool suits, const Parameter& parameter, std::string_view given) {
@@ -49,129 +35,129 @@ void expect(bool suits, const Parameter& parameter, std::string_view given) {
     if (parameter.space == Space::local) {
         throw Mismatch(fmt::format("it was given {}; pass local_memory<T>(count)", given));
     }
-    throw Mismatch(fmt::format("it needs a value but was given {}; pass the value itself", given));
+    throw Mismatch(fmt::format(
+        "it needs a value but was given {}; pass the value itself{}", given,
+        parameter.type.is_number()
+            ? ""
+            : ": a struct or record, its bytes, or a std::array or tuple of its numbers"));
 }
 
-template <class T>
-void append_bytes(T value, std::string& values) {
-    values.append(reinterpret_cast<const char*>(&value), sizeof(T));
+std::size_t count_of(const Fields& fields) {
+    std::size_t count = 0;
+    for (const Field& field : fields) {
+        count += field.count;
+    }
+    return count;
 }
 
-template <class T, class Number>
-void append_integer(Number number, std::string& values) {
-    using Limits = std::numeric_limits<T>;
-    bool fits = false;
-    if constexpr (std::is_floating_point_v<Number>) {
-        if (number != std::trunc(number)) {
-            throw Mismatch(fmt::format("{} is not a whole number; round it, or make the "
-                                       "parameter a float",
-                                       number));
+/// Whether the record is so many numbers for as many of the parameter's, whatever their types.
+bool is_convertible(const Element& host, const Fields& given, const DeviceType& type,
+                    const Fields& wanted) {
+    const bool is_list =
+        host.category == Category::list ||
+        (given.size() == 1 && is_gapless(given, host.size) &&
+         given.front().category != Category::raw_byte &&
+         (given.front().category == Category::real || given.front().size <= sizeof(std::uint64_t)));
+    // A cl_float3 has a fourth component.
+    const bool has_spare =
+        type.lanes == 3 && count_of(given) == 4 && host.category != Category::list;
+    return is_list && (type.category != Category::record || is_gapless(wanted, type.size)) &&
+           (count_of(given) == count_of(wanted) || has_spare);
+}
+
+void convert(const std::string& bytes, const Fields& given, const Fields& wanted, char* to) {
+    const auto* from = given.data();
+    std::size_t used = 0;
+    for (const Field& field : wanted) {
+        for (std::size_t i = 0; i < field.count; ++i, ++used) {
+            if (used == from->count) {
+                ++from;
+                used = 0;
+            }
+            const char* source = &bytes[from->offset + (used * from->size)];
+            char* target = to + field.offset + (i * field.size);
+            // A copy keeps a NaN's payload. Halfs may come as their bits.
+            const bool half_bits = from->category == Category::unsigned_integer &&
+                                   field.category == Category::real && field.size == 2;
+            if (from->size == field.size && (from->category == field.category || half_bits)) {
+                std::memcpy(target, source, field.size);
+            } else {
+                store_number(load_number(*from, source), field, target);
+            }
         }
-        // The power of two above the maximum is exact as a double, which the maximum may not be.
-        fits = number >= static_cast<double>(Limits::min()) &&
-               number < std::ldexp(1.0, Limits::digits);
-    } else {
-        fits = std::in_range<T>(number);
-    }
-    if (!fits) {
-        throw Mismatch(fmt::format("{} is outside its range of {} to {}; give the parameter a "
-                                   "type that holds it",
-                                   number, +Limits::min(), +Limits::max()));
-    }
-    append_bytes(static_cast<T>(number), values);
-}
-
-template <class Signed, class Number>
-void append_integer(Number number, Category category, std::string& values) {
-    if (category == Category::signed_integer) {
-        append_integer<Signed>(number, values);
-    } else {
-        append_integer<std::make_unsigned_t<Signed>>(number, values);
     }
 }
 
-/// IEEE 754 binary16, rounded to nearest even. The value is known to be in range.
-std::uint16_t to_half(double value) {
-    const unsigned sign = std::signbit(value) ? 0x8000 : 0;
-    if (!std::isfinite(value)) {
-        return static_cast<std::uint16_t>(sign | (std::isnan(value) ? 0x7E00U : 0x7C00U));
-    }
-    const int exponent = value == 0 ? -14 : std::max(std::ilogb(value), -14);
-    // The leading one of a normal number carries into the exponent's field.
-    const auto digits =
-        static_cast<unsigned>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent)));
-    return static_cast<std::uint16_t>(sign |
-                                      ((static_cast<unsigned>(exponent + 14) << 10U) + digits));
-}
-
-void append_real(double number, std::size_t size, std::string& values) {
-    if (size == sizeof(double)) {
-        append_bytes(number, values);
+void write_record(const detail::RecordArgument& record, const DeviceType& type, char* to) {
+    const Element& host = record.element;
+    const Fields given = fields_of(host);
+    const Fields wanted = joined(type.fields);
+    if (is_convertible(host, given, type, wanted)) {
+        convert(record.bytes, given, wanted, to);
+        // Kernels reach a fourth component by casts, so it goes along where it can.
+        if (host.size == type.size && given.front().category == type.category && type.lanes == 3) {
+            std::memcpy(to, record.bytes.data(), type.size);
+        }
         return;
     }
-    constexpr double largest_half = 65504;
-    const double largest = size == sizeof(float) ? std::numeric_limits<float>::max() : largest_half;
-    if (std::isfinite(number) && std::abs(number) > largest) {
-        throw Mismatch(fmt::format("{} is outside its range; give the parameter a type that "
-                                   "holds it",
-                                   number));
+    if (type.is_number() &&
+        (host.category == Category::complex || host.category == Category::list)) {
+        throw Mismatch(
+            fmt::format("it is one number but was given {}; pass just one", count_of(given)));
     }
-    if (size == sizeof(float)) {
-        append_bytes(static_cast<float>(number), values);
-    } else {
-        append_bytes(to_half(number), values);
+    if (host.category == Category::list) {
+        throw Mismatch(
+            type.category == Category::record && !is_gapless(wanted, type.size)
+                ? fmt::format("it is a struct with padding; pass a record of {} bytes", type.size)
+                : fmt::format("it has {} numbers but was given {}; pass as many", count_of(wanted),
+                              count_of(given)));
     }
+    if (record.bytes.size() != type.size) {
+        throw Mismatch(fmt::format("it is {} bytes but the struct it was given is {}; make "
+                                   "their members and padding match",
+                                   type.size, record.bytes.size()));
+    }
+    check_layout(host, type);
+    std::memcpy(to, record.bytes.data(), type.size);
 }
 
-template <class Number>
-void append_number(Number number, const Parameter& parameter, std::string& values) {
-    expect(parameter.space == Space::value, parameter, "a number");
-    const DeviceType& type = parameter.type;
-    if (!type.is_number()) {
-        throw Mismatch(fmt::format("it was given a number; pass a struct of {} bytes", type.size));
+Number number_in(const detail::Argument& argument) {
+    if (const auto* real = std::get_if<double>(&argument)) {
+        return static_cast<long double>(*real);
     }
-    if (type.category == Category::real) {
-        append_real(static_cast<double>(number), type.size, values);
-    } else if (type.size == sizeof(std::int8_t)) {
-        append_integer<std::int8_t>(number, type.category, values);
-    } else if (type.size == sizeof(std::int16_t)) {
-        append_integer<std::int16_t>(number, type.category, values);
-    } else if (type.size == sizeof(std::int32_t)) {
-        append_integer<std::int32_t>(number, type.category, values);
-    } else {
-        append_integer<std::int64_t>(number, type.category, values);
+    if (const auto* integer = std::get_if<std::int64_t>(&argument)) {
+        return *integer;
     }
+    return std::get<std::uint64_t>(argument);
 }
 
-/// Allows the usual ways of viewing the same bytes: floats as float4, a pixel as uchar4, a struct
-/// as its components. Signedness is left to the user.
-bool same_layout(const Element& host, const DeviceType& device) {
-    if (device.size == 0 || host.category == Category::raw_byte) {
-        return true;
+/// For memory that no value of the host's enters or leaves, where a struct's members do not matter.
+void check_room(const Element& host, DeviceType type) {
+    if (type.category == Category::record) {
+        type.fields.clear();
     }
-    if (host.category == Category::record) {
-        return device.category == Category::record ? host.size == device.size
-                                                   : host.size % device.size == 0;
-    }
-    if (device.category == Category::record) {
-        return device.size % host.size == 0;
-    }
-    if (host.category == Category::complex) {
-        return device.category == Category::real && host.size == 2 * device.scalar_size;
-    }
-    if (is_integer(host.category)) {
-        const bool half_bits = device.category == Category::real && device.scalar_size == 2;
-        return (is_integer(device.category) || half_bits) &&
-               (host.size == device.scalar_size || host.size == device.size);
-    }
-    return device.category == Category::real && host.size == device.scalar_size;
+    check_layout({host.category, host.size,
+                  host.category == Category::record ? std::span<const Field>() : host.fields},
+                 type);
 }
 
-void check_elements(const Element& host, const Parameter& parameter) {
-    if (!same_layout(host, parameter.type)) {
-        throw Mismatch(fmt::format("its elements are {} bytes and of another type than the {} it "
-                                   "was given; use the same type on both sides",
-                                   parameter.type.size, describe(host)));
+/// Plain numbers for vectors of three, or for structs, must come in whole elements. Nothing says
+/// how they are grouped, so whatever is known of the array's shape and of the range is asked.
+void check_grouping(const detail::ArrayArgument& array, const DeviceType& type,
+                    std::uint64_t items) {
+    const std::uint64_t group = type.size / array.element.size;
+    const bool padded = !is_gapless(joined(type.fields), type.size);
+    const bool follows_range = array.mode != detail::Mode::whole &&
+                               array.mode != detail::Mode::reduction && array.stride == 0 && padded;
+    const bool is_short = follows_range && items > 1 && array.count % items == 0 &&
+                          array.count / items > 1 && array.count / items < group;
+    const bool uneven_rows = array.row > 1 && array.row % group != 0 && group % array.row != 0;
+    if (is_short || (padded && (array.count % group != 0 || uneven_rows))) {
+        throw Mismatch(fmt::format(
+            "each of its elements takes the room of {} {}{}, and the {} that it was given do not "
+            "come in such groups; give each element {}{}",
+            group, describe(array.element), padded ? ", padding included" : "", array.count, group,
+            type.lanes == 3 ? ", or read plain numbers with vload3" : ""));
     }
 }
 
@@ -179,31 +165,39 @@ void check_elements(const Element& host, const Parameter& parameter) {
 
 void append_value(const detail::Argument& argument, const Parameter& parameter,
                   std::string& values) {
-    if (const auto* record = std::get_if<detail::RecordArgument>(&argument)) {
-        expect(parameter.space == Space::value, parameter, "a struct");
-        if (record->bytes.size() != parameter.type.size) {
-            throw Mismatch(fmt::format("it is {} bytes but the struct it was given is {}; make "
-                                       "their members and padding match",
-                                       parameter.type.size, record->bytes.size()));
-        }
-        values += record->bytes;
-    } else if (const auto* real = std::get_if<double>(&argument)) {
-        append_number(*real, parameter, values);
-    } else if (const auto* integer = std::get_if<std::int64_t>(&argument)) {
-        append_number(*integer, parameter, values);
+    const auto* record = std::get_if<detail::RecordArgument>(&argument);
+    const DeviceType& type = parameter.type;
+    expect(parameter.space == Space::value, parameter, record != nullptr ? "a struct" : "a number");
+    values.resize(values.size() + type.size);
+    char* const to = values.data() + values.size() - type.size;
+    if (record != nullptr) {
+        write_record(*record, type, to);
+    } else if (type.is_number()) {
+        store_number(number_in(argument), {0, type.category, type.size}, to);
     } else {
-        append_number(std::get<std::uint64_t>(argument), parameter, values);
+        throw Mismatch(fmt::format(
+            "it was given a number; pass a struct of {} bytes{}", type.size,
+            type.lanes > 1 ? fmt::format(", or a std::array or tuple of {} numbers", type.lanes)
+                           : ""));
     }
 }
 
-void check_array(const detail::ArrayArgument& array, const Parameter& parameter) {
+void check_array(const detail::ArrayArgument& array, const Parameter& parameter,
+                 std::uint64_t items) {
     expect(parameter.is_buffer(), parameter, "an array");
-    check_elements(array.element, parameter);
+    if (array.mode == detail::Mode::scratch) {
+        check_room(array.element, parameter.type);
+    } else {
+        check_layout(array.element, parameter.type, array.row);
+    }
+    if (may_lack_padding(array.element, parameter.type)) {
+        check_grouping(array, parameter.type, items);
+    }
 }
 
 void check_local(const detail::LocalArgument& local, const Parameter& parameter) {
     expect(parameter.space == Space::local, parameter, "local_memory");
-    check_elements(local.element, parameter);
+    check_room(local.element, parameter.type);
 }
 
 } // namespace clsched::work

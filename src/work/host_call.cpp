@@ -7,7 +7,7 @@
 
 namespace clsched::work {
 
-std::vector<std::vector<std::byte>> call_on_host(const Work& work, Interval indices) {
+Partials call_on_host(const Work& work, Interval indices) {
     std::vector<Pages> temporaries;
     const auto temporary = [&](std::uint64_t bytes) {
         if (!temporaries.emplace_back(allocate_pages(bytes))) {
@@ -18,7 +18,7 @@ std::vector<std::vector<std::byte>> call_on_host(const Work& work, Interval indi
     std::vector<std::byte*> bases;
     for (const Array& array : work.arrays) {
         if (array.reduction) {
-            std::ranges::copy(array.identity, bases.emplace_back(temporary(array.bytes)));
+            array.fill_with_identity({0, array.bytes}, bases.emplace_back(temporary(array.bytes)));
         } else if (array.host != nullptr) {
             bases.push_back(array.host);
         } else {
@@ -45,7 +45,7 @@ std::vector<std::vector<std::byte>> call_on_host(const Work& work, Interval indi
             step.code->run(invocation);
         }
     }
-    std::vector<std::vector<std::byte>> partials;
+    Partials partials;
     for (std::size_t i = 0; i < bases.size(); ++i) {
         if (work.arrays[i].reduction) {
             partials.emplace_back(bases[i], bases[i] + work.arrays[i].bytes);

@@ -6,18 +6,13 @@
 namespace clsched {
 namespace {
 
-work::Source from_text(std::string_view text, std::string options) {
-    const std::string name = "the program";
-    return work::make_source(work::line_directive(1, "<source>") + work::clean_text(text, name),
-                             std::move(options), name);
-}
-
 std::shared_ptr<const detail::KernelName> name_function(work::Source::Form form, const char* name,
                                                         detail::Setup setup) {
     const auto source = std::make_shared<work::Source>();
     source->name = name;
     source->hash = std::hash<const void*>{}(source.get());
-    source->ignores_groups = true;
+    source->survey.ignores_groups = true;
+    source->survey.alignment = 0;
     source->form = form;
     source->setup = std::move(setup);
     return std::make_shared<detail::KernelName>(detail::KernelName{source, name});
@@ -34,7 +29,8 @@ std::shared_ptr<const detail::KernelName> detail::name_library_step(Setup setup)
 }
 
 Program::Program(std::string_view source, std::string build_options)
-    : source_(std::make_shared<work::Source>(from_text(source, std::move(build_options)))) {}
+    : source_(std::make_shared<work::Source>(work::make_source(source, std::move(build_options)))) {
+}
 
 Program Program::from_file(const std::filesystem::path& path, std::string build_options) {
     return Program(

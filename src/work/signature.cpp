@@ -1,6 +1,7 @@
 #include "work/signature.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace clsched::work {
 
@@ -22,14 +23,19 @@ std::optional<DeviceType> builtin_type(std::string_view name) {
                                                      {"half", real, 2},
                                                      {"float", real, 4},
                                                      {"double", real, 8}}};
-    // A vector of three takes the room of four.
     static constexpr std::array<std::pair<std::string_view, std::size_t>, 6> widths{
-        {{"", 1}, {"2", 2}, {"3", 4}, {"4", 4}, {"8", 8}, {"16", 16}}};
+        {{"", 1}, {"2", 2}, {"3", 3}, {"4", 4}, {"8", 8}, {"16", 16}}};
+    constexpr std::string_view atomic = "atomic_";
+    name.remove_prefix(name.starts_with(atomic) ? atomic.size() : 0);
 
     for (const Scalar& scalar : scalars) {
         for (const auto& [suffix, width] : widths) {
             if (name.starts_with(scalar.name) && name.substr(scalar.name.size()) == suffix) {
-                return DeviceType{scalar.category, scalar.size, scalar.size * width};
+                return DeviceType{scalar.category,
+                                  scalar.size,
+                                  scalar.size * std::bit_ceil(width),
+                                  width,
+                                  {{0, scalar.category, scalar.size, width}}};
             }
         }
     }

@@ -23,11 +23,18 @@ struct DeviceType {
     std::size_t scalar_size = 0;
     /// Zero if unknown, as for `void`.
     std::size_t size = 0;
+    /// A vector's components. Three take the room of four.
+    std::size_t lanes = 1;
+    /// Those of a struct's numbers that are known, or else the type's own.
+    std::vector<detail::Field> fields;
 
     [[nodiscard]] bool is_number() const {
         return category != Category::record && size == scalar_size;
     }
-    friend bool operator==(const DeviceType&, const DeviceType&) = default;
+    /// Not by their fields, of which one device may have found out less.
+    friend bool operator==(const DeviceType& a, const DeviceType& b) {
+        return a.category == b.category && a.scalar_size == b.scalar_size && a.size == b.size;
+    }
 };
 
 /// Nothing if `name` is not one of OpenCL C's scalar or vector types.
@@ -59,6 +66,8 @@ struct Signature {
     std::uint64_t largest_group = 1;
     /// It stands for a C++ function, whose arguments the C++ compiler has checked.
     bool is_function = false;
+    /// A variable of its program that outlives a launch and may be written. Empty if there is none.
+    std::string variable;
 
     /// Such as "kernel 'saxpy'".
     [[nodiscard]] std::string title() const { return is_function ? name : "kernel '" + name + "'"; }
@@ -69,7 +78,7 @@ struct Signature {
 
 using SignaturePtr = std::shared_ptr<const Signature>;
 inline SignaturePtr function_signature(std::string name) {
-    return std::make_shared<Signature>(Signature{std::move(name), {}, {}, UINT64_MAX, true});
+    return std::make_shared<Signature>(Signature{std::move(name), {}, {}, UINT64_MAX, true, {}});
 }
 
 using Signatures = std::map<std::string, SignaturePtr, std::less<>>;

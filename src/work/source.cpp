@@ -14,41 +14,27 @@
 namespace clsched::work {
 namespace {
 
-constexpr std::size_t malloc_alignment = 16;
-constexpr std::size_t widest_vector = 128;
-
-bool mentions(std::string_view word, std::initializer_list<std::string_view> parts) {
-    return std::ranges::any_of(
-        parts, [&](std::string_view part) { return word.find(part) != std::string_view::npos; });
-}
-
-bool needs_wide_alignment(std::string_view word) {
-    return mentions(word, {"short16", "half16", "int8", "int16", "float8", "float16", "long3",
-                           "long4", "long8", "long16", "double3", "double4", "double8", "double16",
-                           "aligned", "vector_"}) &&
-           !word.ends_with("_t");
-}
-
-void survey(Source& source) {
-    const std::string code = blank_comments(source.text) + '\n' + source.options;
-    bool includes = false;
-    bool groups = false;
-    bool local = false;
-    bool wide = false;
-    for (std::string_view word = next_word(code, 0); !word.empty();
-         word = next_word(code, end_of(word, code))) {
-        includes |= word == "include" || word == "include_next";
-        local |= word == "local" || word == "__local" || word == "address_space";
-        groups |= mentions(word, {"local", "group", "barrier", "asm", "__builtin", "__nvvm"});
-        wide |= needs_wide_alignment(word);
+/// Compilers take these for letters. They come from joining files, and from pasting out of a page.
+std::string blank_invisibles(std::string text) {
+    for (const std::string_view invisible : {"\xEF\xBB\xBF", "\xC2\xA0"}) {
+        if (text.find(invisible) == std::string::npos) {
+            continue;
+        }
+        const Lexed lexed(text);
+        std::vector<Token> tokens = lexed.code;
+        for (const Directive& directive : lexed.directives) {
+            tokens.insert(tokens.end(), directive.tokens.begin(), directive.tokens.end());
+        }
+        // Literals keep theirs, even in what only becomes a directive now.
+        for (const Token& token : tokens) {
+            for (std::size_t at = 0;
+                 token.kind != Token::Kind::literal &&
+                 (at = token.text.find(invisible, at)) != std::string_view::npos;) {
+                std::fill_n(&text[lexed.position_of(token.text) + at], invisible.size(), ' ');
+            }
+        }
     }
-    // Another file, or a pasted token, could say anything.
-    const bool opaque = includes || code.find("##") != std::string::npos;
-    source.self_contained = !includes;
-    source.ignores_groups = !opaque && !groups;
-    // Pasting makes kernels' names all the time, and never a keyword.
-    source.lacks_local_memory = !includes && !local;
-    source.alignment = opaque || wide ? widest_vector : malloc_alignment;
+    return text;
 }
 
 /// "file:line" for a physical line of `text`, by the last of our `#line`s before it.
@@ -81,18 +67,8 @@ std::string location_of(std::size_t physical, std::string_view text) {
 
 } // namespace
 
-Source make_source(std::string text, std::string options, std::string name) {
-    if (options.find('\0') != std::string::npos) {
-        throw Error(errc::invalid_argument,
-                    fmt::format("the build options of {} hold a NUL character", name));
-    }
-    // Options read from a file end in a line break, which some drivers take as part of a word.
-    std::ranges::replace_if(
-        options, [](char c) { return c == '\r' || c == '\n' || c == '\t'; }, ' ');
-    Source source{std::move(text), std::move(options), std::move(name)};
-    source.hash = std::hash<std::string>{}(source.text) ^ std::hash<std::string>{}(source.options);
-    survey(source);
-    return source;
+std::string header_name(std::size_t index) {
+    return fmt::format("clsched_header_{}.h", index);
 }
 
 std::string clean_text(std::string_view text, std::string_view name) {
@@ -100,8 +76,8 @@ std::string clean_text(std::string_view text, std::string_view name) {
         throw Error(errc::invalid_argument, fmt::format("{} is larger than the limit of {}", name,
                                                         describe_bytes(largest_source)));
     }
-    // Embedding a file as an array often leaves a terminator behind.
-    if (text.ends_with('\0')) {
+    // Embedding a file as an array often leaves a terminator behind, and DOS's editors a Ctrl-Z.
+    if (text.ends_with('\0') || text.ends_with('\x1A')) {
         text.remove_suffix(1);
     }
     if (text.find('\0') != std::string_view::npos) {
@@ -124,7 +100,7 @@ std::string clean_text(std::string_view text, std::string_view name) {
     if (!clean.ends_with('\n')) {
         clean += '\n';
     }
-    return clean;
+    return blank_invisibles(std::move(clean));
 }
 
 std::string line_directive(std::size_t line, std::string_view file) {

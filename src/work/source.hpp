@@ -1,10 +1,14 @@
 #pragma once
 
+#include "work/survey.hpp"
+
 #include <clsched/detail/code.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace clsched::detail {
 
@@ -12,27 +16,28 @@ namespace clsched::detail {
 struct Source {
     enum class Form : std::uint8_t { kernels, host, library };
 
-    /// With `#line` directives that keep the user's file names and line numbers.
-    std::string text;
+    /// The program's text, and then the headers that it may include, as they were when it was
+    /// made. Each starts with a `#line` that keeps the user's file name, and includes the others
+    /// by `work::header_name`.
+    std::vector<std::string> files;
     std::string options;
     /// For messages.
     std::string name;
     std::size_t hash = 0;
+    /// Where the driver should look for headers after the options' folders. Empty unless the
+    /// driver has to find them itself.
+    std::string folder;
 
-    // What the text allows. Each is found by reading it, and errs on the side of caution.
-
-    /// The driver will read no other file, so equal texts are equal programs.
-    bool self_contained = false;
-    /// No kernel can tell what size its work-groups are.
-    bool ignores_groups = false;
-    /// No kernel declares `local` memory.
-    bool lacks_local_memory = false;
-    /// The most that a kernel may assume about a buffer's address.
-    std::size_t alignment = 0;
+    /// An equal source is the same program: the driver reads no other file, and the kernels keep
+    /// nothing between launches.
+    bool interchangeable = false;
+    /// Some branch of it declares a variable that outlives a launch, and writes to it.
+    bool may_have_state = false;
+    work::Survey survey;
 
     Form form = Form::kernels;
     /// Makes a library step's state.
-    Setup setup{}; // NOLINT(readability-redundant-member-init)
+    Setup setup;
 };
 
 } // namespace clsched::detail
@@ -43,10 +48,11 @@ using detail::Source;
 
 inline constexpr std::size_t largest_source = std::size_t{64} << 20U;
 
-/// `text` already has its `#line` directives.
-Source make_source(std::string text, std::string options, std::string name);
+/// What `Source::files[index]` is included as.
+std::string header_name(std::size_t index);
 
-/// Drops a byte order mark and makes every line end in "\n". Throws `Error` if it is not text.
+/// Drops what editors add, such as byte order marks, and makes every line end in "\n". Throws
+/// `Error` if it is not text.
 std::string clean_text(std::string_view text, std::string_view name);
 
 /// Makes the next line count as line `line` of `file`.

@@ -1,13 +1,18 @@
 #include "work/source_file.hpp"
 
 #include "support/text.hpp"
+#include "work/build_options.hpp"
 #include "work/lexing.hpp"
+#include "work/variables.hpp"
 
 #include <clsched/error.hpp>
 
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/container_hash/hash.hpp>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <fstream>
 #include <map>
 #include <optional>
@@ -17,8 +22,6 @@ namespace clsched::work {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t deepest_include = 200;
 
 std::string display(const fs::path& path) {
     const std::u8string text = path.u8string();
@@ -46,113 +49,192 @@ std::string read_text(const fs::path& path) {
     return clean_text(text, "'" + display(path) + "'");
 }
 
-/// The word after a line's `#`, if it is a directive.
-std::string_view directive_of(std::string_view code) {
-    const std::size_t hash = code.find_first_not_of(" \t");
-    return hash != std::string_view::npos && code[hash] == '#' ? next_word(code, hash)
-                                                               : std::string_view{};
-}
-
-class Splicer {
+/// Reads each file that some `#include` may name, once, by the rules of a C compiler.
+class Headers {
 public:
-    explicit Splicer(const fs::path& main) : root_(main.parent_path()) { splice(main); }
+    /// `folder` is that of the main text, if it has one.
+    Headers(std::string main, std::optional<fs::path> folder, const BuildOptions& options) {
+        for (const std::string& name : options.folders) {
+            search_.push_back(to_path(name));
+        }
+        if (folder) {
+            search_.push_back(*folder);
+        }
+        files_.push_back({std::move(main), {}, std::move(folder), {}});
+        // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
+        for (std::size_t i = 0; i < files_.size(); ++i) {
+            scan(files_[i]);
+        }
+    }
 
-    std::string text;
-    /// An include names its file through a macro, which only the driver can follow.
-    bool has_computed_include = false;
+    /// Otherwise only the driver can tell which files are included, as when a macro names one.
+    [[nodiscard]] bool are_all_known() const { return all_known_; }
+
+    [[nodiscard]] std::vector<std::string> texts() const {
+        std::vector<std::string> texts;
+        for (const File& file : files_) {
+            texts.push_back(with_includes(
+                file, [](std::size_t index) { return '"' + header_name(index) + '"'; }));
+        }
+        return texts;
+    }
+
+    /// For a driver that reads the user's own files. It does not know where the text came from.
+    [[nodiscard]] std::string main_with_paths() const {
+        return with_includes(files_.front(), [&](std::size_t index) {
+            const std::string path = display(files_[index].path);
+            return path.find('"') == std::string::npos ? '"' + path + '"' : '<' + path + '>';
+        });
+    }
 
 private:
-    // NOLINTNEXTLINE(misc-no-recursion): includes nest, to a checked depth.
-    void splice(const fs::path& path) {
-        const std::string original = read_text(path);
-        const fs::path identity = fs::weakly_canonical(path);
-        // A file that includes itself, however indirectly, has a guard that makes this a no-op.
-        if (std::ranges::find(open_, identity) != open_.end()) {
-            return;
-        }
-        if (open_.size() == deepest_include || text.size() > largest_source) {
-            refuse(path, fmt::format("includes nest deeper than {}, or add up to more than {}",
-                                     deepest_include, describe_bytes(largest_source)));
-        }
-        open_.push_back(identity);
-        const std::string code = blank_comments(original);
-        text += line_directive(1, display(path));
-        bool once = false;
-        bool spliced = false;
-        for (std::size_t at = 0, number = 1; at < code.size(); ++number) {
-            const std::size_t length = code.find('\n', at) + 1 - at;
-            const std::string_view line = std::string_view(original).substr(at, length);
-            const std::string_view line_code = std::string_view(code).substr(at, length);
-            const std::string_view directive = directive_of(line_code);
-            at += length;
+    struct Include {
+        /// Of the name, with its quotes.
+        std::size_t position = 0;
+        std::size_t length = 0;
+        std::size_t file = 0;
+    };
 
-            if (directive == "pragma" && !once &&
-                next_word(line_code, end_of(directive, line_code)) == "once") {
-                once = true;
-                text += fmt::format("#ifndef CLSCHED_ONCE_{0}\n#define CLSCHED_ONCE_{0}\n",
-                                    numbers_.emplace(identity, numbers_.size()).first->second);
-                text += line_directive(number + 1, display(path));
-            } else if (directive == "include" &&
-                       include(path, line, line_code, end_of(directive, line_code), number)) {
-                spliced = true;
-            } else {
-                text += line;
-                // The preprocessor skips the `#line`s of a false branch, but counts its lines.
-                if (spliced &&
-                    (directive == "else" || directive == "elif" || directive == "endif") &&
-                    !line.ends_with("\\\n")) {
-                    text += line_directive(number + 1, display(path));
-                }
-            }
-        }
-        text += once ? "\n#endif\n" : "\n";
-        open_.pop_back();
+    struct File {
+        std::string text;
+        fs::path path;
+        std::optional<fs::path> folder;
+        std::vector<Include> includes;
+    };
+
+    static fs::path to_path(std::string_view name) {
+        return std::u8string(name.begin(), name.end());
     }
 
-    // NOLINTNEXTLINE(misc-no-recursion)
-    bool include(const fs::path& from, std::string_view line, std::string_view code,
-                 std::size_t after, std::size_t number) {
-        const std::size_t open = code.find_first_not_of(" \t", after);
-        if (code[open] != '"' && code[open] != '<') {
-            has_computed_include = true;
-            return false;
+    static std::string with_includes(const File& file, const auto& name_of) {
+        Edits edits;
+        for (const Include& include : file.includes) {
+            edits.replace(include.position, include.length, name_of(include.file));
         }
-        const std::size_t close = line.find(code[open] == '"' ? '"' : '>', open + 1);
-        if (close == std::string_view::npos) {
-            return false;
-        }
-        const std::string_view name = line.substr(open + 1, close - open - 1);
-        const fs::path relative(std::u8string(name.begin(), name.end()));
-        for (const fs::path& folder : {from.parent_path(), root_}) {
-            std::error_code ignored;
-            if (fs::is_regular_file(folder / relative, ignored)) {
-                // Comments may close before the directive, or open after it.
-                text += line.substr(0, code.find('#'));
-                text += '\n';
-                splice(folder / relative);
-                text += line_directive(number, display(from));
-                text += line.substr(close + 1);
-                return true;
-            }
-        }
-        return false;
+        return edits.apply(file.text);
     }
 
-    fs::path root_;
-    std::vector<fs::path> open_;
-    std::map<fs::path, std::size_t> numbers_;
+    void scan(File& file) {
+        const Lexed lexed(file.text);
+        for (const Directive& directive : lexed.directives) {
+            all_known_ &= directive.name() != "include_next" && directive.name() != "import" &&
+                          std::ranges::none_of(directive.tokens, [](const Token& token) {
+                              return token.text.starts_with("__has_include");
+                          });
+            if (directive.name() != "include" || directive.tokens.size() < 2) {
+                continue;
+            }
+            const std::size_t open = lexed.position_of(directive.tokens[1].text);
+            const bool quoted = file.text[open] == '"';
+            const std::size_t close = file.text.find_first_of(quoted ? "\"\n" : ">\n", open + 1);
+            if ((!quoted && file.text[open] != '<') || file.text[close] == '\n') {
+                all_known_ = false;
+            } else if (const auto path = find(
+                           to_path(std::string_view(file.text).substr(open + 1, close - open - 1)),
+                           file, quoted)) {
+                file.includes.push_back({open, close + 1 - open, index_of(*path)});
+            }
+        }
+    }
+
+    /// A name that is found nowhere is the driver's own header, or in a branch for the host.
+    std::optional<fs::path> find(const fs::path& name, const File& from, bool quoted) {
+        std::vector<fs::path> folders = search_;
+        if (from.folder) {
+            folders.insert(quoted ? folders.begin() : folders.end(), *from.folder);
+        }
+        std::error_code ignored;
+        const auto found = std::ranges::find_if(folders, [&](const fs::path& folder) {
+            return fs::is_regular_file(folder / name, ignored);
+        });
+        // Some drivers look in the current folder too, and some of those look there first.
+        if (fs::is_regular_file(name, ignored) && name.is_relative() &&
+            (found == folders.end() ||
+             (!from.folder && !fs::equivalent(name, *found / name, ignored)))) {
+            all_known_ = false;
+            return std::nullopt;
+        }
+        if (found == folders.end()) {
+            return fs::is_regular_file(name, ignored) ? std::optional(name) : std::nullopt;
+        }
+        return *found / name;
+    }
+
+    std::size_t index_of(const fs::path& path) {
+        std::error_code ignored;
+        const auto [entry, is_new] =
+            indices_.try_emplace(fs::weakly_canonical(path, ignored), files_.size());
+        if (is_new) {
+            std::string text = line_directive(1, display(path));
+            try {
+                text += read_text(path);
+            } catch (const Error& error) {
+                // It only matters if the preprocessor gets there.
+                text += "#error " + boost::replace_all_copy(std::string(error.what()), "\n", " ") +
+                        " \n";
+            }
+            bytes_ += text.size();
+            if (bytes_ > largest_source) {
+                refuse(path, "with it, the program's headers pass the limit of " +
+                                 describe_bytes(largest_source));
+            }
+            files_.push_back(
+                {std::move(text), fs::absolute(path, ignored), path.parent_path(), {}});
+        }
+        return entry->second;
+    }
+
+    std::vector<fs::path> search_;
+    /// Not a vector, since a file is being scanned while others are added.
+    std::deque<File> files_;
+    std::map<fs::path, std::size_t> indices_;
+    std::size_t bytes_ = 0;
+    bool all_known_ = true;
 };
+
+Source assemble(std::string text, const std::optional<fs::path>& folder, std::string options,
+                std::string name) {
+    if (options.find('\0') != std::string::npos) {
+        throw Error(errc::invalid_argument,
+                    fmt::format("the build options of {} hold a NUL character", name));
+    }
+    // Options read from a file end in a line break, which some drivers take as part of a word.
+    std::ranges::replace_if(
+        options, [](char c) { return c == '\r' || c == '\n' || c == '\t'; }, ' ');
+    const BuildOptions parsed(options, name);
+    const Headers headers(std::move(text), folder, parsed);
+
+    Source source;
+    source.files = headers.texts();
+    source.hash = boost::hash_value(source.files) ^ std::hash<std::string>{}(options);
+    source.options = std::move(options);
+    source.name = std::move(name);
+    {
+        const Outline outline(source.files, parsed.definitions);
+        source.may_have_state = !writable_variables(outline).empty();
+        source.survey = headers.are_all_known() ? survey(outline) : Survey{};
+    }
+    source.interchangeable = headers.are_all_known() && !source.may_have_state;
+    if (!headers.are_all_known()) {
+        // NVIDIA's cache would not notice that a header has changed.
+        source.files = {fmt::format("// {}\n", source.hash) + headers.main_with_paths()};
+        source.folder = folder ? display(fs::absolute(*folder / "")) : "";
+    }
+    return source;
+}
 
 } // namespace
 
+Source make_source(std::string_view text, std::string options) {
+    const std::string name = "the program";
+    return assemble(line_directive(1, "<source>") + clean_text(text, name), std::nullopt,
+                    std::move(options), name);
+}
+
 Source read_source(const fs::path& path, std::string options) {
-    Splicer splicer(path);
-    const std::string folder = display(fs::absolute(path).parent_path());
-    if (splicer.has_computed_include && folder.find_first_of("\"\n") == std::string::npos) {
-        const bool spaced = folder.find(' ') != std::string::npos;
-        options += spaced ? " -I \"" + folder + '"' : " -I " + folder;
-    }
-    return make_source(std::move(splicer.text), std::move(options), "'" + display(path) + "'");
+    return assemble(line_directive(1, display(path)) + read_text(path),
+                    path.has_parent_path() ? path.parent_path() : ".", std::move(options),
+                    "'" + display(path) + "'");
 }
 
 } // namespace clsched::work

@@ -1,15 +1,17 @@
 #pragma once
 
+// Makes a `Source` of a text or a file. The headers that it may include are read at once, so that
+// a program stays what it was and its kernels can be edited wherever they are. Which of them
+// count, and how often, is left to each driver's preprocessor.
+
 #include "work/source.hpp"
 
 #include <filesystem>
-#include <string>
 
 namespace clsched::work {
 
-/// Reads a kernel file with the files that it includes from beside it spliced in. Drivers are not
-/// left to find them: they split `-I` paths at spaces, their caches miss changes to included
-/// files, and a remote one has no access to this disk.
+// Both throw `Error` for a file or options that cannot be used.
+Source make_source(std::string_view text, std::string options);
 Source read_source(const std::filesystem::path& path, std::string options);
 
 } // namespace clsched::work

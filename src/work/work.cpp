@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <functional>
 
 namespace clsched::work {
@@ -19,6 +20,16 @@ Interval Array::slice(Interval indices) const {
         product_up_to(divide_up(indices.end, slicing.block), slicing.block_bytes, saturated);
     return {std::min(begin - std::min(begin, slicing.halo_bytes), bytes),
             std::min(end + slicing.halo_bytes, bytes)};
+}
+
+void Array::fill_with_identity(Interval part, std::byte* to) const {
+    std::uint64_t done = std::min<std::uint64_t>(identity.size(), part.size());
+    for (std::uint64_t at = 0; at < done; ++at) {
+        to[at] = static_cast<std::byte>(identity[(part.begin + at) % identity.size()]);
+    }
+    for (; done < part.size(); done *= 2) {
+        std::memcpy(to + done, to, std::min(done, part.size() - done));
+    }
 }
 
 Interval Grid::all() const {
@@ -110,7 +121,8 @@ plan::Shape Work::shape() const {
             shape.halo_units = std::max(shape.halo_units, std::min(halo, bytes) / per_unit);
             continue;
         }
-        shape.staged |= array.host != nullptr && !array.pinned && array.bytes > small_array;
+        shape.staged |=
+            array.host != nullptr && array.pinned.expired() && array.bytes > small_array;
         up += array.upload ? per_unit : 0;
         down += array.download ? per_unit : 0;
     }

@@ -6,6 +6,7 @@
 #include "plan/specs.hpp"
 #include "support/bytes.hpp"
 #include "support/gate.hpp"
+#include "support/nofail.hpp"
 #include "work/signature.hpp"
 
 #include <clsched/task.hpp>
@@ -79,11 +80,14 @@ struct Array {
     bool borrowed = false;
     /// A library gets its buffer, in which the slice must come first.
     bool exposed = false;
-    std::vector<std::byte> identity;
+    /// One element.
+    std::string identity;
     /// It belongs to the job, and so lasts until the job ends.
     detail::Reducer* reducer = nullptr;
-    /// The pinned memory that `host` lies in, kept alive for as long as a driver may use it.
-    std::shared_ptr<const device::PinnedBlock> pinned;
+    /// The pinned memory that `host` lies in. Only a batch keeps it alive, so that a `Pin` can be
+    /// released before queued jobs have run. `pinned_users` counts this job meanwhile.
+    std::weak_ptr<const device::PinnedBlock> pinned;
+    std::shared_ptr<const void> pinned_users;
     ArgumentIndex first_use;
     /// Set if it is in a `Buffer`, from byte `origin` on. `upload` and `download` then only say
     /// whether it is read and written.
@@ -93,6 +97,8 @@ struct Array {
     bool misaligned = false;
 
     [[nodiscard]] Interval slice(Interval indices) const;
+    /// Writes these bytes of the array that a reduction's chunk starts from.
+    void fill_with_identity(Interval part, std::byte* to) const;
     /// The same for every chunk, so that one upload serves a device for the whole job.
     [[nodiscard]] bool replicated() const {
         return slicing.block == 0 && upload && !download && !buffer;
@@ -100,6 +106,9 @@ struct Array {
     /// Its download overwrites what a second attempt would need.
     [[nodiscard]] bool in_place() const { return upload && download && !reduction; }
 };
+
+/// What a chunk gives each reduction, in the order of the work's arrays.
+using Partials = std::vector<std::vector<std::byte>>;
 
 struct Binding {
     enum class Kind : std::uint8_t { value, array, local };

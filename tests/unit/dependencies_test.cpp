@@ -11,6 +11,8 @@ namespace test {
 namespace {
 
 using clsched::plan::Dependencies;
+using clsched::plan::FailurePtr;
+using clsched::plan::JobFailure;
 using clsched::plan::JobId;
 using clsched::plan::MemoryUse;
 using clsched::plan::Release;
@@ -19,8 +21,12 @@ struct Ordering : testing::Test {
     void add(std::uint64_t job, const std::vector<MemoryUse>& uses) {
         graph.add(JobId{job}, uses, released);
     }
-    void end(std::uint64_t job, bool succeeded = true) {
-        graph.end(JobId{job}, succeeded, released);
+    void end(std::uint64_t job) { graph.end(JobId{job}, nullptr, released); }
+    FailurePtr fail(std::uint64_t job, FailurePtr cause = nullptr) {
+        const auto failure = std::make_shared<JobFailure>();
+        failure->cause = std::move(cause);
+        graph.end(JobId{job}, failure, released);
+        return failure;
     }
 
     /// Since the last call: job numbers, negated for those that have lost their input.
@@ -34,8 +40,9 @@ struct Ordering : testing::Test {
 
     static constexpr MemoryUse reading{0, 100, true, false};
     static constexpr MemoryUse writing{0, 100, false, true};
+    static constexpr MemoryUse updating{0, 100, true, true};
     Dependencies graph;
-    std::vector<Release> released;
+    clsched::nofail::vector<Release> released;
 };
 
 bool conflict(const std::vector<MemoryUse>& first, const std::vector<MemoryUse>& second) {
@@ -49,7 +56,7 @@ bool conflict(const std::vector<MemoryUse>& first, const std::vector<MemoryUse>&
 TEST_F(Ordering, PriorityPassesToAllThatAJobWaitsForAndNoOther) {
     const auto add_at = [&](std::uint64_t job, const MemoryUse& use, int priority) {
         add(job, {use});
-        const std::vector<JobId> raised = graph.prioritise(JobId{job}, priority);
+        const auto raised = graph.prioritise(JobId{job}, priority);
         return std::set(raised.begin(), raised.end());
     };
     add_at(1, writing, 0);
@@ -61,14 +68,14 @@ TEST_F(Ordering, PriorityPassesToAllThatAJobWaitsForAndNoOther) {
     EXPECT_EQ(add_at(6, reading, 10), (std::set{JobId{2}, JobId{4}, JobId{5}}));
 }
 
-TEST_F(Ordering, FailuresThatNobodyHearsOfAreForgottenOnceOverwritten) {
-    std::size_t forgotten = 0;
+TEST_F(Ordering, FailuresThatNobodyHearsOfTakeBoundedMemory) {
+    std::vector<std::weak_ptr<JobFailure>> failures;
     for (std::uint64_t job = 1; job <= 1000; ++job) {
         add(job, {writing});
-        end(job, false);
-        forgotten += graph.sweep().size();
+        failures.push_back(fail(job));
     }
-    EXPECT_GT(forgotten, 900U);
+    EXPECT_GT(std::ranges::count_if(failures, &std::weak_ptr<JobFailure>::expired), 990);
+    EXPECT_LT(graph.losses().size(), 100U);
     news();
     add(1001, {reading});
     EXPECT_EQ(news(), std::vector{-1001});
@@ -113,32 +120,80 @@ TEST_F(Ordering, AFailureReachesReadersButNotOverwriters) {
     add(3, {writing});
     add(4, {reading});
     EXPECT_EQ(news(), std::vector{1});
-    end(1, false);
+    fail(1);
     EXPECT_EQ(news(), std::vector{-2});
-    end(2, false);
+    fail(2);
     EXPECT_EQ(news(), std::vector{3});
     end(3);
     EXPECT_EQ(news(), std::vector{4});
 }
 
-TEST_F(Ordering, MemoryStaysSpoiltUntilTheFailureIsKnown) {
+TEST_F(Ordering, EachJobsMemoryStaysLostUntilItsOwnFailureIsKnown) {
+    const MemoryUse other{200, 300, true, true};
     add(1, {writing});
-    end(1, false);
-    add(2, {reading, {200, 300, false, true}});
+    const FailurePtr first = fail(1);
+    add(2, {reading, other});
     EXPECT_EQ(news(), (std::vector{1, -2}));
-    end(2, false);
-    EXPECT_EQ(graph.forgive(JobId{2}), JobId{1});
-    EXPECT_TRUE(graph.empty());
-    add(3, {{0, 300, true, false}});
-    EXPECT_EQ(news(), std::vector{3});
+    fail(2, first)->acknowledged = true;
+    add(3, {other});
+    add(4, {reading});
+    EXPECT_EQ(news(), (std::vector{3, -4}));
+    first->acknowledged = true;
+    add(5, {reading});
+    EXPECT_EQ(news(), std::vector{5});
+}
+
+TEST_F(Ordering, TheFirstErrorOfAChainOrItsLastEndsTheLoss) {
+    std::uint64_t job = 0;
+    for (const bool by_first : {true, false}) {
+        add(++job, {updating});
+        const FailurePtr first = fail(job);
+        add(++job, {updating});
+        fail(job, first);
+        add(++job, {updating});
+        const FailurePtr last = fail(job, first);
+        EXPECT_EQ(graph.losses().find(0, 1), first);
+        (by_first ? first : last)->acknowledged = true;
+        EXPECT_EQ(graph.losses().find(0, 100), nullptr);
+    }
+}
+
+TEST_F(Ordering, OnlyWhatIsOverwrittenIsMended) {
+    add(1, {writing});
+    const FailurePtr failure = fail(1);
+    add(2, {{20, 60, false, true}});
+    end(2);
+    EXPECT_EQ(graph.losses().find(20, 60), nullptr);
+    EXPECT_EQ(graph.losses().find(19, 21), failure);
+    EXPECT_EQ(graph.losses().find(60, 61), failure);
+}
+
+TEST_F(Ordering, AKnownCancelHidesNoFailureBeforeIt) {
+    add(1, {updating});
+    add(2, {updating});
+    fail(2)->acknowledged = true;
+    add(3, {reading});
+    EXPECT_EQ(news(), std::vector{1});
+    fail(1);
+    EXPECT_EQ(news(), std::vector{-3});
+}
+
+TEST_F(Ordering, ALossEndsWithTheOwnerOfItsMemory) {
+    auto owner = std::make_shared<int>();
+    const auto failure = std::make_shared<JobFailure>();
+    failure->owners.emplace_back(0, owner);
+    add(1, {writing});
+    graph.end(JobId{1}, failure, released);
+    EXPECT_EQ(graph.losses().find(0, 100), failure);
+    owner = nullptr;
+    EXPECT_EQ(graph.losses().find(0, 100), nullptr);
 }
 
 TEST_F(Ordering, CancellingAWaitingJobDoesNotLetTheNextOvertake) {
     add(1, {reading});
     add(2, {writing});
     add(3, {writing});
-    end(2, false);
-    graph.forgive_all();
+    fail(2);
     EXPECT_EQ(news(), std::vector{1});
     end(1);
     EXPECT_EQ(news(), std::vector{3});
@@ -150,9 +205,8 @@ TEST_F(Ordering, ALongChainOfCancelledJobsNeedsNoDeepStack) {
         add(job, {writing});
     }
     for (std::uint64_t job = length; job > 0; --job) {
-        end(job, false);
+        fail(job);
     }
-    graph.forgive_all();
     EXPECT_TRUE(graph.empty());
 }
 

@@ -16,11 +16,6 @@ namespace {
 
 using namespace clsched;
 
-std::size_t setting(const char* name, std::size_t fallback) {
-    const char* text = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
-    return text == nullptr ? fallback : std::stoull(text);
-}
-
 struct Chaos : OnVirtualGpus {
     /// A job, and a second one that reads what the first writes.
     struct Pair {

@@ -3,6 +3,7 @@
 #include "support/basics.hpp"
 #include "virtual_gpu.hpp"
 
+#include <cstdlib>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -12,6 +13,12 @@ namespace test {
 using vgpu::Gpu;
 using vgpu::Stage;
 using vgpu::Trouble;
+
+/// A number from the environment.
+inline std::size_t setting(const char* name, std::size_t fallback) {
+    const char* text = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
+    return text == nullptr ? fallback : std::stoull(text);
+}
 
 /// Data for the kernel `everything`, and its reference result.
 template <class Vector = Numbers>
@@ -46,7 +53,7 @@ struct Everything {
 struct OnVirtualGpus : testing::Test, Basics {
     clsched::Scheduler& start(const std::vector<Gpu>& gpus, clsched::Options options = {}) {
         scheduler.reset();
-        vgpu::configure(gpus);
+        vgpu::configure(with_vendors(gpus));
         if (!options.on_device_event) {
             options.on_device_event = [this](const clsched::DeviceEvent& event) {
                 const std::scoped_lock lock(events_mutex);
@@ -55,6 +62,16 @@ struct OnVirtualGpus : testing::Test, Basics {
         }
         scheduler.emplace(std::move(options));
         return *scheduler;
+    }
+
+    /// With MIXED_VENDORS set, a test's nameless GPUs are AMD's and NVIDIA's in turn.
+    static std::vector<Gpu> with_vendors(std::vector<Gpu> gpus) {
+        for (std::size_t i = 0; i < gpus.size() && setting("MIXED_VENDORS", 0) != 0; ++i) {
+            if (!gpus[i].is_cpu && gpus[i].platform == Gpu().platform) {
+                gpus[i] = i % 2 == 0 ? vgpu::amd(gpus[i]) : vgpu::nvidia(gpus[i]);
+            }
+        }
+        return gpus;
     }
 
     /// Has each device build the kernels, so that a test does not depend on who is first.

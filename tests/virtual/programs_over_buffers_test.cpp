@@ -197,12 +197,8 @@ struct RandomPrograms : OnVirtualGpus {
     /// PROGRAM_SEEDS=N runs more, from PROGRAM_SEED on.
     template <class Body>
     void for_each_seed(unsigned count, Body body) {
-        const auto number = [](const char* name, unsigned otherwise) {
-            const char* text = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
-            return text == nullptr ? otherwise : static_cast<unsigned>(std::stoul(text));
-        };
-        const unsigned first = number("PROGRAM_SEED", 1);
-        for (unsigned seed = first; seed < first + number("PROGRAM_SEEDS", count) && !HasFailure();
+        const auto first = static_cast<unsigned>(setting("PROGRAM_SEED", 1));
+        for (unsigned seed = first; seed < first + setting("PROGRAM_SEEDS", count) && !HasFailure();
              ++seed) {
             SCOPED_TRACE("seed " + std::to_string(seed));
             std::mt19937 random(seed);

@@ -73,11 +73,19 @@ void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bo
     }
 }
 
-bool is_pinned(const std::byte* host, std::size_t size) {
+bool is_pinned(const Device& device, const std::byte* host, std::size_t size) {
+    if (device.gpu.is_apu) {
+        return true;
+    }
     const std::scoped_lock accounts(machine().accounts);
     const auto after = machine().pinned.upper_bound(host);
-    return after != machine().pinned.begin() &&
-           host + size <= std::prev(after)->first + std::prev(after)->second;
+    if (after == machine().pinned.begin()) {
+        return false;
+    }
+    const Memory& memory = *std::prev(after)->second;
+    const Device& owner = *memory.context->device;
+    return host + size <= memory.data + memory.size && owner.platform == device.platform &&
+           (device.gpu.vendor != Vendor::amd || (&owner == &device && memory.mapped));
 }
 
 cl_int transfer(Stage stage, cl_command_queue handle, cl_mem buffer, cl_bool blocking,
@@ -105,7 +113,7 @@ cl_int transfer(Stage stage, cl_command_queue handle, cl_mem buffer, cl_bool blo
                 std::memcpy(to, from, size);
             }
         };
-        const bool ordinary = !device.gpu.is_cpu && !is_pinned(host, size);
+        const bool ordinary = !device.gpu.is_cpu && !is_pinned(device, host, size);
         ++(up ? device.statistics.uploads : device.statistics.downloads);
         (up ? device.statistics.bytes_up : device.statistics.bytes_down) += size;
         device.statistics.ordinary_transfers += ordinary ? 1 : 0;
@@ -165,6 +173,8 @@ struct Launch {
     std::array<std::size_t, 3> offset{};
     std::array<std::size_t, 3> size{1, 1, 1};
     std::optional<std::array<std::size_t, 3>> group;
+    /// The items of a last, smaller work-group, which `size` leaves out.
+    std::size_t tail = 0;
 
     void operator()(bool spoil) const {
         const cl_icd_dispatch& pocl = *machine().next;
@@ -189,10 +199,40 @@ struct Launch {
         if (!spoil) {
             pocl.clEnqueueNDRangeKernel(machine().real_queue, kernel, 3, offset.data(), size.data(),
                                         group ? group->data() : nullptr, 0, nullptr, nullptr);
+            if (tail > 0) {
+                // PoCL has no such groups, so it runs alone, and `vendor_prelude` gives it its
+                // place.
+                const std::array<std::size_t, 3> start{offset[0] | (size[0] / usual_group << 32U),
+                                                       offset[1], offset[2]};
+                const std::array<std::size_t, 3> items{tail, 1, 1};
+                pocl.clEnqueueNDRangeKernel(machine().real_queue, kernel, 3, start.data(),
+                                            items.data(), items.data(), 0, nullptr, nullptr);
+            }
             pocl.clFinish(machine().real_queue);
         }
     }
 };
+
+cl_int check_group(const Gpu& gpu, const Kernel& kernel, std::size_t items) {
+    if (gpu.vendor == Vendor::amd && items > std::max(usual_group, kernel.required_items)) {
+        return CL_INVALID_WORK_GROUP_SIZE;
+    }
+    const cl_int refusal =
+        gpu.vendor == Vendor::nvidia ? CL_OUT_OF_RESOURCES : CL_INVALID_WORK_GROUP_SIZE;
+    return items > gpu.largest_group ? refusal : CL_SUCCESS;
+}
+
+/// ROCm would rather leave a smaller group than use a size that does not fill its wavefronts.
+void choose_uneven_groups(Launch& launch, Device& device) {
+    constexpr std::size_t wavefront = 32;
+    if (launch.size[0] > usual_group && launch.size[0] % wavefront != 0 &&
+        launch.size[1] * launch.size[2] == 1) {
+        launch.group = {usual_group, 1, 1};
+        launch.tail = launch.size[0] % usual_group;
+        launch.size[0] -= launch.tail;
+        ++device.statistics.uneven_launches;
+    }
+}
 
 cl_int CL_API_CALL launch(cl_command_queue handle, cl_kernel kernel_handle, cl_uint dimensions,
                           const std::size_t* offset, const std::size_t* size,
@@ -202,7 +242,7 @@ cl_int CL_API_CALL launch(cl_command_queue handle, cl_kernel kernel_handle, cl_u
         const auto queue = find<Queue>(handle);
         const auto kernel = find<Kernel>(kernel_handle);
         Device& device = *queue->context->device;
-        Launch launch{kernel->real, kernel->arguments, {}, {1, 1, 1}, {}};
+        Launch launch{kernel->real, kernel->arguments, {}, {1, 1, 1}, {}, 0};
         std::copy_n(size, dimensions, launch.size.begin());
         // Like NVIDIA's driver, it drops an offset's upper half in silence.
         for (cl_uint d = 0; offset != nullptr && d < dimensions; ++d) {
@@ -213,9 +253,10 @@ cl_int CL_API_CALL launch(cl_command_queue handle, cl_kernel kernel_handle, cl_u
             std::copy_n(group, dimensions, sides.begin());
             const bool divides =
                 std::ranges::equal(launch.size, sides, [](auto a, auto b) { return a % b == 0; });
-            pass_on(divides && sides[0] * sides[1] * sides[2] <= device.gpu.largest_group
-                        ? CL_SUCCESS
-                        : CL_INVALID_WORK_GROUP_SIZE);
+            pass_on(divides ? check_group(device.gpu, *kernel, sides[0] * sides[1] * sides[2])
+                            : CL_INVALID_WORK_GROUP_SIZE);
+        } else if (device.gpu.vendor == Vendor::amd && kernel->allows_uneven_groups) {
+            choose_uneven_groups(launch, device);
         }
         Command command;
         for (const Kernel::Argument& argument : launch.arguments) {

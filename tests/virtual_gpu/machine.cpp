@@ -57,6 +57,11 @@ std::optional<Fault> meet_fault(Lock& lock, Device& device, Context* context, St
         return met;
     }
     ++device.statistics.faults;
+    if (device.gpu.vendor == Vendor::amd && met->followers == Followers::fail) {
+        met->followers = Followers::run_anyway;
+    }
+    met->kills_context |= device.gpu.vendor == Vendor::nvidia && stage == Stage::kernel &&
+                          met->trouble == Trouble::failure;
     if (met->trouble == Trouble::refusal) {
         if (met->kills_context && context != nullptr) {
             context->dead = met->error;
@@ -68,6 +73,24 @@ std::optional<Fault> meet_fault(Lock& lock, Device& device, Context* context, St
         return std::nullopt;
     }
     return met;
+}
+
+Gpu amd(Gpu gpu) {
+    gpu.vendor = Vendor::amd;
+    gpu.platform = "AMD Accelerated Parallel Processing";
+    gpu.name = "gfx1030";
+    gpu.board = "AMD Radeon RX 6800";
+    return gpu;
+}
+
+Gpu nvidia(Gpu gpu) {
+    gpu.vendor = Vendor::nvidia;
+    gpu.platform = "NVIDIA CUDA";
+    gpu.name = "NVIDIA GeForce RTX 4070";
+    gpu.callbacks = gpu.callbacks == Callbacks::prompt ? Callbacks::late : gpu.callbacks;
+    gpu.shortage =
+        gpu.shortage == Shortage::at_creation ? Shortage::at_first_enqueue : gpu.shortage;
+    return gpu;
 }
 
 void install() {
@@ -112,6 +135,7 @@ void configure(const std::vector<Gpu>& gpus, const std::vector<std::string>& emp
         device.gpu = gpu;
         device.index = all.devices.size();
         device.platform = platform(gpu.platform, false);
+        device.platform->vendor = gpu.vendor;
         all.devices.push_back(&device);
     }
 }

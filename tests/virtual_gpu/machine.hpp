@@ -30,6 +30,7 @@ struct Error {
 struct Platform {
     std::string name;
     bool broken = false;
+    Vendor vendor = Vendor::none;
 };
 
 struct Device {
@@ -72,6 +73,7 @@ struct Memory : Child {
     std::size_t size = 0;
     bool owns_data = false;
     bool pinned = false;
+    bool mapped = false;
     /// Counted against the device's memory.
     bool resident = false;
     cl_mem real = nullptr;
@@ -80,6 +82,8 @@ struct Memory : Child {
 struct Program : Child {
     std::string source;
     cl_program real = nullptr;
+    /// It is built for OpenCL C 2.0 or later.
+    bool allows_uneven_groups = false;
 };
 
 struct Kernel : Child {
@@ -92,6 +96,9 @@ struct Kernel : Child {
 
     cl_kernel real = nullptr;
     std::vector<Argument> arguments;
+    bool allows_uneven_groups = false;
+    /// Zero without a `reqd_work_group_size`.
+    std::size_t required_items = 0;
 };
 
 struct Queue;
@@ -166,7 +173,7 @@ struct Machine {
     std::vector<Device*> devices;
 
     std::unordered_map<const void*, Reference> objects;
-    std::map<const std::byte*, std::size_t> pinned;
+    std::map<const std::byte*, const Memory*> pinned;
     std::vector<Fault> faults;
     std::size_t wakes = 0;
     double clock_start = 0;
@@ -182,6 +189,9 @@ void run_callback(const std::shared_ptr<Event>& event, Event::Callback callback,
 /// The fault that strikes this call or command, if any. Refusals and hangs in the call happen here.
 std::optional<Fault> meet_fault(Lock& lock, Device& device, Context* context, Stage stage,
                                 std::uint64_t first = 0, std::uint64_t count = 0);
+/// What AMD and NVIDIA report as a limit that is none.
+inline constexpr std::size_t usual_group = 256;
+
 bool make_resident(Memory& memory);
 void wait_for(Lock& lock, Event& event);
 

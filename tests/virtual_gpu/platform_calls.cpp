@@ -9,6 +9,9 @@ namespace vgpu {
 namespace {
 
 constexpr std::align_val_t page{4096};
+constexpr cl_device_info topology_amd = 0x4037;
+constexpr cl_device_info board_name_amd = 0x4038;
+constexpr cl_device_info free_memory_amd = 0x4039;
 /// The kernels meet PoCL's compiler, but not its old runtime's bugs with concurrent launches.
 constexpr const char* platform_version = "OpenCL 1.2 Virtual, on the compiler of PoCL 99";
 
@@ -58,9 +61,9 @@ cl_int CL_API_CALL get_platforms(cl_uint capacity, cl_platform_id* platforms, cl
 cl_int CL_API_CALL platform_info(cl_platform_id platform, cl_platform_info what,
                                  std::size_t capacity, void* value, std::size_t* size) {
     return api([&](Lock&) {
-        Answer{capacity, value, size}.text(what == CL_PLATFORM_VERSION
-                                               ? platform_version
-                                               : reinterpret_cast<Platform*>(platform)->name);
+        const Platform& own = *reinterpret_cast<Platform*>(platform);
+        const char* version = own.vendor == Vendor::none ? platform_version : "OpenCL 2.1 Virtual";
+        Answer{capacity, value, size}.text(what == CL_PLATFORM_VERSION ? version : own.name);
     });
 }
 
@@ -76,17 +79,46 @@ cl_int CL_API_CALL get_devices(cl_platform_id handle, cl_device_type /*type*/, c
     });
 }
 
+/// False unless AMD's driver answers the question in a way of its own.
+bool answer_as_amd(const Device& device, cl_device_info what, const Answer& answer) {
+    const Gpu& gpu = device.gpu;
+    std::array<cl_uchar, 24> topology{1};
+    topology[21] = static_cast<cl_uchar>(gpu.pci_bus);
+    const std::size_t free_kib = std::min(gpu.free_memory, gpu.memory) / 1024;
+    switch (what) {
+    case CL_DEVICE_VENDOR: answer.text("Advanced Micro Devices, Inc."); break;
+    case CL_DEVICE_EXTENSIONS: answer.text("cl_amd_device_attribute_query"); break;
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: answer(static_cast<cl_bool>(gpu.is_apu)); break;
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE: answer(std::min(gpu.largest_group, usual_group)); break;
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES: answer(std::array<std::size_t, 3>{1024, 1024, 1024}); break;
+    case topology_amd: answer(topology); break;
+    case board_name_amd: answer.text(gpu.board); break;
+    case free_memory_amd: answer(std::array{free_kib, free_kib}); break;
+    default: return false;
+    }
+    return true;
+}
+
+cl_uint vendor_id_of(const Gpu& gpu) {
+    constexpr std::array<cl_uint, 3> ids{0, 0x1002, 0x10DE};
+    return gpu.vendor_id != 0 ? gpu.vendor_id : ids.at(static_cast<std::size_t>(gpu.vendor));
+}
+
 cl_int CL_API_CALL device_info(cl_device_id handle, cl_device_info what, std::size_t capacity,
                                void* value, std::size_t* size) {
     return api([&](Lock&) {
         const Device& device = *reinterpret_cast<Device*>(handle);
         const Gpu& gpu = device.gpu;
         const Answer answer{capacity, value, size};
+        if (gpu.vendor == Vendor::amd && answer_as_amd(device, what, answer)) {
+            return;
+        }
         std::array<char, CL_UUID_SIZE_KHR> uuid{};
         gpu.uuid.copy(uuid.data(), uuid.size());
         switch (what) {
         case CL_DEVICE_NAME: answer.text(gpu.name); break;
         case CL_DEVICE_VENDOR: answer.text(gpu.platform); break;
+        case CL_DEVICE_VENDOR_ID: answer(vendor_id_of(gpu)); break;
         case CL_DEVICE_VERSION: answer.text("OpenCL 1.2 Virtual"); break;
         case CL_DRIVER_VERSION: answer.text("99"); break;
         case CL_DEVICE_EXTENSIONS: answer.text("cl_khr_device_uuid cl_khr_pci_bus_info"); break;
@@ -98,10 +130,12 @@ cl_int CL_API_CALL device_info(cl_device_id handle, cl_device_info what, std::si
         case CL_DEVICE_AVAILABLE: answer(static_cast<cl_bool>(gpu.available)); break;
         case CL_DEVICE_GLOBAL_MEM_SIZE:
         case CL_DEVICE_MAX_MEM_ALLOC_SIZE: answer(cl_ulong{gpu.memory}); break;
-        case CL_DEVICE_MAX_WORK_GROUP_SIZE: answer(gpu.largest_group); break;
+        case CL_DEVICE_MAX_WORK_GROUP_SIZE:
+            answer(gpu.vendor == Vendor::nvidia ? 1024 : gpu.largest_group);
+            break;
         case CL_DEVICE_UUID_KHR: answer(uuid); break;
         case CL_DEVICE_PCI_BUS_INFO_KHR:
-            answer(std::array<cl_uint, 4>{0, gpu.pci_bus, 0, 0});
+            answer(std::array<cl_uint, 4>{gpu.pci_domain, gpu.pci_bus, 0, 0});
             break;
         default:
             pass_on(machine().next->clGetDeviceInfo(machine().real_device, what, capacity, value,
@@ -138,7 +172,9 @@ cl_mem CL_API_CALL create_buffer(cl_context context, cl_mem_flags flags, std::si
     return creating<cl_mem>(error, [&](Lock&) {
         const auto memory = make_child<Memory>(find<Context>(context));
         Device& device = *memory->context->device;
-        pass_on(size == 0 || size > device.gpu.memory ? CL_INVALID_BUFFER_SIZE : CL_SUCCESS);
+        const bool in_host_pages = device.gpu.is_apu && (flags & CL_MEM_USE_HOST_PTR) != 0;
+        pass_on(size == 0 || (size > device.gpu.memory && !in_host_pages) ? CL_INVALID_BUFFER_SIZE
+                                                                          : CL_SUCCESS);
         memory->size = size;
         memory->pinned = (flags & CL_MEM_ALLOC_HOST_PTR) != 0 ||
                          ((flags & CL_MEM_USE_HOST_PTR) != 0 && !device.gpu.is_cpu);
@@ -156,7 +192,7 @@ cl_mem CL_API_CALL create_buffer(cl_context context, cl_mem_flags flags, std::si
         const std::scoped_lock accounts(machine().accounts);
         ++device.statistics.buffers_created;
         if (memory->pinned) {
-            machine().pinned[memory->data] = size;
+            machine().pinned[memory->data] = memory.get();
         }
         return publish(memory);
     });
@@ -168,13 +204,15 @@ void* CL_API_CALL map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool /*bl
                              cl_int* error) {
     return creating<void*>(error, [&](Lock&) {
         find<Queue>(queue);
-        return find<Memory>(buffer)->data + offset;
+        const auto memory = find<Memory>(buffer);
+        memory->mapped = true;
+        return memory->data + offset;
     });
 }
 
 cl_int CL_API_CALL unmap(cl_command_queue /*queue*/, cl_mem buffer, void* /*pointer*/,
                          cl_uint /*waits*/, const cl_event* /*list*/, cl_event* /*event*/) {
-    return api([&](Lock&) { find<Memory>(buffer); });
+    return api([&](Lock&) { find<Memory>(buffer)->mapped = false; });
 }
 
 cl_int CL_API_CALL keep_device(cl_device_id /*device*/) {
@@ -190,7 +228,10 @@ bool make_resident(Memory& memory) {
         return true;
     }
     if (device.allocated + memory.size > std::min(device.gpu.free_memory, device.gpu.memory)) {
-        return false;
+        if (device.gpu.vendor != Vendor::amd) {
+            return false;
+        }
+        ++device.statistics.spills;
     }
     memory.resident = true;
     device.allocated += memory.size;

@@ -10,6 +10,29 @@ struct Built {
     cl_int result = CL_SUCCESS;
 };
 
+/// A vendor's device does not admit that it compiles on PoCL, so it must make up for PoCL's guess
+/// that offsets are small. The upper half of the first offset numbers a last, smaller work-group.
+constexpr const char* vendor_prelude = R"(
+size_t vgpu_offset(uint d) { volatile size_t hidden = get_global_offset(d); return hidden; }
+size_t vgpu_skipped(uint d) { return d == 0 ? vgpu_offset(0) >> 32 : 0; }
+size_t vgpu_group_id(uint d) { return get_group_id(d) + vgpu_skipped(d); }
+#define get_global_offset(d) (vgpu_offset(d) & 0xffffffff)
+#if __OPENCL_C_VERSION__ >= 200
+#define get_group_id(d) vgpu_group_id(d)
+#define get_enqueued_local_size(d) (vgpu_skipped(d) > 0 ? 256 : get_local_size(d))
+#endif
+#line 1
+)";
+
+/// Takes out the options that NVIDIA's driver alone accepts, and says whether there were any.
+bool drop_nvidia_options(std::string& options) {
+    const std::size_t length = options.size();
+    for (std::size_t at = 0; (at = options.find("-cl-nv-", at)) != std::string::npos;) {
+        options.erase(at, options.find(' ', at) - at);
+    }
+    return options.size() < length;
+}
+
 /// Calls PoCL without the layer's lock, which the other devices' queues need meanwhile.
 template <class Call>
 auto on_pocl(Lock& lock, Call call) {
@@ -44,13 +67,19 @@ cl_int CL_API_CALL build(cl_program handle, cl_uint /*count*/, const cl_device_i
         lock.unlock();
         sleep_until(now() + device.gpu.build_delay);
         lock.lock();
-        const std::string options =
-            device.gpu.build_options + ' ' + (given == nullptr ? "" : given);
+        const Vendor vendor = device.gpu.vendor;
+        std::string options = device.gpu.build_options + ' ' + (given == nullptr ? "" : given);
+        if (drop_nvidia_options(options) && vendor != Vendor::nvidia) {
+            throw Error{vendor == Vendor::amd ? CL_INVALID_COMPILER_OPTIONS
+                                              : CL_INVALID_BUILD_OPTIONS};
+        }
+        program->allows_uneven_groups = options.find("-cl-std=CL2") != std::string::npos;
+        const std::string source = (vendor == Vendor::none ? "" : vendor_prelude) + program->source;
         const Built built = on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
             static auto* const cache = new std::map<std::pair<std::string, std::string>, Built>;
-            Built& entry = (*cache)[{program->source, options}];
+            Built& entry = (*cache)[{source, options}];
             if (entry.program == nullptr || entry.result != CL_SUCCESS) {
-                const char* text = program->source.c_str();
+                const char* text = source.c_str();
                 entry.program = pocl.clCreateProgramWithSource(machine().real_context, 1, &text,
                                                                nullptr, nullptr);
                 entry.result = pocl.clBuildProgram(entry.program, 0, nullptr, options.c_str(),
@@ -77,6 +106,10 @@ cl_int CL_API_CALL build_info(cl_program program, cl_device_id /*device*/,
                               std::size_t* size) {
     return api([&](Lock& lock) {
         cl_program real = find<Program>(program)->real;
+        if (real == nullptr) {
+            Answer{capacity, value, size}.text("an option is unknown");
+            return;
+        }
         pass_on(on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
             return pocl.clGetProgramBuildInfo(real, machine().real_device, what, capacity, value,
                                               size);
@@ -111,6 +144,12 @@ void* wrap(const Program& program, cl_kernel real) {
     cl_uint count = 0;
     machine().next->clGetKernelInfo(real, CL_KERNEL_NUM_ARGS, sizeof(count), &count, nullptr);
     kernel->arguments.resize(count);
+    kernel->allows_uneven_groups = program.allows_uneven_groups;
+    std::array<std::size_t, 3> group{};
+    machine().next->clGetKernelWorkGroupInfo(real, machine().real_device,
+                                             CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof(group),
+                                             group.data(), nullptr);
+    kernel->required_items = group[0] * group[1] * group[2];
     return publish(kernel);
 }
 
@@ -159,7 +198,17 @@ cl_int CL_API_CALL group_info(cl_kernel kernel, cl_device_id /*device*/,
                               cl_kernel_work_group_info what, std::size_t capacity, void* value,
                               std::size_t* size) {
     return api([&](Lock& lock) {
-        cl_kernel real = find<Kernel>(kernel)->real;
+        const auto own = find<Kernel>(kernel);
+        const Gpu& gpu = own->context->device->gpu;
+        if (what == CL_KERNEL_WORK_GROUP_SIZE) {
+            const std::size_t claimed = gpu.vendor == Vendor::amd
+                                            ? std::max(usual_group, own->required_items)
+                                            : usual_group;
+            Answer{capacity, value, size}(
+                std::min(gpu.largest_group, gpu.vendor == Vendor::none ? SIZE_MAX : claimed));
+            return;
+        }
+        cl_kernel real = own->real;
         pass_on(on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
             return pocl.clGetKernelWorkGroupInfo(real, machine().real_device, what, capacity, value,
                                                  size);

@@ -30,6 +30,9 @@ enum class Callbacks : std::uint8_t {
 /// Where a driver admits that it has no memory for a buffer.
 enum class Shortage : std::uint8_t { at_creation, at_first_enqueue, in_the_event };
 
+/// Whose rules a device's driver follows, where vendors' differ. `amd` and `nvidia` set it.
+enum class Vendor : std::uint8_t { none, amd, nvidia };
+
 struct Gpu {
     std::string name = "Virtual GPU";
     /// Devices that give the same name share a platform.
@@ -38,7 +41,14 @@ struct Gpu {
     bool is_cpu = false;
     bool available = true;
     std::string uuid{};
+    unsigned pci_domain = 0;
     unsigned pci_bus = 0;
+    Vendor vendor = Vendor::none;
+    /// Zero is the vendor's own.
+    unsigned vendor_id = 0;
+    /// For AMD's driver: what the card is sold as, and whether it is part of the processor.
+    std::string board{};
+    bool is_apu = false;
 
     double items_per_second = unlimited;
     double link_bytes_per_second = unlimited;
@@ -66,6 +76,24 @@ struct Gpu {
     Shortage shortage = Shortage::at_creation;
     std::size_t largest_group = 1024;
 };
+
+/// `gpu` as ROCm would show it:
+/// - it is named for its instruction set, and has no UUID and no PCI domain;
+/// - it says that work-groups end at 256, and runs what a kernel's attribute asks for;
+/// - left to choose, it ends an OpenCL C 2.0 range with a smaller work-group;
+/// - an unknown build option is CL_INVALID_COMPILER_OPTIONS;
+/// - memory is pinned for one device, and only while it is mapped;
+/// - what does not fit the card goes to the host's memory, with no error;
+/// - a queue's commands run on after one has failed.
+Gpu amd(Gpu gpu = {});
+
+/// `gpu` as NVIDIA's driver would show it:
+/// - it says that each kernel's work-groups end at 256, and runs larger ones;
+/// - one past `largest_group` is CL_OUT_OF_RESOURCES, as if for its registers;
+/// - it takes options that start with -cl-nv-;
+/// - its callbacks are late, and it reports a shortage at a buffer's first use;
+/// - after a kernel has failed, so does every later call on its context.
+Gpu nvidia(Gpu gpu = {});
 
 enum class Stage : std::uint8_t { upload, kernel, download, build, context };
 
@@ -120,6 +148,10 @@ struct Statistics {
     std::uint64_t bytes_up = 0;
     std::uint64_t bytes_down = 0;
     std::uint64_t peak_memory = 0;
+    /// Buffers that an AMD card has put in the host's memory.
+    std::size_t spills = 0;
+    /// Launches whose last work-group was smaller.
+    std::size_t uneven_launches = 0;
     std::size_t most_kernels_at_once = 0;
     /// 3 if an upload, a kernel and a download were ever under way together.
     std::size_t most_stages_at_once = 0;

@@ -2,54 +2,15 @@
 
 // What the templates of arguments.hpp hand to the compiled library. Not for use by applications.
 
-#include <concepts>
+#include <clsched/detail/element.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <type_traits>
 #include <variant>
 
 namespace clsched::detail {
-
-enum class Category : std::uint8_t {
-    signed_integer,
-    unsigned_integer,
-    real,
-    complex,
-    raw_byte,
-    record
-};
-
-struct Element {
-    Category category = Category::record;
-    std::size_t size = 0;
-};
-
-/// By its form, since <complex> is slow to compile.
-template <class T>
-concept Complex = requires(const T& number) {
-    { number.imag() } -> std::floating_point;
-    requires sizeof(T) == 2 * sizeof(number.imag());
-};
-
-template <class T>
-constexpr Element element_of() {
-    if constexpr (std::is_same_v<T, std::byte>) {
-        return {Category::raw_byte, 1};
-    } else if constexpr (std::is_enum_v<T>) {
-        return element_of<std::underlying_type_t<T>>();
-    } else if constexpr (std::is_floating_point_v<T>) {
-        return {Category::real, sizeof(T)};
-    } else if constexpr (Complex<T>) {
-        return {Category::complex, sizeof(T)};
-    } else if constexpr (std::is_integral_v<T>) {
-        return {std::is_signed_v<T> ? Category::signed_integer : Category::unsigned_integer,
-                sizeof(T)};
-    } else {
-        return {Category::record, sizeof(T)};
-    }
-}
 
 struct Reducer {
     Reducer() = default;
@@ -81,6 +42,8 @@ struct ArrayArgument {
     /// Set for a `Buffer`, with the byte of it that `data` points to.
     Store* store = nullptr;
     std::uint64_t origin = 0;
+    /// The length of its last axis, if it is known to have several.
+    std::uint64_t row = 0;
 };
 
 struct LocalArgument {
@@ -90,6 +53,7 @@ struct LocalArgument {
 
 struct RecordArgument {
     std::string bytes;
+    Element element;
 };
 
 using Argument =
