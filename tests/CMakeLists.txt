@@ -15,16 +15,23 @@ function(add_suite name)
     PROPERTIES TIMEOUT 240 LABELS ${name})
 endfunction()
 
-# No OpenCL; the machine's real devices; the virtual GPUs.
+# No OpenCL; the machine's real devices; the virtual GPUs; those on a host that runs short.
 add_suite(unit clsched_objects clsched_simulation GTest::gtest_main)
 add_suite(devices clsched::clsched clsched_kernels asio_coroutines OpenCL::OpenCL)
 add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu clsched_report
   nlohmann_json::nlohmann_json OpenCL::OpenCL)
+add_suite(shortages clsched::clsched clsched_kernels clsched_virtual_gpu ${CMAKE_DL_LIBS})
+target_sources(shortages_tests PRIVATE virtual/main.cpp)
 if(CLSCHED_LAYERED_LOADER)
   # DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH.
   cmake_path(GET CLSCHED_LAYERED_LOADER PARENT_PATH loader_folder)
-  target_link_options(virtual_tests PRIVATE "LINKER:--disable-new-dtags,-rpath,${loader_folder}")
+  foreach(suite IN ITEMS virtual_tests shortages_tests)
+    target_link_options(${suite} PRIVATE "LINKER:--disable-new-dtags,-rpath,${loader_folder}")
+  endforeach()
 endif()
+
+add_subdirectory(sources)
+add_subdirectory(cardless)
 
 add_executable(static_scheduler lifetime/static_scheduler.cpp)
 target_link_libraries(static_scheduler PRIVATE clsched::clsched clsched_kernels)

@@ -22,6 +22,16 @@ Tickets& tickets() {
     return *all;
 }
 
+/// ROCm keeps none if it refused the options, and calls the device invalid when asked for it.
+std::string build_log(cl_program program, cl_device_id device) {
+    try {
+        return query<std::string>(CLSCHED_CALL(clGetProgramBuildInfo), program, device,
+                                  CL_PROGRAM_BUILD_LOG);
+    } catch (const DriverError&) {
+        return "";
+    }
+}
+
 } // namespace
 
 Ticket::Ticket() {
@@ -86,8 +96,7 @@ Owned<cl_program> Context::compile_once(const std::string& text, const std::stri
     const cl_int code =
         clBuildProgram(program.get(), 1, &facts_.id, options.c_str(), nullptr, nullptr);
     if (quirks::blames_the_program(code)) {
-        const auto log = query<std::string>(CLSCHED_CALL(clGetProgramBuildInfo), program.get(),
-                                            facts_.id, CL_PROGRAM_BUILD_LOG);
+        const std::string log = build_log(program.get(), facts_.id);
         throw BuildError(code == CL_BUILD_PROGRAM_FAILURE && !log.empty()
                              ? work::restore_locations(log, text, quirks::anonymous_source(facts_))
                              : fmt::format("{}\n{}", error_name(code), log));

@@ -104,7 +104,10 @@ std::vector<KernelFacts> list_kernels(const Context& context, const work::Source
     std::vector<KernelFacts> kernels;
     try {
         for (const Owned<cl_kernel>& kernel : kernels_of(program.get())) {
-            kernels.push_back(read_kernel(context, kernel.get()));
+            if (!quirks::is_a_block(query<std::string>(CLSCHED_CALL(clGetKernelInfo), kernel.get(),
+                                                       CL_KERNEL_FUNCTION_NAME))) {
+                kernels.push_back(read_kernel(context, kernel.get()));
+            }
         }
     } catch (const DriverError& error) {
         if (error.code == CL_KERNEL_ARG_INFO_NOT_AVAILABLE) {
@@ -151,11 +154,17 @@ std::vector<Owned<cl_kernel>> kernels_of(cl_program program) {
     cl_uint count = 0;
     check(clCreateKernelsInProgram(program, 0, nullptr, &count), "clCreateKernelsInProgram");
     std::vector<cl_kernel> created(count);
+    // Made first, so that no kernel is without an owner when memory runs out.
+    std::vector<Owned<cl_kernel>> kernels;
+    kernels.reserve(count);
     if (count > 0) {
         check(clCreateKernelsInProgram(program, count, created.data(), nullptr),
               "clCreateKernelsInProgram");
     }
-    return {created.begin(), created.end()};
+    for (cl_kernel kernel : created) {
+        kernels.emplace_back(kernel);
+    }
+    return kernels;
 }
 
 } // namespace clsched::device

@@ -159,6 +159,10 @@ bool is_generic_platform(const Facts& facts) {
            contains(facts.info.platform, "clvk") || contains(facts.info.platform, "OpenCLOn12");
 }
 
+bool is_a_block(std::string_view kernel) {
+    return kernel.starts_with("__") && contains(kernel, "_block_invoke");
+}
+
 std::string name_as_written(const std::string& reported) {
     return reported.substr(reported.starts_with(rename_prefix) ? rename_prefix.size() : 0);
 }

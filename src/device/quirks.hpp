@@ -127,6 +127,9 @@ bool may_be_a_cache_collision(const Facts& facts, std::string_view log);
 /// NVIDIA's compiler cannot read its own description of a kernel that has no parameters.
 bool may_be_a_kernel_without_parameters(const Facts& facts, std::string_view log);
 
+/// ROCm lists the blocks that a kernel may launch among a program's kernels.
+bool is_a_block(std::string_view kernel);
+
 /// A driver for many vendors' cards, which yields to a vendor's own for the same card.
 bool is_generic_platform(const Facts& facts);
 

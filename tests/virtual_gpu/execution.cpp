@@ -91,6 +91,7 @@ cl_int play(Lock& lock, Command& command, Device& device) {
 void serve(const std::shared_ptr<Queue>& queue) {
     // The default slack would end every sleep up to 50 µs late.
     prctl(PR_SET_TIMERSLACK, 1UL); // NOLINT(cppcoreguidelines-pro-type-vararg)
+    const InDriver inside;
     Device& device = *queue->context->device;
     Lock lock(machine().mutex);
     for (;;) {

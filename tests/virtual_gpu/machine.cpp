@@ -27,6 +27,24 @@ void sleep_until(double when) {
     std::this_thread::sleep_for(std::chrono::duration<double>(when - now()));
 }
 
+namespace {
+
+thread_local unsigned driver_depth = 0;
+
+} // namespace
+
+InDriver::InDriver() {
+    ++driver_depth;
+}
+
+InDriver::~InDriver() {
+    --driver_depth;
+}
+
+bool is_in_driver() {
+    return driver_depth > 0;
+}
+
 bool& in_callback() {
     static thread_local bool inside = false;
     return inside;

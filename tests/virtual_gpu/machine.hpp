@@ -195,9 +195,18 @@ inline constexpr std::size_t usual_group = 256;
 bool make_resident(Memory& memory);
 void wait_for(Lock& lock, Event& event);
 
+/// Makes `is_in_driver` true for a scope.
+struct InDriver {
+    InDriver();
+    InDriver(const InDriver&) = delete;
+    InDriver& operator=(const InDriver&) = delete;
+    ~InDriver();
+};
+
 /// Runs an API function under the lock.
 template <class Body>
 cl_int api(Body body) {
+    const InDriver inside;
     Lock lock(machine().mutex);
     if (in_callback()) {
         machine().violations.emplace_back("an OpenCL call inside an event callback");

@@ -174,6 +174,9 @@ void heal();
 /// Ends the hangs that are under way, and fails the commands that stayed queued.
 void wake();
 
+/// Whether this thread is running the layer's code or PoCL's, and not the application's.
+bool is_in_driver();
+
 Statistics statistics(std::size_t device);
 /// OpenCL objects that have been created and not released.
 std::size_t live_objects();

@@ -1,0 +1,13 @@
+add_executable(compare_sources main.cpp builds.cpp results.cpp)
+target_include_directories(compare_sources PRIVATE ..)
+target_compile_definitions(compare_sources PRIVATE CL_HPP_ENABLE_EXCEPTIONS)
+target_link_libraries(compare_sources PRIVATE clsched_objects CLI11::CLI11)
+target_compile_options(compare_sources PRIVATE -O0)
+set_target_properties(compare_sources PROPERTIES UNITY_BUILD ON)
+
+file(GLOB cases CONFIGURE_DEPENDS cases/*.cl)
+foreach(case IN LISTS cases)
+  cmake_path(GET case STEM name)
+  add_test(NAME Sources.${name} COMMAND compare_sources --strict --run "${case}")
+  set_tests_properties(Sources.${name} PROPERTIES TIMEOUT 240 LABELS sources)
+endforeach()

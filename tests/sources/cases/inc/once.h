@@ -1,0 +1,3 @@
+#pragma once
+#include "guarded.h"
+int once(void) { return get_group_id(0); }

@@ -1,0 +1,1 @@
+int searched(void) { return 3 * get_global_id(0); }
