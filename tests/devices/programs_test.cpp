@@ -88,5 +88,19 @@ TEST_F(Programs, AKernelWithLocalVariablesMayBeDeclaredFirst) {
     EXPECT_EQ(cells, Numbers(cells.size(), 7));
 }
 
+TEST_F(Programs, ValidSourceAddsNoMessageOfTheCompilers) {
+    // A text that no cache has seen, so that the compiler really runs.
+    const std::string source = "// " + folder.write("unique", "").string() + R"(
+        typedef struct { float3 at; int id; } Body;
+        #define KERNEL(name) kernel void name(global uint* y) { y[get_global_id(0)] = 1; }
+        KERNEL(written)
+        kernel void bodies(global Body* bodies, Body one, local float4* tile) { bodies[0] = one; }
+        kernel void k(global uint* y) { *y = get_num_groups(0) + get_group_id(0); })";
+    testing::internal::CaptureStderr();
+    everywhere(
+        [&](const JobOptions& options) { EXPECT_EQ(value_of(Program{source}, options), 1U); });
+    EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
 } // namespace
 } // namespace test

@@ -25,6 +25,39 @@ TEST_F(Vendors, ALastWorkGroupThatIsSmallerKeepsItsIndices) {
     EXPECT_TRUE(follows(groups, [](std::size_t i) { return (i / 256 * 100) + 4; }));
 }
 
+TEST_F(Vendors, AProgramScopeVariableKeepsItsValueOrTheJobIsRefused) {
+    Scheduler& own = start({amd(), nvidia()});
+    // The virtual GPUs share PoCL's build of one source, and so its variables.
+    const auto make = [](const std::string& first) {
+        return Program{"global uint calls = " + first +
+                           ";\nkernel void k(global uint* y) { *y = ++calls; }",
+                       "-cl-std=CL2.0"}
+            .kernel("k");
+    };
+    Kernel count = make("10");
+    std::uint32_t y = 0;
+    const auto on = [&](const Filter& devices, const Range& range = 1) {
+        return own.submit(range, count(out(y)), {.devices = devices});
+    };
+    EXPECT_TRUE(
+        fails(on("all"), errc::invalid_argument, {"'calls'", "on one device, with a filter"}));
+    on(0);
+    on(0).wait();
+    EXPECT_EQ(y, 12U);
+    EXPECT_TRUE(fails(on(1), errc::invalid_argument, {"on one device"}));
+    EXPECT_TRUE(fails(on(0, {1, 1}), errc::invalid_argument, {"same number of dimensions"}));
+    on(0).wait();
+    EXPECT_EQ(y, 13U);
+
+    vgpu::inject({.device = 0});
+    EXPECT_TRUE(fails(on(0), errc::data_lost));
+    EXPECT_TRUE(eventually([&] { return count_events(DeviceEvent::Kind::rejoined) == 1; }));
+    EXPECT_TRUE(fails(on(0), errc::data_lost, {"make the Program anew"}));
+    count = make("20");
+    on(0).wait();
+    EXPECT_EQ(y, 21U);
+}
+
 TEST_F(Vendors, OneVendorsBuildOptionCostsTheOtherNeitherItsDeviceNorItsBuffers) {
     Scheduler& own = start_built({amd(), nvidia()});
     const auto kept = own.buffer<std::uint32_t>(1024);
