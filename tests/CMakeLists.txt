@@ -22,6 +22,10 @@ add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu clsched_r
   nlohmann_json::nlohmann_json OpenCL::OpenCL)
 add_suite(shortages clsched::clsched clsched_kernels clsched_virtual_gpu ${CMAKE_DL_LIBS})
 target_sources(shortages_tests PRIVATE virtual/main.cpp)
+# The tests of scheduling once more, on AMD's and NVIDIA's characters side by side.
+gtest_discover_tests(virtual_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX Mixed
+  TEST_FILTER Jobs.*:Pipeline.*:Buffers.*:DeviceMemory.*:Failures.*:Losses.*:Streams.*:RandomPrograms.*:Chaos.*
+  PROPERTIES TIMEOUT 240 LABELS mixed ENVIRONMENT MIXED_VENDORS=1)
 if(CLSCHED_LAYERED_LOADER)
   # DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH.
   cmake_path(GET CLSCHED_LAYERED_LOADER PARENT_PATH loader_folder)
@@ -61,6 +65,8 @@ add_test(NAME Python.Suite COMMAND "${PROJECT_BINARY_DIR}/venv/bin/python" -m py
 set_tests_properties(Python.Suite PROPERTIES TIMEOUT 600 LABELS python FIXTURES_REQUIRED python)
 
 add_script_test(Docs.EveryExampleCompiles "${CMAKE_CURRENT_SOURCE_DIR}/docs/check" "${PROJECT_SOURCE_DIR}")
+add_script_test(Headers.AnOlderStandardGetsOneError
+  "${CMAKE_CURRENT_SOURCE_DIR}/headers/check" "${PROJECT_SOURCE_DIR}")
 add_script_test(Programs.DevicesSaysWhatIsUsedAndSkipped
   "${CMAKE_CURRENT_SOURCE_DIR}/cli/check" $<TARGET_FILE:clsched_cli>)
 add_script_test(Programs.ReportReadsTracesAndRefusesOtherFiles

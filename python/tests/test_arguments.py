@@ -184,3 +184,10 @@ def test_a_program_may_come_from_a_file_as_it_was_saved(
     assert y[0] == 7
     with fails(clsched.errc.build_failed, "noyau d'", ".cl:2:"):
         scheduler.submit(1, clsched.Program.from_file(path).kernel("k")(out(y))).wait()
+
+
+def test_build_options_may_be_a_list(scheduler: Scheduler) -> None:
+    program = clsched.Program("kernel void k(global uint* y) { *y = A + B; }", ["-DA=3", "-DB=4"])
+    y = counting(1)
+    scheduler.submit(1, program.kernel("k")(out(y))).wait()
+    assert y[0] == 7

@@ -2,6 +2,7 @@ import contextlib
 import itertools
 import threading
 import types
+import warnings
 import weakref
 
 import numpy as np
@@ -55,6 +56,32 @@ def test_an_unseen_failure_spoils_its_arrays_but_not_their_successors(scheduler:
 def test_a_dropped_scheduler_warns_of_an_unseen_failure() -> None:
     with pytest.warns(RuntimeWarning, match="ZeroDivisionError"):
         Scheduler(devices="host").submit(HostStep(lambda _: 1 // 0)())
+
+
+def test_a_failure_that_was_noticed_brings_no_warning() -> None:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        own = Scheduler(devices="host")
+        x = own.buffer(counting(4))
+        own.submit(HostStep(lambda *_: 1 // 0)(inout(x)))
+        with fails(errc.data_lost):
+            x.read()
+        alive = weakref.ref(own)
+        del own, x
+        eventually(lambda: alive() is None)
+    assert not caught
+
+
+def test_unseen_failures_do_not_keep_their_arrays() -> None:
+    own = Scheduler(devices="host")
+    arrays: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
+    for i in range(1500):
+        arrays[i] = x = counting(4)
+        own.submit(HostStep(lambda *_: 1 // 0)(out(x)))
+    del x
+    eventually(lambda: not arrays)
+    with pytest.raises(ZeroDivisionError):
+        own.close()
 
 
 def test_an_exception_in_a_with_block_cancels_an_endless_stream() -> None:

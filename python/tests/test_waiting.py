@@ -80,6 +80,39 @@ def test_ctrl_c_ends_a_program_whose_job_would_never_finish(ending: str) -> None
     assert process.returncode == (0 if ending == "pass" else -signal.SIGINT), output
 
 
+@pytest.mark.parametrize("source", ["itertools.count()", "iter(queue.Queue().get, None)"])
+def test_ctrl_c_ends_a_stream_whose_source_is_endless_or_blocked(source: str) -> None:
+    process = start_python(f"""
+        import itertools, queue, threading
+        step = clsched.HostStep(lambda _: None)
+        with clsched.Scheduler(devices="host") as own:
+            stream = own.stream({source}, lambda _: own.submit(step()), lambda _: None)
+            threading.Timer(0.3, os.kill, [os.getpid(), 2]).start()
+            stream.wait()
+    """)
+    output = process.communicate()[0]
+    assert process.returncode == -signal.SIGINT, output
+
+
+def test_a_status_follows_the_job_and_takes_no_charge_of_its_failure(scheduler: Scheduler) -> None:
+    x = counting(4)
+    with held_up(scheduler, x):
+        job = scheduler.submit(4, advance(1, inout(x)))
+        assert job.status() == clsched.JobStatus.queued
+    job.wait()
+    assert job.status() == clsched.JobStatus.done
+
+    wrong = scheduler.submit(4, advance(inout(x)))
+    assert wrong.wait_for(60)
+    assert wrong.status() == clsched.JobStatus.failed
+    with fails(clsched.errc.data_lost):
+        scheduler.submit(clsched.HostStep(print)(clsched.in_(x))).wait()
+    with fails(clsched.errc.invalid_argument):
+        wrong.wait()
+    scheduler.submit(4, advance(1, inout(x))).wait()
+    assert x.tolist() == [4, 13, 22, 31]
+
+
 def test_jobs_are_awaited_while_the_loop_goes_on(scheduler: Scheduler) -> None:
     x = counting(4)
     y = counting(4)
