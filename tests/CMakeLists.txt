@@ -22,9 +22,12 @@ add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu clsched_r
   nlohmann_json::nlohmann_json OpenCL::OpenCL)
 add_suite(shortages clsched::clsched clsched_kernels clsched_virtual_gpu ${CMAKE_DL_LIBS})
 target_sources(shortages_tests PRIVATE virtual/main.cpp)
-# The tests of scheduling once more, on AMD's and NVIDIA's characters side by side.
+# The tests of scheduling once more, on AMD's and NVIDIA's characters side by side. Those left out
+# need a card that refuses what does not fit, or memory that is pinned for every device.
+set(mixed Jobs.* Pipeline.* Buffers.* DeviceMemory.* Failures.* Losses.* Streams.* RandomPrograms.* Chaos.*)
+list(JOIN mixed : mixed)
 gtest_discover_tests(virtual_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX Mixed
-  TEST_FILTER Jobs.*:Pipeline.*:Buffers.*:DeviceMemory.*:Failures.*:Losses.*:Streams.*:RandomPrograms.*:Chaos.*
+  TEST_FILTER "${mixed}-*LessMemoryThanItClaims*:*TaskThatDoesNotFit*:*FailedDownloadIntoPinned*"
   PROPERTIES TIMEOUT 240 LABELS mixed ENVIRONMENT MIXED_VENDORS=1)
 if(CLSCHED_LAYERED_LOADER)
   # DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH.

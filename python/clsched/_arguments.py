@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Callable
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -106,6 +107,17 @@ def whole(x: Memory) -> Argument:
     return _argument(Mode.whole, x)
 
 
+def _combine(
+    op: Callable[[Any, Any], Any], total: Array, part: bytes, other: bytearray | None
+) -> None:
+    """Not a closure, whose array an exception's frames would keep even once they are cleared."""
+    own = total if other is None else np.frombuffer(other, total.dtype).reshape(total.shape)
+    combined = op(own, np.frombuffer(part, total.dtype).reshape(total.shape))
+    if combined is None or np.shape(combined) != total.shape:
+        raise TypeError("a reduction's op must return its two arrays combined, as np.add does")
+    own[...] = combined
+
+
 def reduction(x: Memory, op: Callable[[Any, Any], Any], identity: object) -> Argument:
     """Each chunk gets a private `x` filled with `identity`, and is then combined into `x`.
 
@@ -123,14 +135,7 @@ def reduction(x: Memory, op: Callable[[Any, Any], Any], identity: object) -> Arg
             raise ValueError("it would be changed")
     except (OverflowError, TypeError, ValueError) as error:
         raise mistake(f"the identity {identity!r} is not one {total.dtype}: {error}") from None
-
-    def combine(part: bytes, other: bytearray | None) -> None:
-        own = total if other is None else np.frombuffer(other, total.dtype).reshape(total.shape)
-        combined = op(own, np.frombuffer(part, total.dtype).reshape(total.shape))
-        if combined is None or np.shape(combined) != total.shape:
-            raise TypeError("a reduction's op must return its two arrays combined, as np.add does")
-        own[...] = combined
-
+    combine = functools.partial(_combine, op, total)
     return Argument(native.reducing(first.tobytes(), combine), Mode.reduction, memory)
 
 

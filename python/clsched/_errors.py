@@ -70,12 +70,8 @@ def without_frames(error: BaseException) -> BaseException:
 
     A failure that nobody waits for is kept, and must not keep its job's data.
     """
-    # The package's own frames refer to the arrays through their functions' closures too.
-    top = error.__traceback__
-    while top is not None and top.tb_frame.f_globals.get("__package__") == __package__:
-        top = top.tb_next
     seen: set[int] = set()
-    pending: list[BaseException | None] = [error.with_traceback(top)]
+    pending: list[BaseException | None] = [error]
     while pending:
         if (own := pending.pop()) is not None and id(own) not in seen:
             seen.add(id(own))

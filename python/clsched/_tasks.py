@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
@@ -56,6 +57,21 @@ def _to_native(value: object, kernel: str, position: int) -> _Native:
     return to_value(value, f"kernel '{kernel}', argument {position}")
 
 
+def _run_chunk(
+    function: Callable[..., object],
+    bound: list[object],
+    reductions: list[tuple[int, Array]],
+    begin: int,
+    end: int,
+    privates: list[bytearray],
+) -> None:
+    """Not a closure, whose arrays an exception's frames would keep even once they are cleared."""
+    own = bound.copy()
+    for (position, total), private in zip(reductions, privates, strict=True):
+        own[position] = np.frombuffer(private, total.dtype).reshape(total.shape)
+    function(slice(begin, end), *own)
+
+
 def _bind(
     function: Callable[..., object], values: Sequence[object]
 ) -> Callable[[int, int, list[bytearray]], None]:
@@ -73,14 +89,7 @@ def _bind(
         if array is not None and value._mode == Mode.reduction:
             reductions.append((position, array))
         bound[position] = array
-
-    def call(begin: int, end: int, privates: list[bytearray]) -> None:
-        own = bound.copy()
-        for (position, total), private in zip(reductions, privates, strict=True):
-            own[position] = np.frombuffer(private, total.dtype).reshape(total.shape)
-        function(slice(begin, end), *own)
-
-    return call
+    return functools.partial(_run_chunk, function, bound, reductions)
 
 
 def _arguments_in(values: Sequence[object]) -> tuple[Argument, ...]:

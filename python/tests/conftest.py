@@ -1,4 +1,5 @@
 import os
+import signal
 from collections.abc import Iterator
 
 import pytest
@@ -8,6 +9,8 @@ from support import PROGRAM
 
 # Two PoCL devices beside whatever else the machine has, as in the C++ suite.
 os.environ.setdefault("POCL_DEVICES", "basic pthread")
+# A shell starts a background job with Ctrl-C ignored, which the tests' children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import weakref
 import numpy as np
 import pytest
 
-from clsched import HostStep, Scheduler, errc, in_, inout, out
+from clsched import HostStep, Scheduler, errc, in_, inout, out, reduction
 from support import advance, affine, counting, eventually, fails, held_up, start_python
 
 
@@ -77,8 +77,9 @@ def test_unseen_failures_do_not_keep_their_arrays() -> None:
     arrays: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
     for i in range(1500):
         arrays[i] = x = counting(4)
-        own.submit(HostStep(lambda *_: 1 // 0)(out(x)))
-    del x
+        use = out(x) if i % 2 else reduction(x, lambda *_: 1 // 0, 0)
+        own.submit(HostStep(lambda *_, fails=i % 2: 1 // (1 - fails))(use))
+    del x, use
     eventually(lambda: not arrays)
     with pytest.raises(ZeroDivisionError):
         own.close()

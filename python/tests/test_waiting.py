@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from clsched import HostStep, Scheduler, errc, inout
+from clsched import HostStep, JobStatus, Scheduler, errc, in_, inout
 from support import advance, counting, fails, held_up, refused, start_python
 
 
@@ -98,16 +98,16 @@ def test_a_status_follows_the_job_and_takes_no_charge_of_its_failure(scheduler: 
     x = counting(4)
     with held_up(scheduler, x):
         job = scheduler.submit(4, advance(1, inout(x)))
-        assert job.status() == clsched.JobStatus.queued
+        assert job.status() == JobStatus.queued
     job.wait()
-    assert job.status() == clsched.JobStatus.done
+    assert job.status() == JobStatus.done
 
     wrong = scheduler.submit(4, advance(inout(x)))
     assert wrong.wait_for(60)
-    assert wrong.status() == clsched.JobStatus.failed
-    with fails(clsched.errc.data_lost):
-        scheduler.submit(clsched.HostStep(print)(clsched.in_(x))).wait()
-    with fails(clsched.errc.invalid_argument):
+    assert wrong.status() == JobStatus.failed
+    with fails(errc.data_lost):
+        scheduler.submit(HostStep(print)(in_(x))).wait()
+    with fails(errc.invalid_argument):
         wrong.wait()
     scheduler.submit(4, advance(1, inout(x))).wait()
     assert x.tolist() == [4, 13, 22, 31]

@@ -51,6 +51,8 @@ public:
     [[nodiscard]] bool waits_for_device() const;
     /// `advance` may not find that out until earlier flights have moved on.
     [[nodiscard]] bool has_failed_kernel() const { return kernels_.has_failure(); }
+    /// Throws `DeviceFailure` for the first of its commands that has failed.
+    void check_commands();
     [[nodiscard]] plan::Seconds expected() const { return batch_->expected; }
 
     // For after a failure, when it is advanced no more.

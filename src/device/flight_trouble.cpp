@@ -148,6 +148,17 @@ bool Flight::cut_short(const Refusal* refusal) {
     return true;
 }
 
+void Flight::check_commands() {
+    const std::size_t position = position_;
+    try {
+        Turn ignored;
+        poll(ignored);
+    } catch (const DriverError& error) {
+        handle(error);
+    }
+    position_ = position;
+}
+
 void Flight::finish_dropping() {
     if (!lease_.empty()) {
         // Commands that were enqueued just before the error have not been flushed yet.
@@ -157,14 +168,7 @@ void Flight::finish_dropping() {
                                                       : clFlush)(exec_queue_->queue.get());
         }
         clFlush(equipment_.read_queue.get());
-        const std::size_t position = position_;
-        try {
-            Turn ignored;
-            poll(ignored);
-        } catch (const DriverError& error) {
-            handle(error);
-        }
-        position_ = position;
+        check_commands();
     }
     if (copies_running_ > 0 || !writes_.done() || !kernels_.done() || !reads_.done()) {
         return;

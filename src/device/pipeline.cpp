@@ -42,7 +42,7 @@ plan::Seconds Pipeline::pump() {
             return advance();
         }
     } catch (const DeviceFailure& error) {
-        fail(std::move(*error.failure));
+        fail(trace_to_kernel(std::move(*error.failure)));
     }
     return clear_wreck();
 }
@@ -97,6 +97,25 @@ std::optional<plan::Seconds> Pipeline::advance_flights() {
     return now + poll_delay({now - flights_since_, waiting->expected(),
                              static_cast<std::size_t>(std::distance(waiting, flights_.end()) - 1),
                              equipment_.settings.callbacks, alone_});
+}
+
+/// Where a kernel's fault fails every later call, such a call may be the first to show it. Blaming
+/// that one would let the kernel go on to bring down further devices.
+Failure Pipeline::trace_to_kernel(Failure failure) {
+    if (!equipment_.faults_stick || failure.in_kernel) {
+        return failure;
+    }
+    const auto faulted = std::ranges::find_if(flights_, &Flight::has_failed_kernel);
+    try {
+        if (faulted != flights_.end()) {
+            faulted->check_commands();
+        }
+    } catch (const DeviceFailure& earlier) {
+        if (earlier.failure->in_kernel) {
+            return std::move(*earlier.failure);
+        }
+    }
+    return failure;
 }
 
 void Pipeline::fail(Failure failure) {

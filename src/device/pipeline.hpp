@@ -39,6 +39,7 @@ public:
 private:
     plan::Seconds advance();
     std::optional<plan::Seconds> advance_flights();
+    Failure trace_to_kernel(Failure failure);
     plan::Seconds clear_wreck();
 
     Equipment equipment_;

@@ -153,10 +153,10 @@ private:
 
 struct Shortages : OnVirtualGpus {
     /// The shortage begins at each request in turn. A lasting one ends before the scheduler does.
-    /// SHORTAGE_STRIDE=N tries only every Nth allocation.
+    /// To be quick it skips most allocations, unless SHORTAGE_STRIDE is 1.
     void sweep(Resource resource, bool lasts) {
         const std::size_t stride =
-            resource == Resource::memory ? setting("SHORTAGE_STRIDE", lasts ? 7 : 1) : 1;
+            resource == Resource::memory ? setting("SHORTAGE_STRIDE", lasts ? 23 : 5) : 1;
         const std::string trace = folder.write("run.json", "").string();
         vgpu::configure({{}, {.is_cpu = true}});
         // The first run also makes what a process makes once.

@@ -97,7 +97,7 @@ TEST_F(Failures, ARetiredDeviceRejoinsWithAFreshContextOnceItPassesATrial) {
 }
 
 TEST_F(Failures, WithNoDeviceLeftEveryJobFailsAndSaysWhyAndALaterOneMayWork) {
-    Scheduler& own = start_built({{.name = "Only", .items_per_second = 1e4}});
+    Scheduler& own = start_built({{.items_per_second = 1e4}});
     vgpu::inject({.stage = Stage::download, .times = vgpu::always, .error = -36});
     std::vector<Numbers> arrays(20, Numbers(1024));
     std::vector<Job> jobs;
@@ -106,7 +106,7 @@ TEST_F(Failures, WithNoDeviceLeftEveryJobFailsAndSaysWhyAndALaterOneMayWork) {
         jobs.push_back(own.submit(1024, fill(0, out(y))));
     }
     for (const Job& job : jobs) {
-        EXPECT_TRUE(fails(job, errc::device_failed, {"device 0 (Only)"}));
+        EXPECT_TRUE(fails(job, errc::device_failed, {"device 0 (" + own.devices()[0].name + ")"}));
     }
     EXPECT_TRUE(fails(jobs[0], errc::device_failed,
                       {"download", "clEnqueueReadBuffer", "CL_INVALID_COMMAND_QUEUE"}));

@@ -64,11 +64,12 @@ struct OnVirtualGpus : testing::Test, Basics {
         return *scheduler;
     }
 
-    /// With MIXED_VENDORS set, a test's nameless GPUs are AMD's and NVIDIA's in turn.
+    /// With MIXED_VENDORS set, the first half of a test's plain GPUs are AMD's and the rest
+    /// NVIDIA's. Devices are listed by platform, so they keep their indices.
     static std::vector<Gpu> with_vendors(std::vector<Gpu> gpus) {
         for (std::size_t i = 0; i < gpus.size() && setting("MIXED_VENDORS", 0) != 0; ++i) {
             if (!gpus[i].is_cpu && gpus[i].platform == Gpu().platform) {
-                gpus[i] = i % 2 == 0 ? vgpu::amd(gpus[i]) : vgpu::nvidia(gpus[i]);
+                gpus[i] = 2 * i < gpus.size() ? vgpu::amd(gpus[i]) : vgpu::nvidia(gpus[i]);
             }
         }
         return gpus;
