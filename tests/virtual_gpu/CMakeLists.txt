@@ -2,7 +2,7 @@
 add_library(clsched_virtual_gpu SHARED
   command_calls.cpp execution.cpp layer.cpp machine.cpp platform_calls.cpp program_calls.cpp)
 target_include_directories(clsched_virtual_gpu PUBLIC . PRIVATE ${OpenCL_INCLUDE_DIRS})
-target_link_libraries(clsched_virtual_gpu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(clsched_virtual_gpu PRIVATE Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(clsched_virtual_gpu PROPERTIES UNITY_BUILD ON)
 
 # The CUDA toolkit puts a loader without layers ahead of the system's.

@@ -2,6 +2,8 @@
 
 #include "machine.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 namespace vgpu {
 namespace {
 
@@ -78,12 +80,19 @@ cl_int CL_API_CALL build(cl_program handle, cl_uint /*count*/, const cl_device_i
         const Built built = on_pocl(lock, [&](const cl_icd_dispatch& pocl) {
             static auto* const cache = new std::map<std::pair<std::string, std::string>, Built>;
             Built& entry = (*cache)[{source, options}];
-            if (entry.program == nullptr || entry.result != CL_SUCCESS) {
-                const char* text = source.c_str();
-                entry.program = pocl.clCreateProgramWithSource(machine().real_context, 1, &text,
-                                                               nullptr, nullptr);
-                entry.result = pocl.clBuildProgram(entry.program, 0, nullptr, options.c_str(),
-                                                   nullptr, nullptr);
+            // From 4.0 on, PoCL has the features of OpenCL C 2.0 only under the name 3.0.
+            for (const std::string& own :
+                 {options, boost::replace_all_copy(options, "-cl-std=CL2.0", "-cl-std=CL3.0")}) {
+                if (entry.program == nullptr || entry.result != CL_SUCCESS) {
+                    const char* text = source.c_str();
+                    entry.program = pocl.clCreateProgramWithSource(machine().real_context, 1, &text,
+                                                                   nullptr, nullptr);
+                    entry.result = pocl.clBuildProgram(entry.program, 0, nullptr, own.c_str(),
+                                                       nullptr, nullptr);
+                }
+                if (!program->allows_uneven_groups) {
+                    break;
+                }
             }
             return entry;
         });
