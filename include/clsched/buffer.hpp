@@ -17,6 +17,8 @@ namespace detail {
 
 /// Runs `code` as a host step with this one argument. If there is code, the caller waits for it.
 CLSCHED_API Job visit(const ArrayArgument& buffer, std::function<void()> code);
+/// Throws `data_lost` if a failed job of the store's scheduler was to write the bytes.
+CLSCHED_API void check_source(const Store* store, std::span<const std::byte> bytes);
 
 } // namespace detail
 
@@ -74,6 +76,7 @@ public:
     void write(const X& x) const {
         const auto elements = detail::span_of(x);
         check_size(elements.size(), "write", "to");
+        detail::check_source(store_.get(), std::as_bytes(elements));
         detail::visit(detail::describe(detail::Mode::out, *this), [&] {
             std::copy_n(elements.data(), size_, data_);
         }).wait();

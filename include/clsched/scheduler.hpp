@@ -83,6 +83,7 @@ public:
     [[nodiscard]] auto buffer(const X& x) {
         const auto elements = detail::span_of(x);
         auto result = buffer<std::ranges::range_value_t<X>>(elements.size());
+        detail::check_source(result.store_.get(), std::as_bytes(elements));
         std::copy_n(elements.data(), elements.size(), result.data_);
         return result;
     }

@@ -58,8 +58,8 @@ def to_layout(
 
 
 def owner_of(x: Array) -> object:
-    """The object whose end frees the memory of `x`, as far as that can be told."""
-    while isinstance(x.base, np.ndarray):
-        x = x.base
-    exporter = x.base.obj if isinstance(x.base, memoryview) else x.base
-    return exporter if isinstance(exporter, array.array | bytearray | mmap.mmap) else x
+    """The object whose end frees the memory of `x`, or None if that cannot be told."""
+    own: object = x
+    while isinstance(own, memoryview) or (isinstance(own, np.ndarray) and not own.flags.owndata):
+        own = own.obj if isinstance(own, memoryview) else own.base
+    return own if isinstance(own, np.ndarray | array.array | bytearray | mmap.mmap) else None

@@ -36,6 +36,8 @@ class Lifetime:
         for array in task._outputs():
             place = (array.ctypes.data, array.nbytes)
             owner = owner_of(array)
+            if owner is None:
+                continue
 
             def forget(_owner: object, place: tuple[int, int] = place) -> None:
                 self._spoilt.pop(place, None)

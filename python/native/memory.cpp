@@ -17,10 +17,12 @@ JobHandle copy_job(const ByteBuffer& buffer, nb::handle array, bool to_buffer) {
         std::ranges::copy(to_buffer ? other : own, (to_buffer ? own : other).begin());
     };
     const Unlocked unlocked;
-    return {
-        detail::visit(detail::describe(to_buffer ? detail::Mode::out : detail::Mode::in, buffer),
-                      std::move(copy)),
-        nullptr};
+    const detail::ArrayArgument use =
+        detail::describe(to_buffer ? detail::Mode::out : detail::Mode::in, buffer);
+    if (to_buffer) {
+        detail::check_source(use.store, other);
+    }
+    return {detail::visit(use, std::move(copy)), nullptr};
 }
 
 } // namespace

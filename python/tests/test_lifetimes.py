@@ -1,9 +1,10 @@
 import contextlib
 import itertools
 import threading
-import types
 import warnings
 import weakref
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pytest
@@ -34,16 +35,14 @@ def test_the_arrays_of_a_job_that_nobody_waits_for_are_released(scheduler: Sched
 
 
 def test_an_unseen_failure_spoils_its_arrays_but_not_their_successors(scheduler: Scheduler) -> None:
-    kept, foreign, memory = counting(8), bytearray(32), counting(8)
-    # To the library, a new array at the address of one that has been freed.
-    address = types.SimpleNamespace(__array_interface__=memory.__array_interface__)
-    freed = np.asarray(address)
-    alive = weakref.ref(freed)
+    kept, foreign, freed = counting(8), bytearray(32), counting(8)
+    address, alive = freed.ctypes.data, weakref.ref(freed)
     scheduler.submit(8, affine(out(kept[:]), out(foreign), out(freed)))
     del freed
     eventually(lambda: alive() is None)
-    scheduler.submit(8, advance(1, inout(memory))).wait()
-    assert np.array_equal(memory, counting(8) * 3 + 1)
+    successors = {x.ctypes.data: x for x in (counting(8) for _ in range(1000))}
+    scheduler.submit(8, advance(1, inout(successors[address]))).wait()
+    assert np.array_equal(successors[address], counting(8) * 3 + 1)
 
     readers = [scheduler.submit(HostStep(print)(in_(x))) for x in (kept, foreign)]
     for reader in readers:
@@ -51,6 +50,24 @@ def test_an_unseen_failure_spoils_its_arrays_but_not_their_successors(scheduler:
             reader.wait()
     with fails(errc.invalid_argument):
         scheduler.wait_all()
+
+
+@pytest.mark.parametrize("wrap", [memoryview, np.lib.stride_tricks.as_strided, np.from_dlpack])
+def test_a_loss_outlives_the_wrapper_that_the_job_was_given(
+    scheduler: Scheduler, wrap: Callable[[Any], Any]
+) -> None:
+    x, witness = counting(8), counting(8)
+    alive = weakref.ref(witness)
+    scheduler.submit(8, affine(out(wrap(x)), out(witness)))
+    del witness
+    eventually(lambda: alive() is None)
+    with fails(errc.data_lost):
+        scheduler.buffer(x)
+    with fails(errc.data_lost):
+        scheduler.buffer(8, np.uint32).write(x)
+    with fails(errc.invalid_argument):
+        scheduler.wait_all()
+    assert np.array_equal(scheduler.buffer(x).read(), counting(8))
 
 
 def test_a_dropped_scheduler_warns_of_an_unseen_failure() -> None:

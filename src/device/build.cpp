@@ -7,6 +7,9 @@
 #include "work/build_options.hpp"
 #include "work/variables.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -137,11 +140,11 @@ private:
             kernels_, ways,
             std::span(found_.sites).first(best == Rebasing::in_place ? found_.sites.size() : 0),
             rewrite);
-        std::vector<std::pair<std::string_view, Probes::Question>> variables;
-        for (const work::Variable& variable : source_.may_have_state
-                                                  ? work::writable_variables(outline_)
-                                                  : std::vector<work::Variable>()) {
-            variables.emplace_back(variable.name, probes.ask("0", 1, {&variable.place, 1}));
+        std::vector<Probes::Question> variables;
+        variables.reserve(source_.variables.size());
+        for (const work::Variable& variable : source_.variables) {
+            variables.push_back(variable.place ? probes.ask("0", 1, {&*variable.place, 1})
+                                               : probes.ask("0", 1));
         }
         std::vector<Probes::Question> child_launches;
         for (const work::Place place : calls_of("enqueue_kernel")) {
@@ -155,8 +158,8 @@ private:
         BuiltProgram built{compile(context_, source_, files, options), {}, nullptr};
         std::map<std::string, Owned<cl_kernel>> entries;
         for (Owned<cl_kernel>& kernel : kernels_of(built.program.get())) {
-            std::string name = query<std::string>(CLSCHED_CALL(clGetKernelInfo), kernel.get(),
-                                                  CL_KERNEL_FUNCTION_NAME);
+            auto name = query<std::string>(CLSCHED_CALL(clGetKernelInfo), kernel.get(),
+                                           CL_KERNEL_FUNCTION_NAME);
             entries.emplace(std::move(name), std::move(kernel));
         }
         probes.collect(context_, entries);
@@ -170,14 +173,52 @@ private:
         }
         std::vector<KernelFacts> kernels = kernels_;
         types.resolve(probes, kernels);
-        const auto variable =
-            std::ranges::find_if(variables, [&](const auto& own) { return is_kept(own.second); });
+        std::vector<work::Variable> kept;
+        for (std::size_t i = 0; i < variables.size(); ++i) {
+            if (is_kept(variables[i])) {
+                kept.push_back(source_.variables[i]);
+            }
+        }
+        const std::string variable = first_that_lasts(kept);
         for (std::size_t i = 0; i < kernels.size(); ++i) {
-            kernels[i].signature.variable = variable == variables.end() ? "" : variable->first;
+            kernels[i].signature.variable = variable;
             built.kernels.emplace(kernels[i].signature.name,
                                   take_kernel(kernels[i], ways[i], entries));
         }
         return built;
+    }
+
+    /// Empty if they are all local. The compiler tells, since a name at program scope cannot be
+    /// declared there again.
+    [[nodiscard]] std::string first_that_lasts(std::span<const work::Variable> variables) const {
+        const auto certain = std::ranges::find(variables, false, &work::Variable::may_be_local);
+        if (certain != variables.end()) {
+            return certain->name;
+        }
+        std::set<std::string_view> distinct;
+        for (const work::Variable& variable : variables) {
+            distinct.insert(variable.name);
+        }
+        const std::vector<std::string_view> all(distinct.begin(), distinct.end());
+        const auto are_local = [&](std::span<const std::string_view> names) {
+            std::vector<std::string> files = source_.files;
+            files.front() += fmt::format("\n\nenum {{ {} }};\n", fmt::join(names, ", "));
+            try {
+                compile(context_, source_, files, "-w " + source_.options);
+                return true;
+            } catch (const BuildError&) {
+                return false;
+            }
+        };
+        std::span names(all);
+        if (names.empty() || are_local(names)) {
+            return "";
+        }
+        while (names.size() > 1) {
+            const std::size_t half = names.size() / 2;
+            names = are_local(names.first(half)) ? names.subspan(half) : names.first(half);
+        }
+        return std::string(names.front());
     }
 
     BuiltKernel take_kernel(const KernelFacts& facts, Rebasing way,

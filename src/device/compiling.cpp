@@ -38,8 +38,8 @@ public:
         try {
             std::error_code ignored;
             fs::remove_all(path_, ignored);
-        } catch (
-            const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): it stays, and harms nothing.
+        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+            // The folder stays, and harms nothing.
         }
     }
 

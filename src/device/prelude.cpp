@@ -200,7 +200,10 @@ void yield_to_own_functions(Rewrite& rewrite, std::size_t file) {
             "{";
         const work::Tokens before = code.first(i).last(std::min<std::size_t>(i, 8));
         const bool overloads = std::ranges::count(before, "overloadable", &work::Token::text) > 0;
-        // Any other prototype only repeats the built-in function's.
+        // Any other prototype only repeats the built-in function's, and ours is not overloadable.
+        if (overloads && !has_body) {
+            rewrite.edits_of(file).insert(lexed.position_of(code[i].text), "clsched_spare_");
+        }
         if (!overloads &&
             (has_body || std::ranges::count(before, "static", &work::Token::text) > 0 ||
              std::ranges::count(before, "inline", &work::Token::text) > 0)) {

@@ -58,11 +58,12 @@ Entries split_filter(std::string_view filter, std::span<const Facts> devices) {
     Entries entries;
     while (!filter.empty()) {
         std::size_t end = std::min(filter.find(','), filter.size());
-        for (std::size_t next = end; end < filter.size(); end = next) {
-            next = std::min(filter.find(',', end + 1), filter.size());
+        while (end < filter.size()) {
+            const std::size_t next = std::min(filter.find(',', end + 1), filter.size());
             if (!comma_is_in_a_name(filter.substr(0, end), filter.substr(0, next), devices)) {
                 break;
             }
+            end = next;
         }
         entries.push_back(trim(filter.substr(0, end)));
         filter.remove_prefix(std::min(end + 1, filter.size()));

@@ -11,7 +11,7 @@ namespace clsched::device {
 
 /// The positions of the devices that `filter` chooses. Of a card's appearances on several
 /// platforms only the first that matches is chosen, so naming a platform picks that one.
-std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view filter);
+std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view text);
 
 /// Whether `filter` lets host threads run kernels' twins.
 bool selects_host(std::span<const Facts> devices, std::string_view filter);

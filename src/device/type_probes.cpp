@@ -60,10 +60,26 @@ std::optional<work::DeviceType> type_of_kind(std::uint64_t kind) {
     return work::builtin_type(std::string(scalars.at(scalar - 1)) + widths.at(kind / 16));
 }
 
-/// What a host's struct has in such a place does not matter.
-bool is_padding(const work::Structs::Member& member) {
+/// The names that follow a `.` or a `->` anywhere in the program.
+std::set<std::string_view> used_members(const work::Outline& outline) {
+    std::set<std::string_view> names;
+    for (const work::Tokens tokens : outline.sequences()) {
+        for (std::size_t i = 1; i < tokens.size(); ++i) {
+            if (tokens[i - 1] == "." || tokens[i - 1] == "->") {
+                names.insert(tokens[i].text);
+            }
+        }
+    }
+    return names;
+}
+
+/// It is named as padding and never used, so what a host's struct has there does not matter.
+bool is_padding(const work::Structs::Member& member, const std::set<std::string_view>& used) {
     std::string_view name = member.whole;
     name.remove_prefix(name.rfind('.') + 1);
+    if (used.contains(name)) {
+        return false;
+    }
     name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
     return std::ranges::any_of(
         std::array{"pad", "unused", "reserved", "dummy"},
@@ -96,6 +112,7 @@ TypeProbes::TypeProbes(std::span<const KernelFacts> kernels, Depth depth, Rewrit
                        Probes& probes) {
     rewrite.tail += undefine_types(kernels, rewrite.outline());
     const work::Structs structs(rewrite.outline());
+    const std::set<std::string_view> used = used_members(rewrite.outline());
     std::size_t room = depth == Depth::members ? most_members : 0;
     for (const KernelFacts& kernel : kernels) {
         for (const work::Parameter& parameter : kernel.signature.parameters) {
@@ -107,7 +124,7 @@ TypeProbes::TypeProbes(std::span<const KernelFacts> kernels, Depth depth, Rewrit
             }
             rewrite.tail += types_.empty() ? kind_macros : "";
             std::vector<work::Structs::Member> members = structs.members_of(name);
-            std::erase_if(members, is_padding);
+            std::erase_if(members, [&](const auto& member) { return is_padding(member, used); });
             members.resize(std::min(members.size(), room));
             room -= members.size();
             types_.emplace(name, ask_about(name, members, probes));

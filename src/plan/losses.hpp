@@ -37,8 +37,16 @@ struct JobFailure {
 
 using FailurePtr = std::shared_ptr<JobFailure>;
 
-inline const FailurePtr& root_of(const FailurePtr& failure) {
+inline FailurePtr root_of(const FailurePtr& failure) {
     return failure->cause ? failure->cause : failure;
+}
+
+/// For the error of whatever reads the memory.
+inline std::string describe_loss(const JobFailure& root) {
+    return "memory that an earlier job was to write. Overwrite all of it, with a job's out or a "
+           "Buffer's write, or catch that job's error to use what is left of it. That job did "
+           "not finish: " +
+           root.message;
 }
 
 /// Which addresses hold what a failed job left there. Its size follows the number of distinct

@@ -54,6 +54,8 @@ public:
     void cancel_all();
     /// These bytes have been freed, and whatever comes to their address is new.
     void forget_losses(std::uint64_t begin, std::uint64_t end);
+    /// Null unless a failed job has left some of these bytes.
+    plan::FailurePtr find_loss(std::uint64_t begin, std::uint64_t end);
     void wait_all();
     Totals totals();
     /// Throws `std::bad_alloc`.
@@ -276,7 +278,7 @@ private:
     // Health.
     void open(plan::DeviceId device, bool trial);
     bool reopen(plan::DeviceId device, bool trial);
-    void schedule_trial(Seat& seat, plan::Seconds now);
+    static void schedule_trial(Seat& seat, plan::Seconds now);
     void on_opened(plan::DeviceId device);
     void retire(plan::DeviceId device, const device::Failure& failure);
     void doom_jobs_with_state(plan::DeviceId device);

@@ -191,6 +191,11 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
     entries_.erase(id);
 }
 
+plan::FailurePtr Engine::find_loss(std::uint64_t begin, std::uint64_t end) {
+    const std::scoped_lock lock(mutex_);
+    return dependencies_.losses().find(begin, end);
+}
+
 void Engine::forget_losses(std::uint64_t begin, std::uint64_t end) {
     const std::scoped_lock lock(mutex_);
     dependencies_.losses().overwrite(begin, end);

@@ -252,12 +252,8 @@ void Engine::on_release(const plan::Release& release) {
     Entry& entry = found->second;
     if (release.lost_by) {
         entry.cause = entry.doomed ? entry.cause : release.lost_by;
-        doom(entry, error_for(entry, errc::data_lost, [&] {
-                 return "it reads memory that an earlier job was to write. Overwrite that memory, "
-                        "or "
-                        "catch that job's error to use it as it is. That job did not finish: " +
-                        release.lost_by->message;
-             }));
+        doom(entry, error_for(entry, errc::data_lost,
+                              [&] { return "it reads " + plan::describe_loss(*release.lost_by); }));
     } else {
         (release.ahead ? entry.ahead : entry.unblocked) = true;
         advance(entry);

@@ -9,9 +9,12 @@ namespace clsched::runtime {
 void ProgramStates::claim(const detail::Step& step, const work::Target& target,
                           const plan::DeviceSet& devices, std::uint64_t life) {
     const auto refuse = [&](errc code, const char* why) {
-        throw Error(code, fmt::format("{}: its program writes to the program-scope variable '{}', "
-                                      "{}, or keep that data in a Buffer",
-                                      target.signature->title(), target.signature->variable, why));
+        throw Error(
+            code,
+            fmt::format(
+                "{}: its program writes to the program-scope variable '{}', "
+                "{}, or keep that data in a Buffer. If nothing writes to it, declare it const",
+                target.signature->title(), target.signature->variable, why));
     };
     constexpr const char* on_one_device = "of which each device has its own; run all of the "
                                           "program's jobs on one device, with a filter";

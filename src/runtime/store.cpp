@@ -46,6 +46,20 @@ Store::~Store() {
     }
 }
 
+void check_source(const Store* store, std::span<const std::byte> bytes) {
+    support::api_call([&] {
+        const std::shared_ptr<runtime::Engine> engine =
+            store == nullptr || store->alone ? nullptr : store->home->live_engine();
+        const auto begin = reinterpret_cast<std::uintptr_t>(bytes.data());
+        if (const plan::FailurePtr loss = engine && !bytes.empty()
+                                              ? engine->find_loss(begin, begin + bytes.size())
+                                              : nullptr) {
+            loss->noticed = true;
+            throw Error(errc::data_lost, "a Buffer cannot copy " + plan::describe_loss(*loss));
+        }
+    });
+}
+
 Job visit(const ArrayArgument& buffer, std::function<void()> code) {
     return support::api_call([&] {
         if (buffer.store == nullptr) {

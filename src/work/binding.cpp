@@ -2,6 +2,7 @@
 
 #include "work/access.hpp"
 #include "work/conversion.hpp"
+#include "work/element_layout.hpp"
 #include "work/geometry.hpp"
 #include "work/source.hpp"
 
@@ -131,7 +132,12 @@ private:
     Binding bind(const detail::Argument& argument, const Parameter& parameter) {
         if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
             check_array(*array, parameter, items_of(range_of(steps_[where_.step], range_)));
-            return {Binding::Kind::array, place(*array, parameter), 0, array->element.size};
+            const std::size_t index = place(*array, parameter);
+            if (const DeviceType& type = parameter.type;
+                type.size > array->element.size && !is_gapless(joined(type.fields), type.size)) {
+                work_.arrays[index].padded_size = static_cast<std::uint32_t>(type.size);
+            }
+            return {Binding::Kind::array, index, 0, array->element.size};
         }
         if (const auto* local = std::get_if<detail::LocalArgument>(&argument)) {
             check_local(*local, parameter);
@@ -375,7 +381,7 @@ plan::MemoryUses memory_uses(const Range& range, const Task& task) {
     });
     // A program's own variables order its jobs as an array would.
     for (const detail::Step& step : steps) {
-        if (step.kernel->source->may_have_state) {
+        if (!step.kernel->source->variables.empty()) {
             const auto address = reinterpret_cast<std::uintptr_t>(step.kernel->source.get());
             uses.push_back({address, address + 1, false, true, false});
         }

@@ -240,9 +240,11 @@ private:
         for (std::size_t i = 0; i < ones.size(); ++i) {
             const Array& array = work_.arrays[i];
             const Interval covered = array.slice(work_.indices);
+            const std::uint64_t step =
+                std::max<std::uint64_t>(array.element.size, array.padded_size);
             for (std::uint64_t at = covered.begin;
-                 array.download && !array.upload && at < covered.end; at += array.element.size) {
-                const Interval element{at, at + array.element.size};
+                 array.download && !array.upload && at < covered.end; at += step) {
+                const Interval element{at, std::min(at + step, covered.end)};
                 if (!first_difference(from_zeros[i], initial_[i], element) &&
                     !first_difference(from_ones[i], ones[i], element)) {
                     blame(i, fmt::format("element {} is left unwritten, so its value would be "
@@ -253,13 +255,25 @@ private:
         }
         // A struct's padding is never written, so only numbers can be compared.
         const std::optional<std::size_t> changed = differing(from_zeros, from_ones, work_.indices);
-        if (changed && work_.arrays[*changed].element.category != Category::record) {
+        if (changed && work_.arrays[*changed].element.category != Category::record &&
+            work_.arrays[*changed].padded_size == 0) {
             blame(*changed, "its result depends on an out or scratch array that is read before it "
                             "is written; pass inout(x), or write it first");
         }
         if (split_differs_) {
             blame(*split_differs_, "its result differs between a split run and a whole one, so "
                                    "work-groups depend on each other; use submit");
+        }
+    }
+
+    /// A wrong one may change a large sum by less than its rounding could.
+    void check_identity(std::size_t i) const {
+        const Array& array = work_.arrays[i];
+        Bytes twice = initial_[i];
+        array.reducer->combine(twice.data(), initial_[i].data(), array.bytes / array.element.size);
+        if (changed_by_splitting(array, 0, {initial_[i], initial_[i], twice, {}})) {
+            blame(i, "its identity changes when it is combined with itself; give the operation's "
+                     "identity, such as 0 for a sum and 1 for a product");
         }
     }
 
@@ -275,6 +289,7 @@ private:
         const Contents again = run(work_.indices, start);
         for (const auto& [i, parts] : parts_) {
             const Array& array = work_.arrays[i];
+            check_identity(i);
             for (const Bytes& part : parts) {
                 array.reducer->combine(start[i].data(), part.data(),
                                        array.bytes / array.element.size);

@@ -55,6 +55,35 @@ bool same_numbers(const Element& host, const DeviceType& device, std::uint64_t r
            (row == device.lanes ? is_unsigned && pixel : is_unsigned || pixel || !host.is_exact);
 }
 
+std::size_t overlap(const Field& field, const Fields& others) {
+    std::size_t bytes = 0;
+    for (const Field& other : others) {
+        const std::size_t begin = std::max(field.offset, other.offset);
+        bytes += std::max(begin, std::min(end_of(field), end_of(other))) - begin;
+    }
+    return bytes;
+}
+
+/// A kernel must not take a host struct's padding for a number. A C++ struct may lack a whole
+/// member, as {x, y, z} lacks a `w`, unless it has one that the kernel's struct has no place for.
+void check_padding(const Element& host, const Fields& given, const Fields& wanted) {
+    const auto is_astray = [&](const Field& own) {
+        return !is_bytes(own) && overlap(own, wanted) < own.size * own.count;
+    };
+    const bool may_lack =
+        !host.is_exact && !(host.is_complete && std::ranges::any_of(given, is_astray));
+    for (const Field& own : wanted) {
+        const std::size_t covered = overlap(own, given);
+        if (!is_bytes(own) && covered < own.size * own.count &&
+            (!may_lack || (host.is_complete && covered % own.size != 0))) {
+            throw Mismatch(fmt::format("it has {} from byte {} of each element on, where the "
+                                       "record it was given has padding; make their members and "
+                                       "padding match",
+                                       describe(own), own.offset));
+        }
+    }
+}
+
 /// Bytes match anything, since that is how padding and packed data are written.
 void compare_fields(const Element& host, const DeviceType& device) {
     Fields given = fields_of(host);
@@ -72,11 +101,9 @@ void compare_fields(const Element& host, const DeviceType& device) {
     std::optional<std::pair<Field, Field>> clash;
     bool any_match = false;
     for (const Field& own : wanted) {
-        std::size_t covered = 0;
         for (const Field& other : given) {
             const std::size_t begin = std::max(own.offset, other.offset);
             const std::size_t end = std::min(end_of(own), end_of(other));
-            covered += end > begin ? end - begin : 0;
             if (begin < end && !is_bytes(own) && !is_bytes(other)) {
                 const bool same = same_numbers(other, own);
                 any_match |= same;
@@ -84,13 +111,9 @@ void compare_fields(const Element& host, const DeviceType& device) {
                     same || clash ? clash : std::pair(Field{begin, own.category, own.size}, other);
             }
         }
-        if (host.is_exact && !device_is_uniform && !is_bytes(own) && !clash &&
-            covered < own.size * own.count) {
-            throw Mismatch(fmt::format("it has {} from byte {} of each element on, where the "
-                                       "record it was given has padding; "
-                                       "make their members and padding match",
-                                       describe(own), own.offset));
-        }
+    }
+    if (!device_is_uniform && !clash) {
+        check_padding(host, given, wanted);
     }
     // A C++ struct may be seen as the type of any of its members, as {x, y, z, id} is as a float4.
     const bool is_a_view =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "work/survey.hpp"
+#include "work/variables.hpp"
 
 #include <clsched/detail/code.hpp>
 
@@ -31,8 +32,8 @@ struct Source {
     /// An equal source is the same program: the driver reads no other file, and the kernels keep
     /// nothing between launches.
     bool interchangeable = false;
-    /// Some branch of it declares a variable that outlives a launch, and writes to it.
-    bool may_have_state = false;
+    /// Those that may outlive a launch and be written, in any branch of it.
+    std::vector<work::Variable> variables;
     work::Survey survey;
 
     Form form = Form::kernels;

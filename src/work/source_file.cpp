@@ -61,9 +61,17 @@ public:
             search_.push_back(*folder);
         }
         files_.push_back({std::move(main), {}, std::move(folder), {}});
-        // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
-        for (std::size_t i = 0; i < files_.size(); ++i) {
-            scan(files_[i]);
+        std::size_t scanned = 0;
+        for (std::size_t searched = 0; searched < files_.size(); ++searched) {
+            for (; scanned < files_.size(); ++scanned) {
+                scan(files_[scanned]);
+            }
+            if (!all_known_) {
+                read_named_files(Lexed(files_[searched].text), files_[searched]);
+            }
+            if (!all_known_ && searched == 0) {
+                read_named_files(Lexed(options.definitions), files_.front());
+            }
         }
     }
 
@@ -72,6 +80,7 @@ public:
 
     [[nodiscard]] std::vector<std::string> texts() const {
         std::vector<std::string> texts;
+        texts.reserve(files_.size());
         for (const File& file : files_) {
             texts.push_back(with_includes(
                 file, [](std::size_t index) { return '"' + header_name(index) + '"'; }));
@@ -134,6 +143,36 @@ private:
                            file, quoted)) {
                 file.includes.push_back({open, close + 1 - open, index_of(*path)});
             }
+        }
+    }
+
+    /// Reads whatever file a directive could mean. Only the driver will include it, but the
+    /// variables in it must be known.
+    void read_named_files(const Lexed& lexed, const File& from) {
+        const auto read = [&](std::string name) {
+            std::erase_if(name, [](char c) { return c == '"' || c == '<' || c == '>'; });
+            const fs::path path = find(to_path(name), from, true).value_or(to_path(name));
+            std::error_code ignored;
+            if (name.find('.') != std::string::npos && fs::is_regular_file(path, ignored)) {
+                index_of(path);
+            }
+        };
+        for (const Directive& directive : lexed.directives) {
+            const bool includes = directive.name().starts_with("include");
+            if (!includes && !directive.defines_a_macro()) {
+                continue;
+            }
+            // A name without quotes is several tokens, which a macro may turn into a string.
+            std::string name;
+            for (const Token& token :
+                 includes ? Tokens(directive.tokens).subspan(1) : directive.body()) {
+                if (token == "(" || token == ")" || token == ",") {
+                    read(std::exchange(name, {}));
+                } else {
+                    name += token.text;
+                }
+            }
+            read(name);
         }
     }
 
@@ -211,11 +250,14 @@ Source assemble(std::string text, const std::optional<fs::path>& folder, std::st
     source.name = std::move(name);
     {
         const Outline outline(source.files, parsed.definitions);
-        source.may_have_state = !writable_variables(outline).empty();
+        source.variables = writable_variables(outline);
         source.survey = headers.are_all_known() ? survey(outline) : Survey{};
     }
-    source.interchangeable = headers.are_all_known() && !source.may_have_state;
+    source.interchangeable = headers.are_all_known() && source.variables.empty();
     if (!headers.are_all_known()) {
+        for (Variable& variable : source.variables) {
+            variable.place.reset();
+        }
         // NVIDIA's cache would not notice that a header has changed.
         source.files = {fmt::format("// {}\n", source.hash) + headers.main_with_paths()};
         source.folder = folder ? display(fs::absolute(*folder / "")) : "";

@@ -35,7 +35,7 @@ public:
         std::vector<Variable> written;
         for (const auto& [name, candidate] : candidates_) {
             if (candidate.written) {
-                written.push_back({name, candidate.place});
+                written.push_back({std::string(name), candidate.place, candidate.may_be_local});
             }
         }
         std::ranges::sort(written, {}, &Variable::place);
@@ -48,6 +48,7 @@ private:
         /// How many subscripts name one of its elements.
         std::size_t rank = 0;
         bool written = false;
+        bool may_be_local = false;
     };
 
     /// In a macro's body only the keyword tells what scope a declaration is for.
@@ -94,11 +95,14 @@ private:
         if (at == tokens.size() || (in_macro && pointer)) {
             return;
         }
+        const bool is_global =
+            !pointer && (tokens[first] == "global" || tokens[first] == "__global");
+        const bool may_be_local = !in_macro && !is_global && tokens[first] != "static";
         for (const auto& [name, rank] : names) {
             declarations_.insert(name);
             // In a macro the name may be a parameter, whose uses cannot be followed.
-            candidates_.emplace(name->text,
-                                Candidate{outline_.place_of(file_, tokens[first]), rank, in_macro});
+            candidates_.emplace(name->text, Candidate{outline_.place_of(file_, tokens[first]), rank,
+                                                      in_macro, may_be_local});
         }
     }
 

@@ -67,6 +67,8 @@ struct Array {
     std::byte* host = nullptr;
     std::uint64_t bytes = 0;
     detail::Element element;
+    /// The size of the kernel's own elements if they have padding, which it need not write.
+    std::uint32_t padded_size = 0;
     Slicing slicing;
     bool upload = false;
     bool download = false;

@@ -21,6 +21,7 @@ constexpr const char* advised_kernels = R"(
     kernel void reverse(global uint* y) { y[get_global_size(0) - 1 - I] = I; }
     kernel void odd(global uint* y) { if (I % 2) y[I] = 0; }
     kernel void bump(global uint* y) { y[I] += 1; }
+    kernel void corner(global float3* p) { p[I].x = 1; p[I].y = 2; p[I].z = 3; }
     kernel void mirror(global uint* y) {
         if (I < get_global_size(0) / 2) y[I] = y[get_global_size(0) - 1 - I];
     }
@@ -184,6 +185,19 @@ TEST_F(Remedies, AreNotGivenForASumThatOnlyRoundsDifferently) {
     std::ranges::fill(terms, 0.25F);
     EXPECT_TRUE(advises(kernel("add_reals")(in(terms), reduction(sum, std::multiplies{}, 1)),
                         "differs between a split run and a whole one"));
+}
+
+TEST_F(Remedies, ForAnIdentityWhoseErrorRoundingWouldHide) {
+    const std::vector<float> terms(count, 1e6F);
+    float sum = 0;
+    EXPECT_TRUE(
+        advises(kernel("add_reals")(in(terms), reduction(sum, std::plus{}, 1)), "0 for a sum"));
+}
+
+TEST_F(Remedies, AreNotGivenForPaddingThatIsLeftUnwritten) {
+    std::vector<float> points(4 * count);
+    split(kernel("corner")(out(points)));
+    EXPECT_EQ(points[(4 * count) - 2], 3);
 }
 
 TEST_F(Remedies, ForAViewOfTheWrongSize) {

@@ -49,6 +49,12 @@ struct Point {
     float x, y, z;
 };
 
+template <class T>
+struct Weighted {
+    T id;
+    float weight;
+};
+
 /// Its members are hidden, so only its size can be checked.
 class Opaque {
 public:
@@ -219,6 +225,36 @@ TEST_F(Types, AStructValueMustHaveItsParametersMembers) {
     EXPECT_FALSE(kept<Cell>("Cell", Point{}));
     EXPECT_FALSE(kept<Cell>("Cell", 7));
     EXPECT_FALSE(kept<Cell>("long", Cell{7, 0.5F}));
+}
+
+TEST_F(Types, AHostsPaddingIsNeverTakenForANumber) {
+    enum class Small : std::uint8_t { one = 1 };
+    enum class Wide : std::int32_t { one = 1 }; // NOLINT(performance-enum-size): the kernel's size.
+    EXPECT_FALSE(kept<Cell>("Cell", Weighted<bool>{true, 2}));
+    EXPECT_FALSE(kept<Cell>("Cell", Weighted<Small>{Small::one, 2}));
+    EXPECT_FALSE(last("Cell", std::vector<Weighted<char>>(2)));
+    EXPECT_EQ(kept<int>("Cell", Weighted<Wide>{Wide::one, 2}), std::array{1});
+
+    typed = Program{R"(
+        typedef struct { float3 place; float mass; } Body;
+        typedef struct { int stride; int pad; } Window;
+        typedef struct { int id; int unused; } Spaced;
+        kernel void keep_Body(Body value, global float* y) { *y = value.mass; }
+        kernel void keep_Window(Window value, global int* y) { *y = value.pad; }
+        kernel void keep_Spaced(Spaced value, global int* y) { *y = value.id; })"};
+    struct alignas(32) Tight {
+        std::array<float, 3> place;
+        float mass;
+    };
+    struct Body {
+        cl_float3 place;
+        float mass;
+    };
+    EXPECT_FALSE(kept<float>("Body", Tight{{1, 2, 3}, 4}));
+    EXPECT_EQ(kept<float>("Body", Body{{{1, 2, 3}}, 4}), std::array{4.0F});
+    EXPECT_FALSE(kept<int>("Window", Cell{2, 3}));
+    EXPECT_EQ(kept<int>("Window", std::array{2, 3}), std::array{3});
+    EXPECT_EQ(kept<int>("Spaced", Cell{2, 3}), std::array{2});
 }
 
 TEST_F(Types, AnArrayOfNumbersIsTakenOnlyAsItsOwnKind) {

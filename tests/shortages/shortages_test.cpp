@@ -38,7 +38,8 @@ public:
             all_done &= attempt([&] { job.wait(); });
         }
         if (all_done && attempt([&] { stepped_.read(copy_); })) {
-            wrong_ |= sum_ != 2 * count + 1 || std::ranges::count(copy_, 4U) != count;
+            wrong_ |=
+                sum_ != (2 * count) + 1 || std::cmp_not_equal(std::ranges::count(copy_, 4U), count);
         }
         attempt([&] { stream(); });
         if (filled_ && attempt([&] { kept_.view(0, 64).read(std::span(copy_).first(64)); })) {
@@ -85,8 +86,8 @@ private:
             const bool follows = error.code() == errc::data_lost && errors > 0;
             unexpected_ = error.code() == errc::out_of_memory || follows ? unexpected_
                                                                          : std::current_exception();
-        } catch (
-            const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): from the headers' templates.
+        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+            // It comes from the headers' templates.
         }
         ++errors;
         return false;
@@ -105,16 +106,16 @@ private:
         wrong_ |= seen != 3;
     }
 
-    static inline const Program program_{R"(
+    static inline const Program program{R"(
         kernel void set(uint value, global uint* x) { x[get_global_id(0)] = value; }
         kernel void add(uint value, global uint* x) { x[get_global_id(0)] += value; }
         kernel void both(global const uint* x, global uint* y, global uint* sum) {
             y[get_global_id(0)] += 2 * x[get_global_id(0)];
             atomic_add(sum, x[get_global_id(0)]);
         })"};
-    const Kernel set_ = program_.kernel("set");
-    const Kernel add_ = program_.kernel("add");
-    const Kernel both_ = program_.kernel("both");
+    const Kernel set_ = program.kernel("set");
+    const Kernel add_ = program.kernel("add");
+    const Kernel both_ = program.kernel("both");
 
     using Step = Job (*)(Workload&, const Range&);
     const std::array<Step, 4> steps_{

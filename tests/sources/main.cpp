@@ -48,10 +48,9 @@ bool agrees(const Request& request, const clsched::device::Facts& device, const 
     if (request.strict) {
         hold_to_its_word(file, plain.builds, findings);
     }
-    const char* verdict = !findings.differences.empty() ? "DIFFERS"
-                          : !findings.refusal.empty()   ? "refused"
-                          : plain.builds                ? "same"
-                                                        : "neither";
+    const char* verdict = plain.builds ? "same" : "neither";
+    verdict = findings.refusal.empty() ? verdict : "refused";
+    verdict = findings.differences.empty() ? verdict : "DIFFERS";
     fmt::print("{:8} {:3} {:3} {}\n", verdict, findings.kernels, findings.unsliced, path);
     if (!findings.refusal.empty()) {
         fmt::print("    {}\n", findings.refusal);

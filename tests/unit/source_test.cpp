@@ -5,6 +5,8 @@
 #include "work/conversion.hpp"
 #include "work/source_file.hpp"
 
+#include <fmt/core.h>
+
 #include <cstring>
 
 namespace test {
@@ -62,8 +64,9 @@ TEST(Source, NoCommentOrNameOfAVariableChangesWhatIsAssumed) {
          {"local_value", "group", "barrier", "work_group_size", "sub_group_sum", "include",
           "point8", "aligned", "is_aligned", "vector_x", "plasma", "noinline"}) {
         const work::Survey found = survey(
-            ("#include <math.h>\n#define JOIN(a, b) a##b\n// local barrier(0) double4\nfloat " +
-             name + " = 1; y[get_global_id(0)] = " + name + ';')
+            fmt::format("#include <math.h>\n#define JOIN(a, b) a##b\n// local barrier(0) double4\n"
+                        "float {0} = 1; y[get_global_id(0)] = {0};",
+                        name)
                 .c_str());
         EXPECT_TRUE(found.ignores_groups && found.lacks_local_memory &&
                     found.lacks_hidden_attributes)
@@ -74,7 +77,7 @@ TEST(Source, NoCommentOrNameOfAVariableChangesWhatIsAssumed) {
 
 TEST(Source, AProgramHasStateOnlyIfItMayWriteToAVariableThatLasts) {
     const auto has_state = [](const std::string& text) {
-        return work::make_source(text, "").may_have_state;
+        return !work::make_source(text, "").variables.empty();
     };
     for (const char* text :
          {"global int n = 0; void f() { n = 1; }", "int a, n; void f() { n++; }",
@@ -103,10 +106,10 @@ TEST(Source, HeadersThatIncludeEachOtherAreReadOnceAndSplicedOnce) {
     std::string includes;
     for (std::size_t i = 0; i < count; ++i) {
         const std::string name = "h" + std::to_string(i);
-        folder.write(name + ".h", i % 2 == 0
-                                      ? "#ifndef " + name + "\n#define " + name + '\n' + includes +
-                                            "int f_" + name + ";\n#endif\n"
-                                      : "#pragma once\n" + includes + "int f_" + name + ";\n");
+        folder.write(name + ".h",
+                     i % 2 == 0 ? fmt::format("#ifndef {0}\n#define {0}\n{1}int f_{0};\n#endif\n",
+                                              name, includes)
+                                : fmt::format("#pragma once\n{1}int f_{0};\n", name, includes));
         includes += "#include \"" + name + ".h\"\n";
     }
     const work::Source source = work::read_source(folder.write("k.cl", includes), "");

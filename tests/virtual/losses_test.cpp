@@ -14,8 +14,8 @@ struct Losses : OnVirtualGpus {
     using Words = Buffer<std::uint32_t>;
 
     /// It fails for its first argument.
-    Job spoil(auto& memory, std::string label = "") {
-        return scheduler->submit(64, fill(0.5, out(memory)), {.label = std::move(label)});
+    Job spoil(auto& memory, const std::string& label = "") {
+        return scheduler->submit(64, fill(0.5, out(memory)), {.label = label});
     }
 
     testing::AssertionResult is_lost(const auto& memory) {
@@ -67,6 +67,17 @@ TEST_F(Losses, OnlyTheJobsOwnErrorEndsThem) {
     own.submit(64, affine(0, in(x), out(y))).wait();
     EXPECT_EQ(y, Numbers(64, 21));
     EXPECT_EQ(buffer.read(), x);
+}
+
+TEST_F(Losses, ABufferDoesNotCopyThem) {
+    Scheduler& own = start({{}});
+    const Job job = spoil(x);
+    EXPECT_TRUE(job.wait_for(1min));
+    const Words buffer = own.buffer(y);
+    EXPECT_TRUE(throws([&] { static_cast<void>(own.buffer(x)); }, errc::data_lost));
+    EXPECT_TRUE(throws([&] { buffer.write(x); }, errc::data_lost));
+    EXPECT_TRUE(fails(job, errc::invalid_argument));
+    EXPECT_EQ(own.buffer(x).read(), x);
 }
 
 TEST_F(Losses, WaitAllEndsThoseOfTheFailureThatItThrows) {

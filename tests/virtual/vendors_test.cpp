@@ -1,5 +1,6 @@
 // Where AMD's and NVIDIA's drivers differ from the standard, and from each other.
 
+#include "support/folder.hpp"
 #include "virtual/fixture.hpp"
 
 namespace test {
@@ -56,6 +57,28 @@ TEST_F(Vendors, AProgramScopeVariableKeepsItsValueOrTheJobIsRefused) {
     count = make("20");
     on(0).wait();
     EXPECT_EQ(y, 21U);
+}
+
+TEST_F(Vendors, AVariablesScopeIsKnownWhereverItsTextLies) {
+    Scheduler& own = start({amd(), nvidia()});
+    Folder folder;
+    folder.write("count.h", "int next;\nint take(void) { return next++; }\n");
+    folder.write("body.h", "int sum = 1;\nsum += 2;\n*y = sum;\n");
+    std::int32_t y = 0;
+    const auto run = [&](const std::string& text, const std::string& options) {
+        const Program built =
+            Program::from_file(folder.write("main.cl", text), "-cl-std=CL2.0 " + options);
+        return own.submit(1, built.kernel("k")(out(y)));
+    };
+    const std::string local =
+        "kernel void k(global int* y) {\n#define BODY \"body.h\"\n#include BODY\n}\n";
+    run(local, "").wait();
+    EXPECT_EQ(y, 3);
+    const std::string stringify = "#define TEXT(x) #x\n#define NAME(x) TEXT(x)\n";
+    EXPECT_TRUE(fails(run("#define H \"count.h\"\n#include H\n" + local, ""),
+                      errc::invalid_argument, {"'next'"}));
+    EXPECT_TRUE(fails(run(stringify + "#include NAME(H)\n" + local, "-DH=count.h"),
+                      errc::invalid_argument, {"'next'"}));
 }
 
 TEST_F(Vendors, OneVendorsBuildOptionCostsTheOtherNeitherItsDeviceNorItsBuffers) {

@@ -33,6 +33,7 @@ enum class Shortage : std::uint8_t { at_creation, at_first_enqueue, in_the_event
 /// Whose rules a device's driver follows, where vendors' differ. `amd` and `nvidia` set it.
 enum class Vendor : std::uint8_t { none, amd, nvidia };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its members are grouped by topic.
 struct Gpu {
     std::string name = "Virtual GPU";
     /// Devices that give the same name share a platform.

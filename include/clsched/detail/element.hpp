@@ -45,6 +45,8 @@ struct Element {
     /// The type was not chosen by a programmer with the kernel in view, as a C++ type is, so it is
     /// never meant to be seen as another. Its fields are all known.
     bool is_exact = false;
+    /// Whatever its fields leave out is padding.
+    bool is_complete = false;
 };
 
 /// By its form, since <complex> is slow to compile.
@@ -60,6 +62,11 @@ inline constexpr bool is_half = false;
 template <>
 inline constexpr bool is_half<_Float16> = true;
 #endif
+
+template <class T>
+inline constexpr bool is_std_array = false;
+template <class T, std::size_t N>
+inline constexpr bool is_std_array<std::array<T, N>> = true;
 
 /// All of `T` as one field. Its count is zero if `T` is not just numbers of one type.
 template <class T>
@@ -81,10 +88,7 @@ constexpr Field field_of() {
         return {0, Category::real, sizeof(T) / 2, 2};
     } else if constexpr (std::is_array_v<T>) {
         return repeated(field_of<std::remove_all_extents_t<T>>());
-    } else if constexpr (requires {
-                             requires std::same_as<
-                                 T, std::array<typename T::value_type, std::tuple_size<T>::value>>;
-                         }) {
+    } else if constexpr (is_std_array<T>) {
         return repeated(field_of<typename T::value_type>());
     } else if constexpr (requires {
                              requires std::is_union_v<T> && std::is_array_v<decltype(T::s)> &&
@@ -103,7 +107,10 @@ inline constexpr std::size_t largest_probed = 4096;
 
 struct Fields {
     std::array<Field, most_fields> all{};
+    /// The byte that each was filled with.
+    std::array<unsigned char, most_fields> marks{};
     std::size_t count = 0;
+    bool is_complete = true;
 };
 
 /// Initialises whatever member comes next in an aggregate, noting its type, with bytes that then
@@ -115,11 +122,16 @@ struct MemberProbe {
     operator T() const {
         constexpr Field field = field_of<T>();
         std::array<unsigned char, sizeof(T)> bytes{};
-        // Only for types in which any such bytes are a value.
-        if (field.count > 0 && field.size <= sizeof(double) && !std::is_same_v<T, bool> &&
-            !std::is_enum_v<T>) {
-            fields->all[fields->count] = field;
-            bytes.fill(static_cast<unsigned char>(++fields->count));
+        // The bytes must be a value of the type. An enum takes any if its own type is fixed.
+        if (field.count > 0 && field.size <= sizeof(double) &&
+            (!std::is_enum_v<T> || requires { T{0}; })) {
+            const auto mark =
+                static_cast<unsigned char>(std::is_same_v<T, bool> ? 1 : fields->count + 2);
+            bytes.fill(mark);
+            fields->marks[fields->count] = mark;
+            fields->all[fields->count++] = field;
+        } else {
+            fields->is_complete = false;
         }
         return std::bit_cast<T>(bytes);
     }
@@ -141,6 +153,7 @@ void probe_members(void* storage, MemberProbe probe, std::index_sequence<I...> /
                   requires { T{(static_cast<void>(I), probe)..., probe}; }) {
         detail::probe_members<T>(storage, probe, std::make_index_sequence<sizeof...(I) + 1>());
     } else if constexpr (sizeof...(I) > 0) {
+        probe.fields->is_complete = sizeof...(I) < most_fields;
         ::new (storage) T{(static_cast<void>(I), probe)...};
     }
 }
@@ -157,10 +170,11 @@ inline void locate_members(Fields& fields, const volatile unsigned char* bytes, 
         const std::size_t length = field.size * field.count;
         std::size_t run = 0;
         for (; at < size && run < length; ++at) {
-            run = bytes[at] == i + 1 ? run + 1 : 0;
+            run = bytes[at] == fields.marks[i] ? run + 1 : 0;
         }
         field.offset = at - run;
         fields.count = run < length ? i : fields.count;
+        fields.is_complete &= run == length;
     }
 }
 
@@ -184,7 +198,11 @@ Element element_of() {
     } else if constexpr (std::is_aggregate_v<T> && std::is_class_v<T> &&
                          sizeof(T) <= largest_probed) {
         static const Fields fields = probe_fields<T>();
-        return {Category::record, sizeof(T), {fields.all.data(), fields.count}};
+        return {Category::record,
+                sizeof(T),
+                {fields.all.data(), fields.count},
+                false,
+                fields.is_complete && fields.count > 0};
     } else {
         return {Category::record, sizeof(T)};
     }
