@@ -52,15 +52,12 @@ public:
             block = arena->start + std::exchange(arena->used, arena->used + size);
         }
         left_ -= size;
-        ++blocks_out_;
+        ++blocks_borrowed;
         return block;
     }
 
     /// False if the block is not from here.
     bool give_back(void* block, std::size_t bytes) {
-        if (blocks_out_.load(std::memory_order_relaxed) == 0) {
-            return false;
-        }
         const std::scoped_lock lock(mutex_);
         const auto holds_it = [&](const Arena& arena) {
             return !std::less<void*>{}(block, arena.start) &&
@@ -72,7 +69,7 @@ public:
         const std::size_t size = block_size(bytes);
         *static_cast<void**>(block) = std::exchange(free_.at(std::countr_zero(size)), block);
         left_ += size;
-        --blocks_out_;
+        --blocks_borrowed;
         return true;
     }
 
@@ -93,7 +90,6 @@ private:
     std::array<void*, 64> free_{};
     std::size_t total_ = 0;
     std::atomic<std::size_t> left_ = 0;
-    std::atomic<std::size_t> blocks_out_ = 0;
 };
 
 /// Never destroyed, since a scheduler may have static lifetime.
@@ -111,23 +107,20 @@ void provide(std::size_t bytes) {
     only.reserve.provide(bytes);
 }
 
-void* allocate(std::size_t bytes) noexcept {
+void* borrow(std::size_t bytes) noexcept {
     for (;;) {
-        try {
-            return ::operator new(bytes);
-        } catch (const std::bad_alloc&) {
-            if (void* block = only.reserve.take(bytes)) {
-                return block;
-            }
+        if (void* block = only.reserve.take(bytes)) {
+            return block;
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        if (void* block = ::operator new(bytes, std::nothrow)) {
+            return block;
+        }
     }
 }
 
-void deallocate(void* block, std::size_t bytes) noexcept {
-    if (!only.reserve.give_back(block, bytes)) {
-        ::operator delete(block);
-    }
+bool give_back(void* block, std::size_t bytes) noexcept {
+    return only.reserve.give_back(block, bytes);
 }
 
 void keep_for_ever(std::shared_ptr<void> object) {

@@ -7,6 +7,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <deque>
@@ -30,8 +31,25 @@ namespace clsched::nofail {
 void provide(std::size_t bytes);
 
 /// If the reserve is used up too, it waits for memory to be freed.
-[[nodiscard]] void* allocate(std::size_t bytes) noexcept;
-void deallocate(void* block, std::size_t bytes) noexcept;
+[[nodiscard]] void* borrow(std::size_t bytes) noexcept;
+/// False if the block is not the reserve's.
+bool give_back(void* block, std::size_t bytes) noexcept;
+inline constinit std::atomic<std::size_t> blocks_borrowed = 0;
+
+// These two are inline because a small task calls each about sixty times.
+[[nodiscard]] inline void* allocate(std::size_t bytes) noexcept {
+    try {
+        return ::operator new(bytes);
+    } catch (const std::bad_alloc&) {
+        return borrow(bytes);
+    }
+}
+
+inline void deallocate(void* block, std::size_t bytes) noexcept {
+    if (blocks_borrowed.load(std::memory_order_relaxed) == 0 || !give_back(block, bytes)) {
+        ::operator delete(block);
+    }
+}
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-sizeof-expression)
 template <class T>
