@@ -1,6 +1,6 @@
 #include "peers/opencl.hpp"
 
-#include "device/selection.hpp"
+#include "device/driver/selection.hpp"
 #include "kernels/stream.hpp"
 #include "stream_work.hpp"
 #include "timing.hpp"

@@ -1,7 +1,7 @@
 #include "cli/devices_command.hpp"
 
-#include "device/quirks.hpp"
-#include "device/selection.hpp"
+#include "device/driver/quirks.hpp"
+#include "device/driver/selection.hpp"
 #include "support/bytes.hpp"
 
 #include <fmt/core.h>

@@ -5,7 +5,7 @@
 #include "plan/specs.hpp"
 #include "support/gate.hpp"
 #include "support/nofail.hpp"
-#include "work/work.hpp"
+#include "work/bound_task.hpp"
 
 #include <clsched/error.hpp>
 

@@ -1,8 +1,8 @@
 #include "device/worker.hpp"
 
-#include "device/discovery.hpp"
-#include "device/pipeline.hpp"
-#include "device/trial.hpp"
+#include "device/driver/discovery.hpp"
+#include "device/driver/trial.hpp"
+#include "device/execution/pipeline.hpp"
 #include "support/clock.hpp"
 #include "support/text.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/batch.hpp"
-#include "device/equipment.hpp"
+#include "device/execution/resources.hpp"
 #include "support/threads.hpp"
 #include "work/source.hpp"
 

@@ -1,8 +1,8 @@
 // Turns the policy's choices into batches.
 
-#include "plan/duplicates.hpp"
+#include "plan/balancing/speculation.hpp"
+#include "plan/cost/sizing.hpp"
 #include "plan/planner.hpp"
-#include "plan/sizing.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "plan/planner.hpp"
 
-#include "plan/sizing.hpp"
+#include "plan/cost/sizing.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "plan/placement.hpp"
-#include "plan/policy.hpp"
-#include "plan/seating.hpp"
+#include "plan/balancing/auction.hpp"
+#include "plan/balancing/work_queue.hpp"
+#include "plan/placing/affinity.hpp"
+#include "plan/placing/placement.hpp"
 #include "plan/specs.hpp"
 #include "plan/state.hpp"
-#include "plan/work_queue.hpp"
 #include "support/nofail.hpp"
 
 #include <memory>

@@ -1,7 +1,7 @@
 // Batches that use buffers: from their admission to their start, and what trouble does to them.
 
+#include "plan/cost/sizing.hpp"
 #include "plan/planner.hpp"
-#include "plan/sizing.hpp"
 
 #include <algorithm>
 

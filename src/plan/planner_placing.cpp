@@ -1,8 +1,8 @@
 // Jobs over buffers are placed: cut into batches for chosen devices, ahead of their time. Any other
 // job waits in a lane until a device comes for it.
 
+#include "plan/cost/sizing.hpp"
 #include "plan/planner.hpp"
-#include "plan/sizing.hpp"
 #include "support/bytes.hpp"
 
 #include <algorithm>

@@ -2,8 +2,8 @@
 
 // The planner's records. A job has chunks, a chunk has attempts, and attempts travel in batches.
 
+#include "plan/cost/speed.hpp"
 #include "plan/specs.hpp"
-#include "plan/speed.hpp"
 #include "support/nofail.hpp"
 
 #include <cstdint>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/prelude.hpp"
+#include "device/build/prelude.hpp"
 #include "plan/state.hpp"
 #include "runtime/job_state.hpp"
 #include "support/nofail.hpp"

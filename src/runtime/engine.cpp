@@ -2,8 +2,8 @@
 
 #include "runtime/engine.hpp"
 
-#include "device/discovery.hpp"
-#include "device/quirks.hpp"
+#include "device/driver/discovery.hpp"
+#include "device/driver/quirks.hpp"
 #include "runtime/exit_watch.hpp"
 #include "runtime/settings.hpp"
 #include "support/clock.hpp"

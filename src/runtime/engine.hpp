@@ -2,7 +2,7 @@
 
 #include "device/batch.hpp"
 #include "device/worker.hpp"
-#include "plan/dependencies.hpp"
+#include "plan/order/task_graph.hpp"
 #include "plan/planner.hpp"
 #include "runtime/catalog.hpp"
 #include "runtime/handover.hpp"

@@ -1,8 +1,8 @@
 // Buffers, from their making to their return to the host, and the errands that move them.
 
+#include "runtime/buffer_state.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/settings.hpp"
-#include "runtime/store.hpp"
 #include "support/clock.hpp"
 #include "support/text.hpp"
 

@@ -1,6 +1,6 @@
 // How a job ends, or goes on to its next phase.
 
-#include "device/selection.hpp"
+#include "device/driver/selection.hpp"
 #include "runtime/engine.hpp"
 
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 // Devices that fail, hang, and come back.
 
-#include "device/quirks.hpp"
-#include "device/selection.hpp"
+#include "device/driver/quirks.hpp"
+#include "device/driver/selection.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/link.hpp"
 #include "runtime/settings.hpp"

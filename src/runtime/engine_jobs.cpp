@@ -1,10 +1,10 @@
 // A job's way from its submission to the planner.
 
-#include "device/pinned.hpp"
-#include "device/selection.hpp"
+#include "device/driver/pinned.hpp"
+#include "device/driver/selection.hpp"
+#include "runtime/buffer_state.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/settings.hpp"
-#include "runtime/store.hpp"
 #include "support/text.hpp"
 #include "support/weak_list.hpp"
 #include "work/access.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/losses.hpp"
+#include "plan/order/losses.hpp"
 #include "support/nofail.hpp"
 
 #include <clsched/error.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/ids.hpp"
-#include "runtime/home.hpp"
+#include "runtime/scheduler_state.hpp"
 #include "support/nofail.hpp"
 
 #include <clsched/devices.hpp>

@@ -1,6 +1,6 @@
 #include <clsched/scheduler.hpp>
 
-#include "device/pinned.hpp"
+#include "device/driver/pinned.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/stream.hpp"
 #include "support/errors.hpp"

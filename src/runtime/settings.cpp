@@ -1,7 +1,7 @@
 #include "runtime/settings.hpp"
 
-#include "device/quirks.hpp"
-#include "device/selection.hpp"
+#include "device/driver/quirks.hpp"
+#include "device/driver/selection.hpp"
 #include "runtime/host.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>

@@ -2,8 +2,8 @@
 
 // What the options and a device's facts come to.
 
-#include "device/equipment.hpp"
-#include "device/facts.hpp"
+#include "device/driver/properties.hpp"
+#include "device/execution/resources.hpp"
 #include "plan/specs.hpp"
 #include "work/binding.hpp"
 

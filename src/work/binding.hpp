@@ -1,8 +1,8 @@
 #pragma once
 
-#include "plan/dependencies.hpp"
+#include "plan/order/task_graph.hpp"
+#include "work/bound_task.hpp"
 #include "work/phases.hpp"
-#include "work/work.hpp"
 
 #include <clsched/range.hpp>
 #include <clsched/task.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "work/bound_task.hpp"
 #include "work/phases.hpp"
-#include "work/work.hpp"
 
 #include <clsched/range.hpp>
 

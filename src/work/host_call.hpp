@@ -1,6 +1,6 @@
 #pragma once
 
-#include "work/work.hpp"
+#include "work/bound_task.hpp"
 
 #include <vector>
 

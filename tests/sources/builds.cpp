@@ -1,6 +1,6 @@
-#include "device/build.hpp"
-#include "device/quirks.hpp"
-#include "device/rebasing.hpp"
+#include "device/build/build.hpp"
+#include "device/build/rebasing.hpp"
+#include "device/driver/quirks.hpp"
 #include "sources/comparisons.hpp"
 #include "work/source_file.hpp"
 

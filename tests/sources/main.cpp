@@ -2,7 +2,7 @@
 // For each device and file it prints: the verdict, the kernels, those that cannot take slices, and
 // the file. It fails if anything differs.
 
-#include "device/discovery.hpp"
+#include "device/driver/discovery.hpp"
 #include "sources/comparisons.hpp"
 
 #include <CLI/CLI.hpp>

@@ -2,7 +2,7 @@
 
 // The reference: a file as an ordinary OpenCL program would build it.
 
-#include "device/facts.hpp"
+#include "device/driver/properties.hpp"
 
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120

@@ -1,4 +1,4 @@
-#include "device/quirks.hpp"
+#include "device/driver/quirks.hpp"
 #include "sources/comparisons.hpp"
 
 #include <clsched/clsched.hpp>

@@ -1,4 +1,4 @@
-#include "plan/partition.hpp"
+#include "plan/placing/partition.hpp"
 
 #include <gtest/gtest.h>
 

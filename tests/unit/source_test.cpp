@@ -1,5 +1,5 @@
-#include "device/prelude.hpp"
-#include "device/splicing.hpp"
+#include "device/build/prelude.hpp"
+#include "device/build/splicing.hpp"
 #include "support/common.hpp"
 #include "support/folder.hpp"
 #include "work/conversion.hpp"

@@ -1,0 +1,162 @@
+#include "device/build/rebasing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace clsched::device {
+namespace {
+
+using work::Parameter;
+using work::Signature;
+using work::Space;
+
+// A site passes its name as it is written, and the preprocessor works out which kernel's macros
+// those are. C++ needs the pointer's own type where C converts from `void*`.
+constexpr const char* site_macros = R"(
+#define CLSCHED_JOIN(a, b) a##b
+#define CLSCHED_PARAMETER(name) CLSCHED_JOIN(CLSCHED_PARAMETER_OF_, name)
+#define CLSCHED_REBASE(name) CLSCHED_JOIN(CLSCHED_REBASE_OF_, name)
+#ifdef __cplusplus
+#define CLSCHED_POINTEE(type) type
+#else
+#define CLSCHED_POINTEE(type) void
+#endif
+)";
+
+const char* space_of(const Parameter& parameter) {
+    return parameter.space == Space::constant ? "__constant" : "__global";
+}
+
+/// Its name is the kernel's own, so that a body cannot compile with another kernel's offsets.
+std::string offsets_of(const Signature& kernel) {
+    return "clsched_offsets_of_" + kernel.name;
+}
+
+std::string offsets_parameter(const Signature& kernel) {
+    return fmt::format(", clsched_offsets_{} {} CLSCHED_RECEIPTS", buffer_count(kernel),
+                       offsets_of(kernel));
+}
+
+std::string moved(const Signature& kernel, const Parameter& parameter, const std::string& pointer,
+                  std::size_t number) {
+    return fmt::format("(({} char*){} + {}.clsched_at[{}])", space_of(parameter), pointer,
+                       offsets_of(kernel), number);
+}
+
+/// The statements that open an edited body. The conditional drops a pointer's own `const`.
+std::string prologue_of(const Signature& kernel) {
+    std::string text = "CLSCHED_SIGN";
+    std::size_t number = 0;
+    for (const Parameter& parameter : kernel.parameters) {
+        if (parameter.is_buffer() && !parameter.name.empty()) {
+            text += fmt::format(
+                " *(__typeof__(1 ? {0} : 0) __private*)&{0} = (__typeof__(1 ? {0} : 0)){1};",
+                parameter.name, moved(kernel, parameter, parameter.name, number));
+        }
+        number += parameter.is_buffer() ? 1 : 0;
+    }
+    return text;
+}
+
+/// Drivers read attributes from the entry point alone.
+std::string attributes_for_wrapper(const KernelFacts& kernel) {
+    // ROCm aborts on a call of a kernel that is not inlined.
+    std::string text = "__attribute__((__flatten__)) ";
+    if (const work::Sizes& group = kernel.signature.required_group; group[0] != 0) {
+        text += fmt::format("__attribute__((reqd_work_group_size({}, {}, {}))) ", group[0],
+                            group[1], group[2]);
+    }
+    const work::Lexed reported(kernel.attributes);
+    const work::Tokens tokens = reported.code;
+    for (std::size_t at = 0; at < tokens.size(); ++at) {
+        const std::string_view name = tokens[at].text;
+        if ((name.ends_with("_hint") || name.starts_with("intel_")) &&
+            work::token_at(tokens, at + 1) == "(") {
+            const std::size_t first = reported.position_of(name);
+            const std::size_t last =
+                reported.position_of(tokens[work::skip_brackets(tokens, at + 1) - 1].text);
+            text += fmt::format("__attribute__(({})) ",
+                                kernel.attributes.substr(first, last + 1 - first));
+        }
+    }
+    return text;
+}
+
+std::string wrapper_for(const KernelFacts& facts) {
+    const Signature& kernel = facts.signature;
+    std::string parameters;
+    std::string arguments;
+    std::size_t position = 0;
+    std::size_t number = 0;
+    for (const Parameter& parameter : kernel.parameters) {
+        const char* comma = position == 0 ? "" : ", ";
+        const std::string name = fmt::format("clsched_{}", position++);
+        const std::string element = element_name(parameter);
+        const std::string pointee = element.empty() ? "void" : "CLSCHED_POINTEE(" + element + ")";
+        if (parameter.is_buffer()) {
+            // `const` and `restrict` are repeated because compilers read them from the entry.
+            parameters += fmt::format("{}{} {}char* {}{}", comma, space_of(parameter),
+                                      parameter.is_const ? "const " : "",
+                                      parameter.is_restrict ? "__restrict " : "", name);
+            arguments += fmt::format("{}({} {}*){}", comma, space_of(parameter), pointee,
+                                     moved(kernel, parameter, name, number++));
+        } else if (parameter.space == Space::local) {
+            // The driver aligns the memory for the type that it sees here.
+            const std::size_t size = parameter.type.size;
+            parameters += fmt::format("{}__local {}* {}", comma,
+                                      size != 0 && size <= 16 ? "uint4" : "ulong16", name);
+            arguments += fmt::format("{}(__local {}*){}", comma, pointee, name);
+        } else {
+            parameters += fmt::format("{}{} {}", comma, parameter.type_name, name);
+            arguments += comma + name;
+        }
+    }
+    return fmt::format("__kernel {}void {}({}{}) {{ CLSCHED_SIGN {}({}); }}\n",
+                       attributes_for_wrapper(facts), wrapper_name(kernel), parameters,
+                       offsets_parameter(kernel), kernel.name, arguments);
+}
+
+} // namespace
+
+void add_rebasing(std::span<const KernelFacts> kernels, std::span<const Rebasing> ways,
+                  std::span<const KernelSite> sites, Rewrite& rewrite) {
+    rewrite.head += site_macros;
+    std::set<std::size_t> counts{0};
+    for (std::size_t i = 0; i < kernels.size(); ++i) {
+        const Signature& kernel = kernels[i].signature;
+        if (counts.insert(buffer_count(kernel)).second) {
+            rewrite.head +=
+                fmt::format("typedef struct {{ long clsched_at[{0}]; }} clsched_offsets_{0};\n",
+                            buffer_count(kernel));
+        }
+        const bool edited = ways[i] == Rebasing::in_place;
+        rewrite.head +=
+            fmt::format("#define CLSCHED_PARAMETER_OF_{0} {1}\n#define CLSCHED_REBASE_OF_{0} {2}\n",
+                        kernels[i].entry, edited ? offsets_parameter(kernel) : "",
+                        edited ? prologue_of(kernel) : "");
+        if (ways[i] == Rebasing::wrapper) {
+            rewrite.tail += wrapper_for(kernels[i]);
+        }
+    }
+    for (const KernelSite& site : sites) {
+        for (const std::size_t position : site.list_ends) {
+            rewrite.edits_of(site.file).insert(position, " CLSCHED_PARAMETER(" + site.name + ")");
+        }
+        for (const std::size_t position : site.bodies) {
+            rewrite.edits_of(site.file).insert(position, " CLSCHED_REBASE(" + site.name + ") ");
+        }
+    }
+}
+
+std::size_t buffer_count(const Signature& kernel) {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(kernel.parameters, &Parameter::is_buffer));
+}
+
+std::string wrapper_name(const Signature& kernel) {
+    return "clsched_" + kernel.name + "_entry";
+}
+
+} // namespace clsched::device

@@ -1,0 +1,139 @@
+#pragma once
+
+// Every place where the library treats one driver differently from another.
+
+#include "device/driver/properties.hpp"
+
+#include <mutex>
+#include <string_view>
+
+namespace clsched::device::quirks {
+
+/// PoCL-Remote shows another machine's device, and repeats what that machine's driver says of it.
+bool is_remote(const Facts& facts);
+
+/// PoCL-Remote sends a queue's next command only when it has heard that the last one has ended.
+/// Only then does the server stamp it as queued.
+bool sends_commands_singly(const Facts& facts);
+
+/// When a server dies, PoCL-Remote fails no command and returns from no call that needs an answer.
+/// It only stops calling that server's devices available. The other servers, which are its peers,
+/// fall silent too, with no sign at all.
+bool hangs_when_disconnected(const Facts& facts);
+
+/// PoCL-Remote gives zeros for a kernel's `reqd_work_group_size`. It passes on the kernel's
+/// attributes as text, if the server's driver has any.
+bool may_hide_required_groups(const Facts& facts);
+
+/// PoCL-Remote reports a launch as complete when the server's driver has refused it.
+bool hides_refused_launches(const Facts& facts);
+
+/// Mapping a remote device's buffer only sends its bytes over the network once more, and Oclgrind
+/// has no link.
+bool gains_from_pinning(const Facts& facts);
+
+/// Intel's GPU driver transfers directly only from memory that it has allocated. It would also
+/// give the application's memory a twin on the card.
+bool can_pin_in_place(const Facts& facts);
+
+/// ROCm knows a transfer's pointer as pinned only while a buffer is mapped there.
+bool pins_only_mapped_memory(const Facts& facts);
+
+/// On Intel's discrete cards a CL_MEM_ALLOC_HOST_PTR buffer takes the card's memory as well, so
+/// pinned memory comes from cl_intel_unified_shared_memory.
+bool pins_through_shared_memory(const Facts& facts);
+
+/// ROCm gives its preferred work-group size as the device's limit, and runs a larger one if a
+/// kernel's attributes ask for it.
+bool understates_largest_group(const Facts& facts);
+
+/// For an APU, ROCm gives the size of the reserved video memory, which limits no buffer that lies
+/// in the host's pages.
+bool understates_shared_memory(const Facts& facts);
+
+/// Whether memory that is pinned for one device is pinned for the other. ROCm keeps that record for
+/// each device and Intel's driver for each context; to any other driver it is ordinary memory.
+bool share_pinned_memory(const Facts& one, const Facts& other);
+
+/// Oclgrind is not thread-safe, even across contexts. So a thread holds this while it calls that
+/// driver. For any other it locks nothing.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn(const Facts& facts);
+
+/// NVIDIA's compiler and Oclgrind's ignore `#line` in their messages, and call the text this.
+std::string_view anonymous_source(const Facts& facts);
+
+/// NVIDIA delivers a callback up to 20 ms late, and spins a thread while any is registered.
+bool has_slow_callbacks(const Facts& facts);
+
+/// After a kernel fails on NVIDIA, so does every later command of its context. The last kernel's
+/// event then speaks for a whole batch, which matters because an event costs more than a launch.
+bool fails_everything_after_a_fault(const Facts& facts);
+
+/// Beside the standard's codes for a build: NVIDIA gives CL_INVALID_BINARY for a function that is
+/// never defined, and ROCm the codes of clCompileProgram and clLinkProgram for an unknown option.
+inline bool blames_the_program(cl_int code) {
+    return code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS ||
+           code == CL_COMPILER_NOT_AVAILABLE || code == CL_INVALID_BINARY ||
+           code == CL_INVALID_COMPILER_OPTIONS || code == CL_INVALID_LINKER_OPTIONS ||
+           code == CL_COMPILE_PROGRAM_FAILURE || code == CL_LINK_PROGRAM_FAILURE;
+}
+
+/// NVIDIA says "out of resources" for a work-group that needs too many registers.
+inline bool may_mean_too_many_registers(cl_int code) {
+    return code == CL_OUT_OF_RESOURCES;
+}
+
+/// Drivers allocate at a buffer's first use, and some then say only "out of resources", as they do
+/// for any fault.
+inline bool may_mean_no_memory(cl_int code) {
+    return code == CL_OUT_OF_RESOURCES;
+}
+
+/// Buffers can live in the host's memory at no cost.
+bool shares_host_memory(const Facts& facts);
+
+/// It competes with the library's own threads.
+bool runs_on_host_cores(const Facts& facts);
+
+/// A kernel that declares `local` variables may be called from another. The standard leaves this
+/// open: PoCL then shares the variables among all work-groups, and Oclgrind fails.
+bool can_call_kernels_with_locals(const Facts& facts);
+
+/// ROCm's compiler aborts the process on a call of a kernel that it cannot inline, and does not
+/// list the attributes that would prevent that, nor its own.
+bool needs_kernels_inlined(const Facts& facts);
+
+/// Left to choose the work-groups of an OpenCL C 2.0 kernel, a driver may make the last one
+/// smaller, as ROCm does. PoCL never does, and before 4.0 lacks the function that allows for it.
+bool may_run_uneven_groups(const Facts& facts);
+
+/// PoCL makes a kernel's machine code when it is launched, for each size of work-group.
+bool compiles_at_launch(const Facts& facts);
+
+/// PoCL before 6.0 keeps one machine-code variant of a kernel for narrow launches and one for wide
+/// ones, process-wide, and aborts when it miscounts their users. So each context builds a program
+/// that differs from every other's, and the two variants never run at the same time.
+bool miscounts_kernel_variants(const Facts& facts);
+inline constexpr std::uint64_t narrowest_wide_launch = 65535;
+
+/// PoCL tells its optimiser that a narrow launch's global offset is below 65,535 too, whatever it
+/// really is, and the offset's upper bits are then folded away.
+bool assumes_small_offsets(const Facts& facts);
+
+/// PoCL's build can fail, with no diagnostic, when another process is putting the same program in
+/// their shared cache.
+bool may_be_a_cache_collision(const Facts& facts, std::string_view log);
+
+/// NVIDIA's compiler cannot read its own description of a kernel that has no parameters.
+bool may_be_a_kernel_without_parameters(const Facts& facts, std::string_view log);
+
+/// ROCm lists the blocks that a kernel may launch among a program's kernels.
+bool is_a_block(std::string_view kernel);
+
+/// A driver for many vendors' cards, which yields to a vendor's own for the same card.
+bool is_generic_platform(const Facts& facts);
+
+/// PoCL renames the built-in functions with macros, which also rename a kernel called `dot`.
+std::string name_as_written(const std::string& reported);
+
+} // namespace clsched::device::quirks

@@ -1,0 +1,160 @@
+#include "device/execution/launch.hpp"
+
+#include "device/build/prelude.hpp"
+#include "device/driver/quirks.hpp"
+#include "support/text.hpp"
+#include "work/geometry.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace clsched::device {
+namespace {
+
+using work::Binding;
+
+std::optional<std::string> check_group(const work::Step& step, const BuiltKernel& kernel,
+                                       const Facts& device) {
+    const work::Sizes& group = step.group;
+    // NVIDIA says 256 for every kernel, and then runs larger groups if their registers fit. ROCm
+    // says 256 for the device, and runs what a kernel's attributes ask for. So only a size past
+    // both limits is refused here, and the launch decides the rest.
+    const bool kernel_decides =
+        kernel.signature->required_group[0] != 0 || quirks::understates_largest_group(device);
+    const std::uint64_t largest =
+        std::max(device.largest_group, kernel_decides ? kernel.signature->largest_group : 0);
+    const std::uint64_t items = group[0] * group[1] * group[2];
+    const bool sides_fit = std::ranges::equal(group, device.largest_group_sides, std::less_equal{});
+    if (items > largest || !sides_fit) {
+        return fmt::format(
+            "a work-group of {} x {} x {} is past the device's limit of {} items, and "
+            "of {} along each side; use a smaller local size{}",
+            group[0], group[1], group[2], largest, fmt::join(device.largest_group_sides, " x "),
+            quirks::understates_largest_group(device) && sides_fit &&
+                    items <= device.largest_group_sides[0]
+                ? ", or give the kernel that reqd_work_group_size"
+                : "");
+    }
+    std::uint64_t local = kernel.local_bytes;
+    for (const Binding& binding : step.bindings) {
+        local += binding.kind == Binding::Kind::local ? binding.size : 0;
+    }
+    if (local > device.local_bytes) {
+        return fmt::format("it needs {} of local memory and the device has {}; ask for less",
+                           describe_bytes(local), describe_bytes(device.local_bytes));
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
+                                    const BuiltKernel& kernel, const Facts& device) {
+    const work::Step& own = work.steps[step];
+    if (own.is_library) {
+        return std::nullopt;
+    }
+    const auto refuse = [&](const std::string& reason) {
+        return Refusal{errc::invalid_argument,
+                       fmt::format("kernel '{}': {}", own.signature->name, reason)};
+    };
+    if (own.signature != kernel.signature &&
+        !own.signature->interchangeable_with(*kernel.signature)) {
+        return refuse("its parameters or its reqd_work_group_size differ here from another "
+                      "device's; make them the same on all, or filter the devices");
+    }
+    const work::Grid& grid = work.grid_of(own);
+    if (device.address_bits < 64 &&
+        grid.size.at(grid.last()) + std::ranges::max(grid.offset) > UINT32_MAX) {
+        return refuse("the range is too long for a device with 32-bit indices; split the job");
+    }
+    if (const auto reason = check_group(own, kernel, device)) {
+        return refuse(*reason);
+    }
+    for (std::size_t i = 0; i < own.bindings.size(); ++i) {
+        if (own.signature->parameters[i].space == work::Space::constant &&
+            work.arrays[own.bindings[i].index].bytes > device.constant_bytes) {
+            return Refusal{errc::invalid_argument,
+                           fmt::format("{}: it is {} and the device's constant memory is {}; make "
+                                       "the pointer global const",
+                                       work.describe({step, i}),
+                                       describe_bytes(work.arrays[own.bindings[i].index].bytes),
+                                       describe_bytes(device.constant_bytes))};
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Refusal> as_refusal(const DriverError& error, const work::Work& work) {
+    switch (error.code) {
+    case CL_INVALID_WORK_GROUP_SIZE:
+    case CL_INVALID_WORK_ITEM_SIZE:
+    case CL_INVALID_GLOBAL_WORK_SIZE:
+    case CL_INVALID_ARG_SIZE:
+    case CL_INVALID_ARG_VALUE:
+    case CL_INVALID_SAMPLER:
+        return Refusal{errc::invalid_argument, nofail::text([&] {
+                           return fmt::format(
+                               "kernel '{}': {}; check its local size and its arguments",
+                               work.steps.front().signature->name, error.what());
+                       })};
+    default: return std::nullopt;
+    }
+}
+
+void set_arguments(const work::Work& work, const work::Step& step, const BuiltKernel& kernel,
+                   std::span<const Placement> placements, const Lease& lease, cl_mem receipts) {
+    cl_uint position = 0;
+    const auto set = [&](std::size_t size, const void* value) {
+        check(clSetKernelArg(kernel.kernel.get(), position++, size, value), "clSetKernelArg");
+    };
+    nofail::small_vector<cl_long, 16> origins;
+    for (const Binding& binding : step.bindings) {
+        if (binding.kind == Binding::Kind::array) {
+            const Placement& placement = placements[binding.index];
+            cl_mem memory = lease[placement.slot]->memory.get();
+            set(sizeof(cl_mem), static_cast<const void*>(&memory));
+            origins.push_back(placement.origin);
+        } else {
+            set(binding.size,
+                binding.kind == Binding::Kind::value ? &work.values[binding.index] : nullptr);
+        }
+    }
+    if (kernel.rebases) {
+        set(origins.size() * sizeof(cl_long), origins.data());
+    }
+    if (receipts != nullptr) {
+        set(sizeof(cl_mem), static_cast<const void*>(&receipts));
+    }
+}
+
+Launch next_launch(const work::Work& work, const work::Step& step, work::Interval& indices) {
+    const work::Grid& grid = work.grid_of(step);
+    Launch launch{launch_offset(grid, indices.begin)};
+    std::ranges::copy(grid.size, launch.size.begin());
+    std::ranges::copy(step.group, launch.group.begin());
+    const std::uint64_t group = std::max<std::uint64_t>(step.group.at(grid.last()), 1);
+    std::uint64_t length = std::min(indices.size(), work::longest_launch) / group * group;
+    if (length == 0) {
+        // Only a kernel that cannot see its work-groups is left with a tail.
+        length = indices.size();
+        launch.group = {1, 1, 1};
+    }
+    launch.size.at(grid.last()) = length;
+    indices.begin += length;
+    return launch;
+}
+
+Owned<cl_event> enqueue_launch(cl_command_queue queue, const BuiltKernel& kernel,
+                               const Launch& launch, cl_event after, bool with_event) {
+    const auto call = [&](cl_uint count, const cl_event* waits, cl_event* event) {
+        return clEnqueueNDRangeKernel(queue, kernel.kernel.get(), 3, launch.offset.data(),
+                                      launch.size.data(),
+                                      launch.group[0] == 0 ? nullptr : launch.group.data(), count,
+                                      waits, with_event ? event : nullptr);
+    };
+    return enqueue("clEnqueueNDRangeKernel", call, after);
+}
+
+} // namespace clsched::device

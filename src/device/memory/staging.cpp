@@ -1,0 +1,35 @@
+#include "device/memory/staging.hpp"
+
+#include "device/driver/quirks.hpp"
+#include "device/memory/layout.hpp"
+
+namespace clsched::device {
+
+std::shared_ptr<PinnedBlock> Staging::acquire(std::size_t bytes) {
+    // Few sizes, because pinning is slow and a chunk's size changes all the time.
+    std::size_t size = largest_piece;
+    while (size / 8 >= bytes && size > work::small_array) {
+        size /= 8;
+    }
+    for (const std::shared_ptr<PinnedBlock>& block : blocks_) {
+        if (block.use_count() == 1 && block->size() == size) {
+            return block;
+        }
+    }
+    const bool pin = quirks::gains_from_pinning(context_->facts());
+    try {
+        return blocks_.emplace_back(std::make_shared<PinnedBlock>(pin ? context_ : nullptr, size));
+    } catch (const std::bad_alloc&) {
+        return nullptr;
+    }
+}
+
+std::size_t Staging::bytes_in_use() const {
+    std::size_t bytes = 0;
+    for (const std::shared_ptr<PinnedBlock>& block : blocks_) {
+        bytes += block.use_count() > 1 ? block->size() : 0;
+    }
+    return bytes;
+}
+
+} // namespace clsched::device

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "device/driver/pinned.hpp"
+#include "support/nofail.hpp"
+
+#include <memory>
+
+namespace clsched::device {
+
+/// Reusable pinned blocks for one direction of one device. A block is free again when its last
+/// user drops it. Only for the device's worker.
+class Staging {
+public:
+    explicit Staging(std::shared_ptr<const Context> context) : context_(std::move(context)) {}
+
+    /// Null if the host has no memory for a new block.
+    std::shared_ptr<PinnedBlock> acquire(std::size_t bytes);
+    [[nodiscard]] std::size_t bytes_in_use() const;
+
+private:
+    std::shared_ptr<const Context> context_;
+    nofail::vector<std::shared_ptr<PinnedBlock>> blocks_;
+};
+
+} // namespace clsched::device

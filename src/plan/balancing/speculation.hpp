@@ -1,0 +1,27 @@
+#pragma once
+
+// When an idle device should race a busy one for work that the busy one already holds.
+
+#include "plan/balancing/auction.hpp"
+
+#include <optional>
+
+namespace clsched::plan {
+
+struct Race {
+    Batch* batch = nullptr;
+    DeviceId challenger{};
+};
+
+struct RaceOutlook {
+    std::optional<Race> race;
+    /// Without a race now, when one may have become worthwhile.
+    Seconds review_at = never;
+};
+
+RaceOutlook find_race(const Situation& situation);
+
+/// A chunk is duplicated once at most, and never after a failure: its kernel may be what hangs.
+bool may_duplicate(const Chunk& chunk);
+
+} // namespace clsched::plan

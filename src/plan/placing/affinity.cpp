@@ -1,0 +1,167 @@
+#include "plan/placing/affinity.hpp"
+
+#include <algorithm>
+
+namespace clsched::plan {
+namespace {
+
+/// Enough to outlast the host's delays, and few enough that a change of speed is soon followed.
+constexpr std::size_t most_waiting_batches = 6;
+/// For a transfer to be started, and its end noticed.
+constexpr Seconds errand_latency = 100e-6;
+
+/// How many times the cost of measuring a slow GPU again the others work first. A verdict that
+/// rests on one batch may be a hiccup of the host, and is checked early.
+constexpr double patience = 100;
+constexpr double first_patience = 5;
+
+bool is_sliced(const Access& whole, const Access& first) {
+    return first.size() < whole.size();
+}
+
+/// Calls `visit` with each buffer that is sliced with the job's range.
+template <class Visit>
+void for_each_sliced(const JobSpec& job, Visit visit) {
+    const Accesses all = accesses_of(job, 0, job.shape.units);
+    const Accesses first = accesses_of(job, 0, 1);
+    // What is written decides, since that is what would have to come back.
+    for (const bool writes : {true, false}) {
+        for (std::size_t i = 0; i < all.size(); ++i) {
+            if (all[i].writes == writes && (writes || is_sliced(all[i], first[i]))) {
+                visit(all[i].buffer);
+            }
+        }
+    }
+}
+
+} // namespace
+
+Accesses accesses_of(const JobSpec& job, std::uint64_t first_unit, std::uint64_t end_unit) {
+    Accesses accesses;
+    job.data->add_accesses(first_unit, end_unit, accesses);
+    return accesses;
+}
+
+nofail::small_vector<DeviceId, 8> candidates_for(const Lane& lane, const Devices& devices) {
+    nofail::small_vector<DeviceId, 8> candidates;
+    bool has_device = false;
+    // Host threads come last in a set.
+    for (const DeviceId id : *lane.devices) {
+        if (devices[id].spec.is_host && has_device) {
+            break;
+        }
+        has_device |= is_device_for(lane, id, devices);
+        if (can_run(lane, id, devices)) {
+            candidates.push_back(id);
+        }
+    }
+    return candidates;
+}
+
+bool may_queue_for(const Device& device, const Job& job) {
+    std::size_t ahead = 0;
+    for (const auto& [id, batch] : device.placed) {
+        ahead += batch->priority >= job.spec.priority ? 1 : 0;
+        if (ahead == most_waiting_batches) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Seconds run_time(const Job& job, DeviceId id, const Devices& devices) {
+    const Profile& profile = *job.lane->profile;
+    if (profile.devices[id].speed.trusted()) {
+        return profile.devices[id].speed.time_for(job.items(1));
+    }
+    Seconds on_a_gpu = never;
+    for (const DeviceId other : *job.lane->devices) {
+        const Speed& speed = profile.devices[other].speed;
+        if (speed.trusted()) {
+            on_a_gpu = std::min(on_a_gpu, speed.time_for(job.items(1)) /
+                                              (devices[other].spec.on_host_cores ? 10 : 1));
+        }
+    }
+    return (on_a_gpu == never ? 1e-3 : on_a_gpu) * (devices[id].spec.on_host_cores ? 10 : 0.5);
+}
+
+Seconds travel_time(std::uint64_t bytes, const Device& device) {
+    return bytes == 0 ? 0
+                      : errand_latency +
+                            (static_cast<double>(bytes) * device.link_time / device.link_bytes);
+}
+
+bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Seconds cost) {
+    const Profile::Entry& entry = lane.profile->devices[id];
+    // They may all be waiting for a trial, and share the allowance.
+    const auto others = static_cast<double>(lane.devices->size() - 1);
+    return !device.spec.on_host_cores && entry.speed.trusted() &&
+           lane.profile->busy - entry.measured_at >
+               (entry.measurements > 2 ? patience : first_patience) * others * cost;
+}
+
+std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,
+                                        const Devices& devices, const Habits& habits) {
+    std::shared_ptr<Partition> partition;
+    for_each_sliced(job, [&](BufferId buffer) {
+        if (const auto habit = habits.find(buffer); !partition && habit != habits.end()) {
+            partition = habit->second.partition;
+        }
+    });
+    if (!partition || partition->retired) {
+        return nullptr;
+    }
+    // A member that is still building is waited for, since it has the data.
+    const auto is_usable = [&](const Partition::Share& share) {
+        return devices[share.device].health == Health::up &&
+               lane.kind->builds[share.device] != Build::failed &&
+               std::ranges::binary_search(*lane.devices, share.device);
+    };
+    const auto is_judged = [&](DeviceId id) {
+        const Speed& speed = lane.profile->devices[id].speed;
+        return partition->has_judged(id,
+                                     speed.trusted() ? speed.rate() / lane.profile->total_rate : 0);
+    };
+    const bool suits = std::ranges::all_of(partition->shares(1), is_usable) &&
+                       std::ranges::all_of(candidates_for(lane, devices), is_judged);
+    return suits ? partition : nullptr;
+}
+
+std::optional<DeviceId> neglected_by_partition(const JobSpec& job, const Lane& lane,
+                                               const Devices& devices) {
+    const Shape& shape = job.shape;
+    const auto units = static_cast<double>(shape.units);
+    const auto bytes = static_cast<std::uint64_t>(shape.bytes_per_unit * units);
+    const Profile& profile = *lane.profile;
+    for (const DeviceId id : candidates_for(lane, devices)) {
+        // At worst the job runs once more for nothing, and all its data goes there and back.
+        const Seconds cost = (units * shape.items_per_unit / profile.total_rate) +
+                             profile.devices[id].speed.time_for(shape.items_per_unit) +
+                             (2 * travel_time(bytes, devices[id]));
+        if (deserves_a_trial(lane, id, devices[id], cost)) {
+            return id;
+        }
+    }
+    return std::nullopt;
+}
+
+std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devices,
+                                            Habits& habits) {
+    std::shared_ptr<Partition> partition = partition_of(job.spec, *job.lane, devices, habits);
+    if (!partition) {
+        nofail::vector<Partition::Candidate> candidates;
+        for (const DeviceId id : candidates_for(*job.lane, devices)) {
+            const Seconds alone =
+                run_time(job, id, devices) * static_cast<double>(job.spec.shape.units);
+            candidates.push_back({id, 1 / alone, devices[id].spec.on_host_cores});
+        }
+        if (candidates.empty()) {
+            return nullptr;
+        }
+        partition = nofail::make_shared<Partition>(std::move(candidates));
+    }
+    for_each_sliced(job.spec, [&](BufferId buffer) { habits[buffer].partition = partition; });
+    return partition;
+}
+
+} // namespace clsched::plan

@@ -1,0 +1,51 @@
+#pragma once
+
+// Where a job over buffers should run. These functions change nothing but the habits.
+
+#include "plan/placing/partition.hpp"
+#include "plan/state.hpp"
+#include "support/nofail.hpp"
+
+#include <optional>
+
+namespace clsched::plan {
+
+/// What has been learnt about the jobs on one buffer.
+struct Habit {
+    std::shared_ptr<Partition> partition;
+    /// The time that they have lost by staying with it on a slower or busier device.
+    Seconds regret = 0;
+};
+
+using Habits = nofail::unordered_map<BufferId, Habit>;
+
+Accesses accesses_of(const JobSpec& job, std::uint64_t first_unit, std::uint64_t end_unit);
+
+/// The devices that could take the job now. Host threads are among them only as a last resort.
+nofail::small_vector<DeviceId, 8> candidates_for(const Lane& lane, const Devices& devices);
+
+/// Whether few enough batches wait for the device that the job may join them.
+bool may_queue_for(const Device& device, const Job& job);
+
+/// Of one unit. A GPU that is not measured yet is taken to be worth a try, and a CPU only if others
+/// are busy.
+Seconds run_time(const Job& job, DeviceId id, const Devices& devices);
+Seconds travel_time(std::uint64_t bytes, const Device& device);
+
+/// Without a new trial, one slow measurement would keep a GPU idle for good. A CPU gets none, as it
+/// has little to add and its trial delays the threads that feed the GPUs.
+bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Seconds cost);
+
+/// The partition that the job's buffers have, if it still suits the devices.
+std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,
+                                        const Devices& devices, const Habits& habits);
+
+/// A GPU that has had no share of such jobs for so long that it should be measured again.
+std::optional<DeviceId> neglected_by_partition(const JobSpec& job, const Lane& lane,
+                                               const Devices& devices);
+
+/// The buffers' partition, or else a new one, which all of them then have. Null while there is no
+/// device.
+std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devices, Habits& habits);
+
+} // namespace clsched::plan

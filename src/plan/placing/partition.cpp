@@ -1,0 +1,132 @@
+#include "plan/placing/partition.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace clsched::plan {
+namespace {
+
+/// About what the host takes to pass a halo from one device to another.
+constexpr Seconds least_saving = 0.3e-3;
+constexpr double least_contribution = 0.03;
+/// It also delays the threads that feed the others, at every step.
+constexpr double least_contribution_from_host = 0.2;
+
+/// Beyond what noise explains, so that data is not shared out anew for nothing.
+constexpr double misjudgement = 2;
+
+constexpr double batches_for_review = 8;
+constexpr Seconds time_for_review = 20e-3;
+constexpr double gain_for_shift = 1.03;
+
+} // namespace
+
+Partition::Partition(nofail::vector<Candidate> candidates) {
+    std::ranges::sort(candidates, {},
+                      [](const Candidate& own) { return std::pair(-own.rate, own.device); });
+    const Candidate fastest = candidates.front();
+    const bool short_job = 1 / fastest.rate < 2 * least_saving;
+    double all = 0;
+    double total = 0;
+    for (const Candidate& candidate : candidates) {
+        all += candidate.rate;
+        const bool worthwhile = candidate.on_host_cores && !fastest.on_host_cores
+                                    ? candidate.rate >= least_contribution_from_host * total
+                                    : candidate.rate >= least_contribution * fastest.rate;
+        if (total == 0 || (worthwhile && !short_job &&
+                           (1 / fastest.rate) - (1 / (total + candidate.rate)) > least_saving)) {
+            members_.push_back({candidate.device, candidate.rate});
+            total += candidate.rate;
+        }
+    }
+    std::ranges::sort(members_, {}, &Member::device);
+    considered_ = std::move(candidates);
+    for (Candidate& candidate : considered_) {
+        candidate.rate /= all;
+    }
+}
+
+bool Partition::has_judged(DeviceId device, double part) const {
+    const auto judged = std::ranges::find(considered_, device, &Candidate::device);
+    return judged != considered_.end() &&
+           (part <= misjudgement * judged->rate || judged->on_host_cores ||
+            std::ranges::find(members_, device, &Member::device) != members_.end());
+}
+
+nofail::vector<Partition::Share> Partition::shares(std::uint64_t units) const {
+    return shares(members_, units);
+}
+
+nofail::vector<Partition::Share> Partition::shares(const nofail::vector<Member>& members,
+                                                   std::uint64_t units) {
+    double total = 0;
+    for (const Member& member : members) {
+        total += member.weight;
+    }
+    nofail::vector<Share> shares;
+    double so_far = 0;
+    std::uint64_t begin = 0;
+    for (const Member& member : members) {
+        so_far += member.weight;
+        const double cut = std::round(so_far / total * static_cast<double>(units));
+        const bool last = &member == &members.back() || cut >= static_cast<double>(units);
+        shares.push_back({member.device, begin, last ? units : static_cast<std::uint64_t>(cut)});
+        begin = shares.back().end;
+    }
+    return shares;
+}
+
+void Partition::record(DeviceId device, double items, Seconds time) {
+    if (const auto member = std::ranges::find(members_, device, &Member::device);
+        member != members_.end()) {
+        member->items += items;
+        member->time += time;
+        member->batches += 1;
+    }
+}
+
+Seconds Partition::time_with(const nofail::vector<Member>& members, std::uint64_t units) const {
+    Seconds longest = 0;
+    auto member = members_.begin();
+    for (const Share& share : shares(members, units)) {
+        longest =
+            std::max(longest, static_cast<double>(share.end - share.begin) / (member++)->rate());
+    }
+    return longest;
+}
+
+void Partition::review(std::uint64_t units) {
+    if (members_.size() == 1) {
+        return;
+    }
+    Seconds longest = 0;
+    auto member = members_.begin();
+    for (const Share& share : shares(units)) {
+        if (share.end > share.begin && member->batches < batches_for_review) {
+            return;
+        }
+        longest = std::max(longest, (member++)->time);
+    }
+    if (longest < time_for_review) {
+        return;
+    }
+    // One that has never had a share leaves. One that has lost its share keeps its last speed.
+    std::erase_if(members_, [](const Member& idle) { return !(idle.time > 0); });
+    nofail::vector<Member> better = members_;
+    for (Member& own : better) {
+        own.weight = own.rate();
+    }
+    const bool shift = time_with(members_, units) > gain_for_shift * time_with(better, units);
+    const double decay = shift ? 0.1 : 0.6;
+    if (shift) {
+        members_ = std::move(better);
+    }
+    for (Member& own : members_) {
+        const double kept = own.batches == 0 ? 1 : decay;
+        own.items *= kept;
+        own.time *= kept;
+        own.batches = 0;
+    }
+}
+
+} // namespace clsched::plan

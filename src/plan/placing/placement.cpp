@@ -1,0 +1,142 @@
+#include "plan/placing/placement.hpp"
+
+#include "plan/cost/outlook.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+
+namespace clsched::plan {
+namespace {
+
+/// With tasks shorter than this the host is the limit, so a second device would only add journeys.
+constexpr Seconds brief_task = 100e-6;
+constexpr std::size_t most_waiting_if_brief = 256;
+
+/// Times that differ by less than this part may differ by chance.
+constexpr double clear_margin = 0.3;
+
+struct Prospect {
+    DeviceId device{};
+    Seconds run = 0;
+    Seconds journey = 0;
+    Seconds finish = 0;
+};
+
+/// What one task would gain if its data were already with another device.
+struct Alternative {
+    const Prospect* prospect = nullptr;
+    Seconds gain = 0;
+};
+
+Seconds free_at(const Device& device, Seconds now) {
+    return now + load_of(device, now).backlog + device.placed_time;
+}
+
+/// The writer's device may have fallen behind its plan. Were that ignored, any other device would
+/// seem able to start sooner, and a chain would go to and fro.
+Seconds written_at(const Distance& distance, const Devices& devices, Seconds now) {
+    if (distance.writers_device == host_memory) {
+        return distance.due;
+    }
+    const Device& device = devices[distance.writers_device];
+    Seconds end = free_at(device, now);
+    for (const Batch* batch : device.batches) {
+        end -= batch->id > distance.writer ? batch->expected : 0;
+    }
+    for (auto next = device.placed.upper_bound(distance.writer); next != device.placed.end();
+         ++next) {
+        end -= next->second->expected;
+    }
+    return std::max(end, distance.due);
+}
+
+bool has_nothing_to_do(const Device& device) {
+    return device.idle() && device.placed.empty();
+}
+
+Alternative best_alternative(const Prospect& best, std::span<const Prospect> prospects,
+                             const Devices& devices) {
+    Alternative alternative;
+    for (const Prospect& other : prospects) {
+        const Seconds sooner = best.finish - (other.finish - other.journey);
+        // A shorter queue is no lasting gain, since the chain would bring its own along.
+        const Seconds gain = has_nothing_to_do(devices[other.device])
+                                 ? std::max(std::min(sooner, best.run), best.run - other.run)
+                                 : best.run - other.run;
+        if (&other != &best && sooner > 0 &&
+            gain > std::max(alternative.gain, clear_margin * best.run)) {
+            alternative = {&other, gain};
+        }
+    }
+    return alternative;
+}
+
+} // namespace
+
+std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
+                                  const Residency& residency, Habits& habits, Seconds now) {
+    const Accesses accesses = accesses_of(job.spec, 0, 1);
+    const auto candidates = candidates_for(*job.lane, devices);
+    if (candidates.empty()) {
+        return std::nullopt;
+    }
+    nofail::small_vector<Prospect, 8> prospects;
+    const bool brief = std::ranges::any_of(
+        candidates, [&](DeviceId id) { return run_time(job, id, devices) < brief_task; });
+    for (const DeviceId id : candidates) {
+        const Device& device = devices[id];
+        const Distance distance = candidates.size() == 1
+                                      ? Distance{}
+                                      : residency.distance(accesses, location_of(id, device));
+        Prospect prospect{id, run_time(job, id, devices),
+                          travel_time(distance.to_fetch, device) +
+                              travel_time(distance.to_write_back, device)};
+        if (brief) {
+            prospect.run =
+                std::max(prospect.run, device.spec.on_host_cores ? 2 * brief_task : brief_task);
+        }
+        const Seconds start =
+            brief ? now : std::max(free_at(device, now), written_at(distance, devices, now));
+        // The journey also counts when the device is busy meanwhile, since the link is not free.
+        prospect.finish = start + prospect.journey + prospect.run;
+        prospects.push_back(prospect);
+    }
+    const Prospect& best = *std::ranges::min_element(prospects, {}, &Prospect::finish);
+    for (const Prospect& other : prospects) {
+        if (!brief && (1 - clear_margin) * other.run > best.run &&
+            has_nothing_to_do(devices[other.device]) &&
+            deserves_a_trial(*job.lane, other.device, devices[other.device],
+                             other.run + (2 * other.journey))) {
+            return Seating{other.device, other.finish};
+        }
+    }
+    // One task seldom pays for a journey, but a chain of them does. So the data moves once staying
+    // has cost as much as moving would.
+    const auto written = std::ranges::find(accesses, true, &Access::writes);
+    Seconds& regret =
+        habits[(written == accesses.end() ? accesses.front() : *written).buffer].regret;
+    const auto [other, gain] =
+        best_alternative(best, {prospects.data(), prospects.size()}, devices);
+    const Seconds after = other != nullptr ? regret + gain : 0;
+    const bool moves = other != nullptr && after > 2 * other->journey;
+    const Prospect& chosen = moves ? *other : best;
+
+    const Device& device = devices[chosen.device];
+    const bool guessing =
+        !job.lane->profile->devices[chosen.device].speed.trusted() && job.lane->devices->size() > 1;
+    const auto of_this_lane = [&](const Batch* batch) { return batch->lane == job.lane; };
+    // Brief tasks would go to the same device later, and are cheapest to place while they are
+    // fresh.
+    const bool has_room =
+        brief ? device.placed.size() < most_waiting_if_brief : may_queue_for(device, job);
+    if (!has_room ||
+        (guessing && (std::ranges::any_of(device.batches, of_this_lane) ||
+                      std::ranges::any_of(std::views::values(device.placed), of_this_lane)))) {
+        return std::nullopt;
+    }
+    regret = moves ? 0 : after;
+    return Seating{chosen.device, chosen.finish};
+}
+
+} // namespace clsched::plan

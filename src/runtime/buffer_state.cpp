@@ -1,0 +1,86 @@
+#include "runtime/buffer_state.hpp"
+
+#include "runtime/engine.hpp"
+#include "support/errors.hpp"
+#include "work/access.hpp"
+
+#include <clsched/buffer.hpp>
+
+namespace clsched::detail {
+namespace {
+
+/// What the engine would have done, for a buffer whose scheduler has gone.
+void visit_alone(Store& store, const ArrayArgument& array, const std::function<void()>& code) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(array.data);
+    const std::uint64_t end = begin + (array.count * array.element.size);
+    const std::scoped_lock lock(store.mutex);
+    if (array.mode == Mode::out) {
+        store.losses.overwrite(begin, end);
+    } else if (const plan::FailurePtr loss = store.losses.find(begin, end)) {
+        loss->noticed = true;
+        throw Error(errc::data_lost, "part of the Buffer is lost: " + loss->message);
+    }
+    if (code) {
+        code();
+    }
+}
+
+Job done_job() {
+    const auto home = std::make_shared<runtime::Home>();
+    home->host = std::make_shared<runtime::Host>();
+    home->host->close();
+    const auto state = std::make_shared<JobState>(plan::JobId{}, home, Access::empty_task());
+    state->end(nullptr);
+    return Access::job(state);
+}
+
+} // namespace
+
+void* host_copy_of(const Store& store) {
+    return store.host.get();
+}
+
+Store::~Store() {
+    if (const std::shared_ptr<runtime::Engine> engine = alone ? nullptr : home->live_engine()) {
+        engine->drop_buffer(id);
+    }
+}
+
+void check_source(const Store* store, std::span<const std::byte> bytes) {
+    support::api_call([&] {
+        const std::shared_ptr<runtime::Engine> engine =
+            store == nullptr || store->alone ? nullptr : store->home->live_engine();
+        const auto begin = reinterpret_cast<std::uintptr_t>(bytes.data());
+        if (const plan::FailurePtr loss = engine && !bytes.empty()
+                                              ? engine->find_loss(begin, begin + bytes.size())
+                                              : nullptr) {
+            loss->noticed = true;
+            throw Error(errc::data_lost, "a Buffer cannot copy " + plan::describe_loss(*loss));
+        }
+    });
+}
+
+Job visit(const ArrayArgument& buffer, std::function<void()> code) {
+    return support::api_call([&] {
+        if (buffer.store == nullptr) {
+            return done_job();
+        }
+        Store& store = *buffer.store;
+        if (!store.alone) {
+            store.home->refuse_if_forked();
+            if (code && store.home->host->is_needed_by(nullptr)) {
+                throw Error(errc::would_deadlock,
+                            "a step or a reduction cannot wait to read or write "
+                            "a Buffer; pass it as an argument");
+            }
+            const std::scoped_lock lock(store.home->homecoming);
+            if (!store.alone) {
+                return store.home->live_engine()->visit(buffer, std::move(code));
+            }
+        }
+        visit_alone(store, buffer, code);
+        return done_job();
+    });
+}
+
+} // namespace clsched::detail
