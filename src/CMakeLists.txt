@@ -9,24 +9,27 @@ if(WIN32)
   list(APPEND dependencies ws2_32)
 endif()
 
-# The programs and the tests link these objects, since a shared library hides its internals.
-add_library(clsched_objects OBJECT)
-foreach(part IN ITEMS support plan work trace device runtime)
-  file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cpp)
-  target_sources(clsched_objects PRIVATE ${sources})
-  # One translation unit for each part builds three times as fast.
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${part})
-endforeach()
-target_compile_features(clsched_objects PUBLIC cxx_std_20)
-target_include_directories(clsched_objects PUBLIC . ../include)
-target_link_libraries(clsched_objects
-  PUBLIC Boost::headers ${dependencies}
-  PRIVATE nlohmann_json::nlohmann_json)
-set_target_properties(clsched_objects PROPERTIES
-  UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+add_library(clsched_settings INTERFACE)
+target_compile_features(clsched_settings INTERFACE cxx_std_20)
+target_include_directories(clsched_settings INTERFACE ../include)
+target_link_libraries(clsched_settings INTERFACE Boost::headers ${dependencies})
 
-add_library(clsched $<TARGET_OBJECTS:clsched_objects>)
+include(../cmake/layers.cmake)
+add_layer(support)
+add_layer(plan USES support)
+add_layer(trace USES support)
+add_layer(work USES plan)
+add_layer(device USES work trace)
+add_layer(runtime USES device)
+target_link_libraries(clsched_trace PRIVATE nlohmann_json::nlohmann_json)
+
+# The programs and the tests link the objects themselves, since a shared library hides its internals.
+add_library(clsched_objects INTERFACE)
+target_link_libraries(clsched_objects INTERFACE clsched_settings)
+target_sources(clsched_objects INTERFACE ${objects})
+target_include_directories(clsched_objects INTERFACE .)
+
+add_library(clsched ${objects})
 add_library(clsched::clsched ALIAS clsched)
 target_compile_features(clsched PUBLIC cxx_std_20)
 target_include_directories(clsched PUBLIC
@@ -35,7 +38,9 @@ target_link_libraries(clsched PRIVATE ${dependencies})
 set_target_properties(clsched PROPERTIES
   LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(BUILD_SHARED_LIBS AND WIN32)
-  target_compile_definitions(clsched_objects PRIVATE CLSCHED_BUILDING_DLL)
+  foreach(layer IN ITEMS support work device runtime)
+    target_compile_definitions(clsched_${layer} PRIVATE CLSCHED_BUILDING_DLL)
+  endforeach()
 elseif(BUILD_SHARED_LIBS AND NOT APPLE)
   set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
   target_link_options(clsched PRIVATE "LINKER:--version-script=${exports}")
