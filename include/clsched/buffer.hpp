@@ -16,9 +16,9 @@ namespace clsched {
 namespace detail {
 
 /// Runs `code` as a host step with this one argument. If there is code, the caller waits for it.
-CLSCHED_API Job visit(const ArrayArgument& buffer, std::function<void()> code);
+CLSCHED_API Job access_on_host(const ArrayArgument& buffer, std::function<void()> code);
 /// Throws `data_lost` if a failed job of the store's scheduler was to write the bytes.
-CLSCHED_API void check_source(const Store* store, std::span<const std::byte> bytes);
+CLSCHED_API void check_source(const BufferState* store, std::span<const std::byte> bytes);
 
 } // namespace detail
 
@@ -56,7 +56,7 @@ public:
     /// Waits for the jobs that write it. Throws `data_lost` if any of it is lost.
     [[nodiscard]] std::vector<T> read() const {
         std::vector<T> result;
-        detail::visit(detail::describe(detail::Mode::in, *this), [&] {
+        detail::access_on_host(detail::describe(detail::Mode::in, *this), [&] {
             result.assign(data_, data_ + size_);
         }).wait();
         return result;
@@ -65,7 +65,7 @@ public:
     /// The same, into the caller's memory, which has as many elements.
     void read(std::span<T> x) const {
         check_size(x.size(), "read", "from");
-        detail::visit(detail::describe(detail::Mode::in, *this), [&] {
+        detail::access_on_host(detail::describe(detail::Mode::in, *this), [&] {
             std::copy_n(data_, size_, x.data());
         }).wait();
     }
@@ -77,7 +77,7 @@ public:
         const auto elements = detail::span_of(x);
         check_size(elements.size(), "write", "to");
         detail::check_source(store_.get(), std::as_bytes(elements));
-        detail::visit(detail::describe(detail::Mode::out, *this), [&] {
+        detail::access_on_host(detail::describe(detail::Mode::out, *this), [&] {
             std::copy_n(elements.data(), size_, data_);
         }).wait();
     }
@@ -85,14 +85,14 @@ public:
     /// Copies to the host what the jobs so far will have written, so that it survives its devices
     /// until a later job writes it. Returns at once.
     Job checkpoint() const { // NOLINT(modernize-use-nodiscard)
-        return detail::visit(detail::describe(detail::Mode::in, *this), nullptr);
+        return detail::access_on_host(detail::describe(detail::Mode::in, *this), nullptr);
     }
 
 private:
     friend class Scheduler;
     friend struct detail::BufferParts;
 
-    Buffer(std::shared_ptr<detail::Store> store, T* data, std::size_t size)
+    Buffer(std::shared_ptr<detail::BufferState> store, T* data, std::size_t size)
         : store_(std::move(store)), data_(data), size_(size) {}
 
     void check_size(std::size_t count, const std::string& verb,
@@ -105,7 +105,7 @@ private:
         }
     }
 
-    std::shared_ptr<detail::Store> store_;
+    std::shared_ptr<detail::BufferState> store_;
     /// In the host's copy, which is current only while a host step has it.
     T* data_ = nullptr;
     std::size_t size_ = 0;

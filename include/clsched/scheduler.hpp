@@ -72,7 +72,7 @@ public:
     template <detail::Plain T, detail::Integer Count>
     [[nodiscard]] Buffer<T> buffer(Count count) {
         const std::uint64_t size = detail::count(count, 0, "a Buffer's size");
-        std::shared_ptr<detail::Store> store = allocate_buffer(size, sizeof(T));
+        std::shared_ptr<detail::BufferState> store = allocate_buffer(size, sizeof(T));
         T* data = static_cast<T*>(detail::host_copy_of(*store));
         return {std::move(store), data, static_cast<std::size_t>(size)};
     }
@@ -109,7 +109,8 @@ private:
     friend struct detail::Access;
 
     Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options);
-    std::shared_ptr<detail::Store> allocate_buffer(std::uint64_t count, std::size_t element_bytes);
+    std::shared_ptr<detail::BufferState> allocate_buffer(std::uint64_t count,
+                                                         std::size_t element_bytes);
     Pin pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const void> owner);
     std::shared_ptr<void> allocate_pinned(std::uint64_t count, std::size_t element_bytes);
 

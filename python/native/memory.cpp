@@ -22,7 +22,7 @@ JobHandle copy_job(const ByteBuffer& buffer, nb::handle array, bool to_buffer) {
     if (to_buffer) {
         detail::check_source(use.store, other);
     }
-    return {detail::visit(use, std::move(copy)), nullptr};
+    return {detail::access_on_host(use, std::move(copy)), nullptr};
 }
 
 } // namespace

@@ -80,7 +80,7 @@ JobHandle submit(const SchedulerHandle& handle, const std::optional<Range>& rang
     }
     const auto keeper = std::make_shared<Keeper>(on_failure);
     detail::JobState& state = Access::state(job);
-    state.when_ended([keeper, &state] { keeper->let_go(state.mishap() != nullptr); });
+    state.when_ended([keeper, &state] { keeper->let_go(state.failure() != nullptr); });
     return {job, keeper};
 }
 

@@ -13,24 +13,25 @@
 namespace clsched::cli {
 namespace {
 
-using device::Facts;
+using device::DeviceProperties;
 using device::Skipped;
 
 struct Listing {
-    std::vector<Facts> used;
+    std::vector<DeviceProperties> used;
     std::vector<Skipped> skipped;
 };
 
 Listing make_listing(const device::Inventory& inventory, const std::string& filter) {
     const std::vector<std::size_t> chosen = device::select(inventory.devices, filter);
     Listing listing;
-    for (const Facts& facts : inventory.devices) {
-        const std::string name = device::describe(facts.info) + " of " + facts.info.platform;
-        if (std::ranges::binary_search(chosen, facts.info.index)) {
-            listing.used.push_back(facts);
-        } else if (facts.same_as) {
+    for (const DeviceProperties& properties : inventory.devices) {
+        const std::string name =
+            device::describe(properties.info) + " of " + properties.info.platform;
+        if (std::ranges::binary_search(chosen, properties.info.index)) {
+            listing.used.push_back(properties);
+        } else if (properties.same_as) {
             listing.skipped.push_back(
-                {name, fmt::format("it is the same card as device {}", *facts.same_as)});
+                {name, fmt::format("it is the same card as device {}", *properties.same_as)});
         } else {
             listing.skipped.push_back(
                 {name, fmt::format("the filter \"{}\" leaves it out", filter)});
@@ -41,24 +42,24 @@ Listing make_listing(const device::Inventory& inventory, const std::string& filt
     return listing;
 }
 
-const char* completion_of(const Facts& facts) {
-    return device::quirks::has_slow_callbacks(facts) ? "poll" : "callback";
+const char* completion_of(const DeviceProperties& properties) {
+    return device::quirks::has_slow_callbacks(properties) ? "poll" : "callback";
 }
 
 void print_json(const Listing& listing) {
     using Json = nlohmann::ordered_json;
     Json json{{"devices", Json::array()}, {"skipped", Json::array()}};
-    for (const Facts& facts : listing.used) {
+    for (const DeviceProperties& properties : listing.used) {
         json["devices"].push_back(
-            {{"index", facts.info.index},
-             {"name", facts.info.name},
-             {"vendor", facts.info.vendor},
-             {"platform", facts.info.platform},
-             {"type", to_string(facts.info.type)},
-             {"memory_bytes", facts.info.memory_bytes},
-             {"driver", facts.driver_version},
-             {"shares_host_memory", device::quirks::shares_host_memory(facts)},
-             {"completion", completion_of(facts)}});
+            {{"index", properties.info.index},
+             {"name", properties.info.name},
+             {"vendor", properties.info.vendor},
+             {"platform", properties.info.platform},
+             {"type", to_string(properties.info.type)},
+             {"memory_bytes", properties.info.memory_bytes},
+             {"driver", properties.driver_version},
+             {"shares_host_memory", device::quirks::shares_host_memory(properties)},
+             {"completion", completion_of(properties)}});
     }
     for (const Skipped& skipped : listing.skipped) {
         json["skipped"].push_back({{"name", skipped.name}, {"reason", skipped.reason}});
@@ -67,13 +68,13 @@ void print_json(const Listing& listing) {
 }
 
 void print_text(const Listing& listing) {
-    for (const Facts& facts : listing.used) {
+    for (const DeviceProperties& properties : listing.used) {
         fmt::print("{}: {}\n   {}, {:.1f} GiB{}, completion by {}\n   {}, {}, driver {}\n",
-                   facts.info.index, facts.info.name, to_string(facts.info.type),
-                   static_cast<double>(facts.info.memory_bytes) / (kib * mib),
-                   device::quirks::shares_host_memory(facts) ? " shared with the host" : "",
-                   completion_of(facts), facts.info.vendor, facts.info.platform,
-                   facts.driver_version);
+                   properties.info.index, properties.info.name, to_string(properties.info.type),
+                   static_cast<double>(properties.info.memory_bytes) / (kib * mib),
+                   device::quirks::shares_host_memory(properties) ? " shared with the host" : "",
+                   completion_of(properties), properties.info.vendor, properties.info.platform,
+                   properties.driver_version);
     }
     for (const Skipped& skipped : listing.skipped) {
         fmt::print("skipped {}: {}\n", skipped.name, skipped.reason);

@@ -19,7 +19,7 @@ namespace clsched::device {
 
 /// One try at one chunk.
 struct Attempt {
-    std::shared_ptr<work::Loan> loan;
+    std::shared_ptr<work::ActiveTask> active;
     plan::Piece piece;
     work::Interval indices;
     /// Closes when another attempt has won the chunk, or this one's device is given up.
@@ -31,8 +31,8 @@ struct Attempt {
     std::uint64_t bytes_down = 0;
     work::Partials partials;
 
-    [[nodiscard]] const work::Work& work() const { return loan->work; }
-    [[nodiscard]] bool stale() const { return gate.closed() || loan->gate.closed(); }
+    [[nodiscard]] const work::BoundTask& task() const { return active->task; }
+    [[nodiscard]] bool stale() const { return gate.closed() || active->gate.closed(); }
 };
 
 struct Batch {
@@ -46,14 +46,14 @@ struct Batch {
     /// Another device could take its work over, so keeping the inputs intact is worth some memory.
     bool has_fallback = false;
     /// As in `plan::Assignment`.
-    nofail::vector<plan::Window> windows;
+    nofail::vector<plan::Allocation> windows;
     std::uint64_t epoch = 0;
     /// How many of its attempts have begun to run. Read once it is given back.
     std::size_t touched = 0;
 };
 
-struct Errand {
-    plan::Errand order;
+struct Command {
+    plan::Command order;
     /// The host's copy of the whole buffer.
     std::shared_ptr<std::byte> host;
     /// Closes when its device is given up.
@@ -69,7 +69,7 @@ struct Refusal {
     std::exception_ptr thrown = nullptr;
 };
 
-struct Failure {
+struct Fault {
     /// The stage, the call and the OpenCL error.
     std::string reason;
     std::optional<plan::AttemptId> attempt;
@@ -79,14 +79,14 @@ struct Failure {
     /// With that: `attempt` cannot be made smaller, so its job should move on.
     std::optional<Refusal> too_large;
     /// With that too: the allocation that was one too many.
-    std::optional<plan::Errand> errand = std::nullopt;
+    std::optional<plan::Command> command = std::nullopt;
 };
 
 /// Thrown when a device can no longer be trusted.
-struct DeviceFailure : std::exception {
-    explicit DeviceFailure(Failure what) : failure(nofail::make_shared<Failure>(std::move(what))) {}
+struct DeviceFault : std::exception {
+    explicit DeviceFault(Fault what) : failure(nofail::make_shared<Fault>(std::move(what))) {}
 
-    std::shared_ptr<Failure> failure;
+    std::shared_ptr<Fault> failure;
 };
 
 /// Hears from one worker, on any of the library's threads, with none of the device's locks held.
@@ -117,10 +117,10 @@ public:
     virtual void cut_short(const Batch& batch, std::size_t position, const Refusal* refusal) = 0;
 
     /// It is not `done` only if there was no memory for a window.
-    virtual void errand_ended(const Errand& errand, bool done) = 0;
+    virtual void command_ended(const Command& command, bool done) = 0;
     virtual void ran_out(std::uint64_t bytes_held) = 0;
     /// The worker does nothing more, bar delivering batches that were secured.
-    virtual void failed(const Failure& failure) = 0;
+    virtual void failed(const Fault& failure) = 0;
 };
 
 } // namespace clsched::device

@@ -21,7 +21,7 @@ void keep_for_ever(std::unique_ptr<Pipeline> pipeline) {
     nofail::keep_for_ever(nofail::make_shared<std::unique_ptr<Pipeline>>(std::move(pipeline)));
 }
 
-Failure failure_of(const char* stage, const std::exception& error) {
+Fault failure_of(const char* stage, const std::exception& error) {
     return {nofail::text([&] { return fmt::format("the {} failed: {}", stage, error.what()); }),
             {},
             false,
@@ -53,10 +53,10 @@ auto despite_shortages(const auto& call) {
 
 } // namespace
 
-Worker::Worker(Facts facts, Settings settings, std::shared_ptr<Listener> listener)
-    : facts_(std::move(facts)), settings_(std::move(settings)), listener_(std::move(listener)),
-      ticket_(nofail::make_shared<Ticket>()), context_(opening_.get_future()),
-      opening_since_(support::now()) {
+Worker::Worker(DeviceProperties properties, Settings settings, std::shared_ptr<Listener> listener)
+    : properties_(std::move(properties)), settings_(std::move(settings)),
+      listener_(std::move(listener)), ticket_(nofail::make_shared<Ticket>()),
+      context_(opening_.get_future()), opening_since_(support::now()) {
     settings_.library = nofail::make_shared<support::Threads>("clsched-library", 1);
 }
 
@@ -68,7 +68,7 @@ void Worker::post(Function function) {
     // Weak, since one that is posted after the thread's end never runs, and would own its owner.
     thread_.post([weak = weak_from_this(), function = std::move(function)]() mutable {
         if (const std::shared_ptr<Worker> self = weak.lock(); self && self->pipeline_) {
-            const auto turn = quirks::take_turn(self->facts_);
+            const auto turn = quirks::take_turn(self->properties_);
             function(*self->pipeline_);
         }
     });
@@ -78,10 +78,10 @@ void Worker::start() {
     thread_.start();
     builder_.start();
     // A ring must not keep the worker alive, or a driver's thread might be the one to destroy it.
-    doorbell_ = Doorbell::make([this] {
+    waker_ = Waker::make([this] {
         thread_.post([weak = weak_from_this()] {
             if (const std::shared_ptr<Worker> self = weak.lock()) {
-                self->doorbell_->answer();
+                self->waker_->answer();
                 self->pump();
             }
         });
@@ -90,19 +90,19 @@ void Worker::start() {
 }
 
 void Worker::open() {
-    const auto turn = quirks::take_turn(facts_);
+    const auto turn = quirks::take_turn(properties_);
     try {
         // PoCL would wait for the server while it holds a lock that all of its devices need.
-        if (is_disconnected(facts_)) {
+        if (is_disconnected(properties_)) {
             throw std::runtime_error(disconnected);
         }
         const auto context = despite_shortages([&] {
-            auto fresh = std::make_shared<const Context>(facts_, ticket_);
+            auto fresh = std::make_shared<const Context>(properties_, ticket_);
             if (settings_.trial) {
                 run_trial(*fresh);
             }
             pipeline_ =
-                std::make_unique<Pipeline>(fresh, settings_, listener_, doorbell_, last_progress_);
+                std::make_unique<Pipeline>(fresh, settings_, listener_, waker_, last_progress_);
             return fresh;
         });
         ticket_ = nullptr;
@@ -155,7 +155,7 @@ void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> 
 
 void Worker::build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
                        const work::Source& source, const Variant& variant) {
-    const auto turn = quirks::take_turn(facts_);
+    const auto turn = quirks::take_turn(properties_);
     try {
         work::Signatures signatures;
         auto built = despite_shortages([&] {
@@ -169,7 +169,7 @@ void Worker::build_now(const std::shared_ptr<const Context>& context, work::Prog
         });
         // Posted first, so that it reaches the worker before any batch that needs it.
         post([program, built = std::move(built)](Pipeline& pipeline) {
-            pipeline.equipment().programs[program] = built;
+            pipeline.resources().programs[program] = built;
         });
         listener_->built(program, std::move(signatures));
     } catch (const BuildError& error) {
@@ -193,7 +193,7 @@ BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,
     std::shared_ptr<_cl_command_queue> queue = context->make_queue();
     detail::Invocation invocation;
     invocation.context = context->get();
-    invocation.device = facts_.id;
+    invocation.device = properties_.id;
     invocation.queue = queue.get();
     std::shared_ptr<void> state;
     setting_up_ = true;
@@ -213,7 +213,7 @@ BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,
                    [state, queue, context = context, thread = settings_.library](void*) mutable {
                        thread->post([state = std::move(state), queue = std::move(queue),
                                      context = std::move(context)]() mutable {
-                           const auto turn = quirks::take_turn(context->facts());
+                           const auto turn = quirks::take_turn(context->properties());
                            state = nullptr;
                            queue = nullptr;
                        });
@@ -237,18 +237,18 @@ void Worker::run(std::shared_ptr<Batch> batch) {
     add(std::move(batch));
 }
 
-void Worker::run(std::shared_ptr<Errand> errand) {
-    add(std::move(errand));
+void Worker::run(std::shared_ptr<Command> command) {
+    add(std::move(command));
 }
 
-void Worker::forget(work::LoanId loan) {
-    post([loan](Pipeline& pipeline) { pipeline.equipment().memory.forget(loan); });
+void Worker::forget(work::TaskId active) {
+    post([active](Pipeline& pipeline) { pipeline.resources().memory.forget(active); });
 }
 
 void Worker::forget(work::ProgramId program) {
     // By way of the builder, in case the program is still being built.
     builder_.post([self = shared_from_this(), program] {
-        self->post([program](Pipeline& pipeline) { pipeline.equipment().programs.erase(program); });
+        self->post([program](Pipeline& pipeline) { pipeline.resources().programs.erase(program); });
     });
 }
 
@@ -256,7 +256,7 @@ void Worker::pump() {
     if (!pipeline_) {
         return;
     }
-    const auto turn = quirks::take_turn(facts_);
+    const auto turn = quirks::take_turn(properties_);
     const plan::Seconds next = std::min(pipeline_->pump(), stop_by_);
     if (stop_heard_ && (pipeline_->empty() || support::now() >= stop_by_)) {
         close();
@@ -280,10 +280,10 @@ void Worker::stop(plan::Seconds deadline) {
 }
 
 void Worker::close() {
-    const auto turn = quirks::take_turn(facts_);
+    const auto turn = quirks::take_turn(properties_);
     thread_.cancel_alarm();
-    doorbell_->disconnect();
-    if (pipeline_ && (!pipeline_->empty() || is_disconnected(facts_))) {
+    waker_->disconnect();
+    if (pipeline_ && (!pipeline_->empty() || is_disconnected(properties_))) {
         keep_for_ever(std::move(pipeline_));
     }
     pipeline_ = nullptr;

@@ -19,7 +19,7 @@ class Pipeline;
 class Worker : public std::enable_shared_from_this<Worker> {
 public:
     /// Use `make_shared`, then `start`.
-    Worker(Facts facts, Settings settings, std::shared_ptr<Listener> listener);
+    Worker(DeviceProperties properties, Settings settings, std::shared_ptr<Listener> listener);
     ~Worker();
     Worker(const Worker&) = delete;
     Worker& operator=(const Worker&) = delete;
@@ -29,8 +29,8 @@ public:
     void build(work::ProgramId program, std::shared_ptr<const work::Source> source,
                const Variant& variant);
     void run(std::shared_ptr<Batch> batch);
-    void run(std::shared_ptr<Errand> errand);
-    void forget(work::LoanId loan);
+    void run(std::shared_ptr<Command> command);
+    void forget(work::TaskId active);
     void forget(work::ProgramId program);
 
     /// Releases everything once its commands have ended. What a driver may still use at
@@ -63,11 +63,11 @@ private:
     void pump();
     void close();
 
-    Facts facts_;
+    DeviceProperties properties_;
     Settings settings_;
     std::shared_ptr<Listener> listener_;
     std::shared_ptr<const Ticket> ticket_;
-    std::shared_ptr<Doorbell> doorbell_;
+    std::shared_ptr<Waker> waker_;
     std::promise<std::weak_ptr<const Context>> opening_;
     std::shared_future<std::weak_ptr<const Context>> context_;
 

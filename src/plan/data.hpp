@@ -12,7 +12,7 @@
 namespace clsched::plan {
 
 enum class BufferId : std::uint64_t {};
-enum class WindowId : std::uint64_t {};
+enum class AllocationId : std::uint64_t {};
 
 /// A kernel may assume this much of an array's address, so a window or a moved pointer keeps it.
 inline constexpr std::uint64_t array_alignment = 128;
@@ -48,8 +48,8 @@ protected:
 };
 
 /// An allocation on one device that has room for bytes [begin, end) of a buffer.
-struct Window {
-    WindowId id{};
+struct Allocation {
+    AllocationId id{};
     std::uint64_t begin = 0;
     std::uint64_t end = 0;
 
@@ -57,14 +57,14 @@ struct Window {
 };
 
 /// A device's part in keeping buffers, other than running batches.
-struct Errand {
-    enum class Kind : std::uint8_t { allocate, fetch, write_back, release };
+struct Command {
+    enum class Kind : std::uint8_t { allocate, upload, download, free };
 
     /// From the same series as batches.
     BatchId id{};
     Kind kind = Kind::allocate;
     DeviceId device{};
-    Window window;
+    Allocation window;
     /// What moves.
     Access bytes;
     /// It serves a batch for which something had to be evicted.

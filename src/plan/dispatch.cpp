@@ -30,27 +30,27 @@ Decisions Planner::dispatch(Seconds now) {
     }
     serve_lanes(with_buffers, now);
     start_ready(true, now);
-    decisions_.errands = residency_.take_errands();
+    decisions_.commands = residency_.take_errands();
     decisions_.freed = residency_.take_freed();
     // A submission alone makes no race worthwhile, and there may be thousands between two batches.
     if (std::exchange(loads_changed_, false) || now >= review_at_) {
         review_at_ = never;
-        start_races(now);
+        speculate(now);
     }
     decisions_.review_at = review_at_;
     return std::exchange(decisions_, {});
 }
 
 void Planner::serve_lanes(bool with_buffers, Seconds now) {
-    if (hungry_.empty()) {
+    if (with_capacity_.empty()) {
         return;
     }
     // Results that wait for a slow reduction must not pile up without bound.
     const std::size_t most_held = 8 * (devices_.size() + 1);
     PerDevice<Seconds> reserved;
-    const Situation situation{devices_, hungry_, reserved, now};
+    const Situation situation{devices_, with_capacity_, reserved, now};
     nofail::small_vector<Lane*, 8> lanes(queue_.lanes().begin(), queue_.lanes().end());
-    while (!lanes.empty() && !hungry_.empty()) {
+    while (!lanes.empty() && !with_capacity_.empty()) {
         const auto first = std::ranges::min_element(lanes, WorkQueue::precedes);
         Lane& lane = **first;
         const bool paused =
@@ -115,19 +115,20 @@ void Planner::assign(Lane& lane, const Offer& offer, Seconds now) {
     send(batch, true);
 }
 
-void Planner::start_races(Seconds now) {
+void Planner::speculate(Seconds now) {
     const PerDevice<Seconds> reserved;
     while (!batches_.empty()) {
-        const RaceOutlook outlook = find_race({devices_, hungry_, reserved, now});
-        if (!outlook.race) {
+        const Speculation outlook =
+            find_speculative_copy({devices_, with_capacity_, reserved, now});
+        if (!outlook.copy) {
             // While work is still waiting, a late review costs little, and each one wakes a thread.
             constexpr Seconds unhurried = 5e-3;
             review_at_ =
                 std::max(outlook.review_at, queue_.lanes().empty() ? now : now + unhurried);
             return;
         }
-        const Batch& original = *outlook.race->batch;
-        Batch& batch = open_batch(outlook.race->challenger, original.profile, now);
+        const Batch& original = *outlook.copy->batch;
+        Batch& batch = open_batch(outlook.copy->challenger, original.profile, now);
         for (const Batch::Attempt& attempt : original.attempts) {
             if (attempt.chunk && may_duplicate(*attempt.chunk)) {
                 attempt.chunk->duplicated = true;
@@ -184,7 +185,7 @@ void Planner::occupy(Batch& batch) {
         batch.behind_others += earlier->lane == batch.lane ? 0 : earlier->expected;
     }
     device.batches.push_back(&batch);
-    update_hunger(batch.device);
+    update_capacity(batch.device);
 }
 
 void Planner::announce(Batch& batch) {

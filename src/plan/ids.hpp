@@ -15,7 +15,7 @@ enum class JobId : std::uint64_t {};
 /// Attempts that go to one device together.
 enum class BatchId : std::uint64_t {};
 /// Jobs that run the same kernels, and so share builds and speeds.
-enum class KindId : std::uint64_t {};
+enum class SequenceId : std::uint64_t {};
 /// A position in the scheduler's list of devices.
 enum class DeviceId : std::size_t {};
 

@@ -23,7 +23,7 @@ int size_class(const JobSpec& spec) {
 
 Planner::Planner(std::span<const DeviceSpec> devices) : residency_(devices.size()) {
     for (const DeviceSpec& spec : devices) {
-        hungry_.insert(DeviceId{devices_.size()});
+        with_capacity_.insert(DeviceId{devices_.size()});
         Device& device = devices_.emplace_back();
         device.spec = spec;
         device.budget = spec.fast_memory();
@@ -34,8 +34,8 @@ const DeviceSet* Planner::intern(DeviceSet devices) {
     return &*sets_.insert(std::move(devices)).first;
 }
 
-Kind& Planner::kind_of(KindId id) {
-    Kind& kind = kinds_[id];
+KernelSequence& Planner::kind_of(SequenceId id) {
+    KernelSequence& kind = kinds_[id];
     while (kind.builds.size() < devices_.size()) {
         const bool is_host = devices_[DeviceId{kind.builds.size()}].spec.is_host;
         kind.builds.push_back(is_host ? Build::ready : Build::pending);
@@ -44,30 +44,30 @@ Kind& Planner::kind_of(KindId id) {
 }
 
 Lane& Planner::lane_for(const JobSpec& spec) {
-    Kind& kind = kind_of(spec.kind);
+    KernelSequence& kind = kind_of(spec.kind);
     const int size = size_class(spec);
     Lane& lane = kind.lanes[{size, spec.devices}];
-    if (lane.kind == nullptr) {
+    if (lane.sequence == nullptr) {
         std::shared_ptr<Profile>& profile = kind.profiles[size];
         if (!profile) {
             profile = nofail::make_shared<Profile>();
             profile->devices.resize(devices_.size());
         }
-        lane.kind = &kind;
+        lane.sequence = &kind;
         lane.profile = profile;
         lane.devices = spec.devices;
     }
     return lane;
 }
 
-void Planner::set_build(KindId kind, DeviceId device, Build build) {
+void Planner::set_build(SequenceId kind, DeviceId device, Build build) {
     kind_of(kind).builds[device] = build;
     hope_changed_ |= build == Build::failed;
     loads_changed_ = true;
     may_place_more_ = true;
 }
 
-void Planner::forget(KindId kind) {
+void Planner::forget(SequenceId kind) {
     kinds_.erase(kind);
 }
 
@@ -86,7 +86,7 @@ void Planner::enqueue(JobId job, const JobSpec& spec) {
     }
     if (spec.shape.units == 0) {
         settle(*record);
-    } else if (hopeless(*record->lane->kind, *record->spec.devices)) {
+    } else if (hopeless(*record->lane->sequence, *record->spec.devices)) {
         conclude(*record, Outcome::no_device);
     } else {
         record->waiting.push_back({0, spec.shape.units});
@@ -263,7 +263,7 @@ void Planner::close(Batch& batch, Seconds now) {
         Device& device = devices_[batch.device];
         std::erase(device.batches, &batch);
         device.since = batch.started ? now : device.since;
-        update_hunger(batch.device);
+        update_capacity(batch.device);
     }
     batches_.erase(BatchId{batch.id});
 }
@@ -281,12 +281,12 @@ Prospects Planner::prospects_of(DeviceId device) const {
     Prospects prospects;
     const auto may_run = [&](const Lane& lane) {
         return std::ranges::binary_search(*lane.devices, device) &&
-               lane.kind->builds[device] != Build::failed;
+               lane.sequence->builds[device] != Build::failed;
     };
     const auto consider = [&](const Lane& lane) {
         if (may_run(lane)) {
-            (lane.kind->builds[device] == Build::ready ? prospects.could_take
-                                                       : prospects.waiting_for_build) = true;
+            (lane.sequence->builds[device] == Build::ready ? prospects.could_take
+                                                           : prospects.waiting_for_build) = true;
         }
     };
     for (const Lane* lane : queue_.lanes()) {
@@ -306,18 +306,19 @@ Prospects Planner::prospects_of(DeviceId device) const {
             other.idle() ? nullptr : other.batches.back()->attempts.front().chunk.get();
         if (chunk != nullptr && !chunk->job->ended && may_run(*chunk->job->lane)) {
             prospects.job_running = true;
-            prospects.waiting_for_build |= chunk->job->lane->kind->builds[device] == Build::pending;
+            prospects.waiting_for_build |=
+                chunk->job->lane->sequence->builds[device] == Build::pending;
         }
     }
     return prospects;
 }
 
-void Planner::update_hunger(DeviceId device) {
+void Planner::update_capacity(DeviceId device) {
     loads_changed_ = true;
-    if (has_room(devices_[device])) {
-        hungry_.insert(device);
+    if (has_capacity(devices_[device])) {
+        with_capacity_.insert(device);
     } else {
-        hungry_.erase(device);
+        with_capacity_.erase(device);
     }
 }
 

@@ -49,11 +49,11 @@ public:
     /// The one copy of this set, which lives as long as the planner.
     const DeviceSet* intern(DeviceSet devices);
 
-    void set_build(KindId kind, DeviceId device, Build build);
+    void set_build(SequenceId kind, DeviceId device, Build build);
     /// The kind must have no jobs.
-    void forget(KindId kind);
+    void forget(SequenceId kind);
     /// Whether no device of the set runs the kind now, or is about to.
-    [[nodiscard]] bool hopeless(KindId kind, const DeviceSet& devices) const;
+    [[nodiscard]] bool hopeless(SequenceId kind, const DeviceSet& devices) const;
 
     /// The job's inputs are ready. Its id may be used again once it has ended.
     void enqueue(JobId job, const JobSpec& spec);
@@ -79,7 +79,7 @@ public:
     /// Only the attempts before this one go on. The chunks of the rest wait again.
     void cut_short(AttemptId first_dropped);
     /// Before either of those, if the attempt may have written to its buffers.
-    void spoil(AttemptId attempt, const Cause& cause);
+    void poison(AttemptId attempt, const Cause& cause);
     /// The device ran out of memory while it held `in_use` bytes.
     void shrink(DeviceId device, std::uint64_t in_use, Seconds now);
 
@@ -93,9 +93,9 @@ public:
     [[nodiscard]] nofail::vector<Residency::Run> runs(BufferId buffer) const {
         return residency_.runs(buffer);
     }
-    void finish_errand(const Errand& errand, Seconds started, Seconds now);
+    void finish_command(const Command& command, Seconds started, Seconds now);
     /// There was no memory for the window.
-    void refuse_errand(const Errand& errand, Seconds now);
+    void refuse_command(const Command& command, Seconds now);
 
     [[nodiscard]] Prospects prospects_of(DeviceId device) const;
     [[nodiscard]] std::size_t job_count() const { return jobs_.size(); }
@@ -104,12 +104,12 @@ public:
     Decisions dispatch(Seconds now);
 
 private:
-    Kind& kind_of(KindId id);
+    KernelSequence& kind_of(SequenceId id);
     Lane& lane_for(const JobSpec& spec);
-    [[nodiscard]] bool hopeless(const Kind& kind, const DeviceSet& devices) const;
+    [[nodiscard]] bool hopeless(const KernelSequence& kind, const DeviceSet& devices) const;
     void requeue(const std::shared_ptr<Job>& job);
     void dequeue(Job& job);
-    void update_hunger(DeviceId device);
+    void update_capacity(DeviceId device);
     void settle(Job& job);
     void conclude(Job& job, Outcome outcome);
     void record_speed(const Batch& batch, Seconds now);
@@ -125,7 +125,7 @@ private:
     // In dispatch.cpp.
     void serve_lanes(bool with_buffers, Seconds now);
     void assign(Lane& lane, const Offer& offer, Seconds now);
-    void start_races(Seconds now);
+    void speculate(Seconds now);
     Batch& open_batch(DeviceId device, const std::shared_ptr<Profile>& profile, Seconds now);
     static void add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk);
     static std::shared_ptr<Chunk> make_chunk(const std::shared_ptr<Job>& job, const Span& span);
@@ -138,7 +138,7 @@ private:
     void place_jobs(Seconds now);
     bool place_whole(const std::shared_ptr<Job>& job, Seconds now);
     [[nodiscard]] bool is_mergeable(const Job& job, DeviceId device) const;
-    bool merge(const std::shared_ptr<Job>& job, const Seating& seating);
+    bool merge(const std::shared_ptr<Job>& job, const Placement& placement);
     bool place_split(const std::shared_ptr<Job>& job, Seconds now);
     void place_share(const std::shared_ptr<Job>& job, const std::shared_ptr<Partition>& partition,
                      const Partition::Share& share, std::uint64_t edge, Seconds now);
@@ -162,9 +162,9 @@ private:
     [[nodiscard]] bool has_unreported_failure() const;
 
     Devices devices_;
-    nofail::set<DeviceId> hungry_;
+    nofail::set<DeviceId> with_capacity_;
     nofail::set<DeviceSet> sets_;
-    nofail::unordered_map<KindId, Kind> kinds_;
+    nofail::unordered_map<SequenceId, KernelSequence> kinds_;
     nofail::unordered_map<JobId, std::shared_ptr<Job>> jobs_;
     nofail::unordered_map<BatchId, Batch> batches_;
     WorkQueue queue_;
@@ -175,7 +175,7 @@ private:
     Decisions decisions_;
 
     Residency residency_;
-    Habits habits_;
+    Affinities affinities_;
     nofail::map<Job::PlacingKey, std::shared_ptr<Job>> placing_;
     nofail::set<DeviceId> has_ready_;
     nofail::vector<BufferId> dropped_buffers_;

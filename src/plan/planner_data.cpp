@@ -25,7 +25,7 @@ void Planner::add_buffer(BufferId buffer, std::uint64_t bytes) {
 }
 
 void Planner::drop_buffer(BufferId buffer) {
-    habits_.erase(buffer);
+    affinities_.erase(buffer);
     // A batch that has yet to be withdrawn may still name it.
     dropped_buffers_.push_back(buffer);
 }
@@ -176,7 +176,7 @@ void Planner::start_ready(bool all, Seconds now) {
             Device& device = devices_[id];
             Batch& batch = batches_.at(device.ready.begin()->second);
             if ((all || rival == nullptr || queue_.placed_precede(batch.priority, *rival)) &&
-                has_room_for_placed(device, batch, rival != nullptr)) {
+                has_capacity_for_placed(device, batch, rival != nullptr)) {
                 unhold(batch);
                 batch.assigned_at = now;
                 occupy(batch);
@@ -188,34 +188,34 @@ void Planner::start_ready(bool all, Seconds now) {
     }
 }
 
-void Planner::finish_errand(const Errand& errand, Seconds started, Seconds now) {
-    residency_.succeed(errand.id);
-    Device& device = devices_[errand.device];
+void Planner::finish_command(const Command& command, Seconds started, Seconds now) {
+    residency_.succeed(command.id);
+    Device& device = devices_[command.device];
     constexpr std::uint64_t telling = 1U << 18U;
-    if ((errand.kind == Errand::Kind::fetch || errand.kind == Errand::Kind::write_back) &&
-        errand.bytes.size() >= telling) {
-        device.link_bytes = (0.8 * device.link_bytes) + static_cast<double>(errand.bytes.size());
+    if ((command.kind == Command::Kind::upload || command.kind == Command::Kind::download) &&
+        command.bytes.size() >= telling) {
+        device.link_bytes = (0.8 * device.link_bytes) + static_cast<double>(command.bytes.size());
         device.link_time = (0.8 * device.link_time) + now -
                            std::max(started, std::exchange(device.link_since, now));
     }
 }
 
-void Planner::refuse_errand(const Errand& errand, Seconds now) {
-    const std::optional<BatchId> client = residency_.client_of(errand.id);
+void Planner::refuse_command(const Command& command, Seconds now) {
+    const std::optional<BatchId> client = residency_.client_of(command.id);
     const auto batch = client ? batches_.find(*client) : batches_.end();
     if (batch != batches_.end() && batch->second.attempts.front().chunk) {
         Job& job = *batch->second.attempts.front().chunk->job;
         if (!job.outcome && ++job.shortages % shortages_to_give_up == 0) {
-            decisions_.misfits.push_back({job.id, errand.device, footprint(job.spec.shape, 1)});
+            decisions_.misfits.push_back({job.id, command.device, footprint(job.spec.shape, 1)});
             reject({*client, 0});
         }
     }
-    shrink(errand.device, residency_.allocated(errand.device) + errand.window.size(), now);
-    residency_.abandon(errand.id);
+    shrink(command.device, residency_.allocated(command.device) + command.window.size(), now);
+    residency_.abandon(command.id);
     troubled_ = true;
 }
 
-void Planner::spoil(AttemptId attempt, const Cause& cause) {
+void Planner::poison(AttemptId attempt, const Cause& cause) {
     const auto found = batches_.find(attempt.batch);
     if (found == batches_.end()) {
         return;
@@ -223,8 +223,8 @@ void Planner::spoil(AttemptId attempt, const Cause& cause) {
     const Batch& batch = found->second;
     const std::shared_ptr<Chunk>& chunk = batch.attempts.at(attempt.position).chunk;
     if (chunk && chunk->job->spec.data != nullptr) {
-        residency_.spoil(location_of(batch.device, devices_[batch.device]),
-                         accesses_of(chunk->job->spec, chunk->span.begin, chunk->span.end), cause);
+        residency_.poison(location_of(batch.device, devices_[batch.device]),
+                          accesses_of(chunk->job->spec, chunk->span.begin, chunk->span.end), cause);
     }
 }
 

@@ -28,7 +28,7 @@ bool Planner::would_place(const JobSpec& spec) {
     if (spec.shape.units <= 1 || spec.devices->size() == 1) {
         return true;
     }
-    if (partition_of(spec, lane, devices_, habits_)) {
+    if (partition_of(spec, lane, devices_, affinities_)) {
         return !neglected_by_partition(spec, lane, devices_);
     }
     const auto candidates = candidates_for(lane, devices_);
@@ -39,7 +39,7 @@ bool Planner::would_place(const JobSpec& spec) {
 
 /// A lane measures the devices whose speeds it does not trust.
 void Planner::start_trial_run(const JobSpec& spec, Lane& lane) {
-    const std::shared_ptr<Partition> partition = partition_of(spec, lane, devices_, habits_);
+    const std::shared_ptr<Partition> partition = partition_of(spec, lane, devices_, affinities_);
     if (const auto id = partition ? neglected_by_partition(spec, lane, devices_) : std::nullopt) {
         partition->retired = true;
         lane.profile->devices[*id].speed.forget_history(false);
@@ -75,15 +75,16 @@ void Planner::place_jobs(Seconds now) {
 }
 
 bool Planner::place_whole(const std::shared_ptr<Job>& job, Seconds now) {
-    const std::optional<Seating> seating = seat_whole(*job, devices_, residency_, habits_, now);
-    if (!seating) {
+    const std::optional<Placement> placement =
+        choose_placement(*job, devices_, residency_, affinities_, now);
+    if (!placement) {
         return false;
     }
-    if (!merge(job, *seating)) {
-        Batch& batch = open_batch(seating->device, job->lane->profile, now);
+    if (!merge(job, *placement)) {
+        Batch& batch = open_batch(placement->device, job->lane->profile, now);
         add_attempt(batch, make_chunk(job, job->waiting.back()));
-        batch.open = is_mergeable(*job, seating->device);
-        hold(batch, {}, seating->due);
+        batch.open = is_mergeable(*job, placement->device);
+        hold(batch, {}, placement->due);
     }
     return true;
 }
@@ -95,16 +96,16 @@ bool Planner::is_mergeable(const Job& job, DeviceId device) const {
            speed.trusted() && speed.time_for(job.items(1)) < longest_merged_time / 4;
 }
 
-bool Planner::merge(const std::shared_ptr<Job>& job, const Seating& seating) {
-    Device& device = devices_[seating.device];
-    if (device.placed.empty() || !is_mergeable(*job, seating.device)) {
+bool Planner::merge(const std::shared_ptr<Job>& job, const Placement& placement) {
+    Device& device = devices_[placement.device];
+    if (device.placed.empty() || !is_mergeable(*job, placement.device)) {
         return false;
     }
     Batch& batch = *device.placed.rbegin()->second;
     if (!batch.open || batch.priority != job->spec.priority) {
         return false;
     }
-    Demand demand = demand_for(batch, seating.due);
+    Demand demand = demand_for(batch, placement.due);
     add_to_demand(demand, job->spec, job->waiting.back());
     const std::optional<Admission> admission = residency_.extend(demand);
     if (!admission) {
@@ -113,7 +114,8 @@ bool Planner::merge(const std::shared_ptr<Job>& job, const Seating& seating) {
     if (admission->waits) {
         device.ready.erase({-std::int64_t{batch.priority}, batch.id});
     }
-    const Seconds time = job->lane->profile->devices[seating.device].speed.time_for(job->items(1));
+    const Seconds time =
+        job->lane->profile->devices[placement.device].speed.time_for(job->items(1));
     batch.uniform &= batch.profile == job->lane->profile;
     add_attempt(batch, make_chunk(job, job->waiting.back()));
     ++job->unstarted;
@@ -125,7 +127,7 @@ bool Planner::merge(const std::shared_ptr<Job>& job, const Seating& seating) {
 }
 
 bool Planner::place_split(const std::shared_ptr<Job>& job, Seconds now) {
-    const std::shared_ptr<Partition> partition = choose_partition(*job, devices_, habits_);
+    const std::shared_ptr<Partition> partition = choose_partition(*job, devices_, affinities_);
     const Shape& shape = job->spec.shape;
     const auto is_free = [&](const Partition::Share& share) {
         return can_run(*job->lane, share.device, devices_) &&

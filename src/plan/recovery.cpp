@@ -147,15 +147,16 @@ void Planner::set_health(DeviceId device, Health health) {
     devices_[device].health = health;
     hope_changed_ = true;
     may_place_more_ = true;
-    update_hunger(device);
+    update_capacity(device);
 }
 
-bool Planner::hopeless(KindId kind, const DeviceSet& devices) const {
+bool Planner::hopeless(SequenceId kind, const DeviceSet& devices) const {
     const auto found = kinds_.find(kind);
-    return found == kinds_.end() ? hopeless(Kind{}, devices) : hopeless(found->second, devices);
+    return found == kinds_.end() ? hopeless(KernelSequence{}, devices)
+                                 : hopeless(found->second, devices);
 }
 
-bool Planner::hopeless(const Kind& kind, const DeviceSet& devices) const {
+bool Planner::hopeless(const KernelSequence& kind, const DeviceSet& devices) const {
     return std::ranges::all_of(devices, [&](DeviceId id) {
         return devices_[id].health == Health::down ||
                (!kind.builds.empty() && kind.builds[id] == Build::failed);
@@ -165,13 +166,13 @@ bool Planner::hopeless(const Kind& kind, const DeviceSet& devices) const {
 void Planner::end_hopeless_jobs() {
     for (auto next = placing_.begin(); next != placing_.end();) {
         const std::shared_ptr<Job> job = (next++)->second;
-        if (hopeless(*job->lane->kind, *job->spec.devices)) {
+        if (hopeless(*job->lane->sequence, *job->spec.devices)) {
             conclude(*job, Outcome::no_device);
         }
     }
     // A copy, because a lane leaves the list with its last job.
     for (const Lane* lane : nofail::vector<Lane*>(queue_.lanes())) {
-        if (hopeless(*lane->kind, *lane->devices)) {
+        if (hopeless(*lane->sequence, *lane->devices)) {
             while (!lane->levels.empty()) {
                 conclude(*std::shared_ptr(lane->head()), Outcome::no_device);
             }

@@ -30,7 +30,7 @@ void Residency::free_if_unused(BufferId buffer) {
                std::ranges::any_of(device.releases, [&](BatchId id) {
                    const auto found = operations_.find(id);
                    return found != operations_.end() &&
-                          found->second.errand->bytes.buffer == buffer;
+                          found->second.command->bytes.buffer == buffer;
                });
     };
     if (planning_ && buffers_.at(buffer).dropped && std::ranges::none_of(devices_, holds_it)) {
@@ -47,7 +47,7 @@ void Residency::follow(BatchId operation, BatchId earlier) {
     Operation& first = found->second;
     Operation& second = operations_.at(operation);
     // A device's own queue keeps these in order, with no word from the host.
-    const bool queued = !first.errand && !second.errand && first.device == second.device &&
+    const bool queued = !first.command && !second.command && first.device == second.device &&
                         first.device != host_memory;
     Ids& followers = queued ? first.after_start : first.after_end;
     if (!(queued && first.started) && (followers.empty() || followers.back() != operation)) {
@@ -73,7 +73,7 @@ void Residency::note(Ids& ids, BatchId operation) const {
 void Residency::release_if_free(BatchId operation) {
     const auto found = operations_.find(operation);
     if (found != operations_.end() && --found->second.waiting_for == 0) {
-        (found->second.errand ? ready_errands_ : ready_).push_back(operation);
+        (found->second.command ? ready_errands_ : ready_).push_back(operation);
     }
 }
 
@@ -83,29 +83,29 @@ void Residency::wake(const Ids& followers) {
     }
 }
 
-BatchId Residency::add_errand(Errand::Kind kind, DeviceId device, const Window& window,
+BatchId Residency::add_errand(Command::Kind kind, DeviceId device, const Allocation& window,
                               const Access& bytes) {
     const BatchId id = next_id();
     Operation& operation = operations_[id];
     operation.device = device;
-    operation.errand = Errand{id, kind, device, window, bytes, evicting_};
+    operation.command = Command{id, kind, device, window, bytes, evicting_};
     operation.client = client_;
     operation.waiting_for = 1;
     return id;
 }
 
-nofail::vector<Errand> Residency::take_errands() {
-    nofail::vector<Errand> errands;
+nofail::vector<Command> Residency::take_errands() {
+    nofail::vector<Command> commands;
     for (const BatchId id : std::exchange(ready_errands_, {})) {
         Operation& operation = operations_.at(id);
         operation.started = true;
-        errands.push_back(*operation.errand);
+        commands.push_back(*operation.command);
     }
-    return errands;
+    return commands;
 }
 
-std::optional<BatchId> Residency::client_of(BatchId errand) const {
-    const auto found = operations_.find(errand);
+std::optional<BatchId> Residency::client_of(BatchId command) const {
+    const auto found = operations_.find(command);
     return found == operations_.end() ? std::nullopt : std::optional(found->second.client);
 }
 
@@ -127,25 +127,27 @@ void Residency::settle(const Operation& operation) {
         buffers_.at(access.buffer)
             .settled.assign(access.begin, access.end, {{operation.device}, nullptr});
     }
-    if (!operation.errand) {
+    if (!operation.command) {
         return;
     }
-    const Errand& errand = *operation.errand;
-    const Access& bytes = errand.bytes;
-    const Key key{bytes.buffer, errand.window.begin};
-    switch (errand.kind) {
-    case Errand::Kind::allocate: devices_[errand.device].settled.emplace(key, errand.window); break;
-    case Errand::Kind::release:
-        devices_[errand.device].settled.erase(key);
-        forget_copy(errand.device, bytes, nullptr);
+    const Command& command = *operation.command;
+    const Access& bytes = command.bytes;
+    const Key key{bytes.buffer, command.window.begin};
+    switch (command.kind) {
+    case Command::Kind::allocate:
+        devices_[command.device].settled.emplace(key, command.window);
+        break;
+    case Command::Kind::free:
+        devices_[command.device].settled.erase(key);
+        forget_copy(command.device, bytes, nullptr);
         free_if_unused(bytes.buffer);
         break;
-    case Errand::Kind::fetch:
-    case Errand::Kind::write_back:
+    case Command::Kind::upload:
+    case Command::Kind::download:
         buffers_.at(bytes.buffer)
             .settled.change(bytes.begin, bytes.end, [&](auto, auto, Settled& run) {
-                run.copies.push_back(errand.kind == Errand::Kind::fetch ? errand.device
-                                                                        : host_memory);
+                run.copies.push_back(command.kind == Command::Kind::upload ? command.device
+                                                                           : host_memory);
             });
         break;
     }
@@ -173,7 +175,7 @@ void Residency::limit_writes(BatchId batch, const Accesses& accesses) {
 }
 
 /// Put off until the plan is made anew, since an earlier batch may yet settle the same bytes.
-void Residency::spoil(DeviceId device, const Accesses& accesses, const Cause& cause) {
+void Residency::poison(DeviceId device, const Accesses& accesses, const Cause& cause) {
     for (const Access& access : accesses) {
         if (access.writes) {
             spoilages_.push_back({device, access, cause});
@@ -199,7 +201,7 @@ nofail::vector<BatchId> Residency::drop_plan() {
     ready_errands_.clear();
     nofail::vector<BatchId> batches;
     std::erase_if(operations_, [&](const auto& entry) {
-        if (!entry.second.started && !entry.second.errand) {
+        if (!entry.second.started && !entry.second.command) {
             batches.push_back(entry.first);
         }
         return !entry.second.started;

@@ -26,7 +26,7 @@ struct Demand {
 
 struct Admission {
     /// One for each access. Empty on the host.
-    nofail::small_vector<Window, 4> windows;
+    nofail::small_vector<Allocation, 4> windows;
     nofail::vector<Traffic> traffic;
     /// After `extend`: it is not ready, even if it was before.
     bool waits = false;
@@ -43,7 +43,7 @@ struct Distance {
     DeviceId writers_device = host_memory;
 };
 
-/// Tracks which bytes of each buffer are valid where, and orders batches and errands, together
+/// Tracks which bytes of each buffer are valid where, and orders batches and commands, together
 /// called operations, so that each finds its data.
 ///
 /// It keeps two pictures. The planned one assumes that all operations succeed, so work is admitted
@@ -60,7 +60,7 @@ public:
 
     /// It starts out valid on the host.
     void add(BufferId buffer, std::uint64_t bytes);
-    /// No job uses it any more. It appears in `take_freed` once no errand does.
+    /// No job uses it any more. It appears in `take_freed` once no command does.
     void drop(BufferId buffer);
 
     /// Whether anything has ever been lost.
@@ -73,7 +73,7 @@ public:
 
     /// None of what it reads is lost.
     Admission admit(const Demand& demand);
-    /// Adds to the device's newest batch, unless that would make it wait for a new errand or
+    /// Adds to the device's newest batch, unless that would make it wait for a new command or
     /// device.
     std::optional<Admission> extend(const Demand& demand);
 
@@ -85,7 +85,7 @@ public:
     /// The batch will make only these of its accesses. The plan must then be dropped.
     void limit_writes(BatchId batch, const Accesses& accesses);
     /// An abandoned batch may have written part of this.
-    void spoil(DeviceId device, const Accesses& accesses, const Cause& cause);
+    void poison(DeviceId device, const Accesses& accesses, const Cause& cause);
     /// Whether the plan has to be dropped because of it.
     bool lose(DeviceId device, const Cause& cause);
 
@@ -98,10 +98,10 @@ public:
     /// The batches that may start now.
     nofail::vector<BatchId> take_ready() { return std::exchange(ready_, {}); }
     /// These count as started.
-    nofail::vector<Errand> take_errands();
+    nofail::vector<Command> take_errands();
     nofail::vector<BufferId> take_freed() { return std::exchange(freed_, {}); }
-    /// The batch for whose sake an errand is under way.
-    [[nodiscard]] std::optional<BatchId> client_of(BatchId errand) const;
+    /// The batch for whose sake a command is under way.
+    [[nodiscard]] std::optional<BatchId> client_of(BatchId command) const;
     [[nodiscard]] std::uint64_t allocated(DeviceId device) const;
 
     struct Run {
@@ -123,7 +123,7 @@ private:
     struct Operation {
         DeviceId device{};
         /// Not set for a batch.
-        std::optional<Errand> errand;
+        std::optional<Command> command;
         BatchId client{};
         Accesses writes;
         std::size_t waiting_for = 0;
@@ -163,7 +163,7 @@ private:
     };
 
     struct Holding {
-        Window window;
+        Allocation window;
         BatchId allocation{};
         Ids users;
         /// Its key in `Device::by_age`.
@@ -174,7 +174,7 @@ private:
     using Key = std::pair<BufferId, std::uint64_t>;
 
     struct Device {
-        nofail::map<Key, Window> settled;
+        nofail::map<Key, Allocation> settled;
         nofail::map<Key, Holding> planned;
         nofail::map<std::uint64_t, Key> by_age;
         std::uint64_t planned_bytes = 0;
@@ -197,7 +197,7 @@ private:
     void note(Ids& ids, BatchId operation) const;
     void release_if_free(BatchId operation);
     void wake(const Ids& followers);
-    BatchId add_errand(Errand::Kind kind, DeviceId device, const Window& window,
+    BatchId add_errand(Command::Kind kind, DeviceId device, const Allocation& window,
                        const Access& bytes);
     void settle(const Operation& operation);
     void forget_copy(DeviceId device, const Access& bytes, const Cause& cause);
@@ -207,7 +207,7 @@ private:
     void add_accesses(const Demand& demand, Admission& admission);
     void gather(const Access& access, DeviceId device);
     void write_back(const Access& access, std::optional<DeviceId> only_from);
-    void transfer(Errand::Kind kind, DeviceId device, const Access& bytes);
+    void transfer(Command::Kind kind, DeviceId device, const Access& bytes);
     void count(DeviceId device, std::uint64_t up, std::uint64_t down);
 
     // Windows, in residency_windows.cpp.

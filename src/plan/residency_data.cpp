@@ -88,7 +88,7 @@ std::optional<Admission> Residency::extend(const Demand& demand) {
             return true;
         }
         const Operation& other = found->second;
-        return (!other.errand && other.device == demand.device) ||
+        return (!other.command && other.device == demand.device) ||
                std::ranges::count(other.after_end, demand.batch) > 0;
     };
     bool possible = true;
@@ -123,7 +123,7 @@ void Residency::add_accesses(const Demand& demand, Admission& admission) {
     operation.transient += demand.transient;
     for (const Access& access : demand.accesses) {
         if (demand.device != host_memory) {
-            admission.windows.push_back(access.size() == 0 ? Window{}
+            admission.windows.push_back(access.size() == 0 ? Allocation{}
                                                            : use(demand.device, access, id).window);
         }
         if (access.reads) {
@@ -169,7 +169,7 @@ void Residency::gather(const Access& access, DeviceId device) {
     for (const Access& bytes : missing) {
         write_back(bytes, std::nullopt);
         if (device != host_memory) {
-            transfer(Errand::Kind::fetch, device, bytes);
+            transfer(Command::Kind::upload, device, bytes);
         }
     }
 }
@@ -202,12 +202,12 @@ void Residency::write_back(const Access& access, std::optional<DeviceId> only_fr
                           parts.back().bytes.end = end;
                       });
     for (const Part& part : parts) {
-        transfer(Errand::Kind::write_back, part.device, part.bytes);
+        transfer(Command::Kind::download, part.device, part.bytes);
     }
 }
 
-void Residency::transfer(Errand::Kind kind, DeviceId device, const Access& bytes) {
-    const bool up = kind == Errand::Kind::fetch;
+void Residency::transfer(Command::Kind kind, DeviceId device, const Access& bytes) {
+    const bool up = kind == Command::Kind::upload;
     const BatchId id = add_errand(kind, device, holding_for(device, bytes)->window, bytes);
     use(device, bytes, id);
     buffers_.at(bytes.buffer).planned.change(bytes.begin, bytes.end, [&](auto, auto, Planned& run) {

@@ -172,7 +172,7 @@ void Residency::evict(DeviceId device, Key key) {
     if (!buffer.dropped) {
         write_back(bytes, device);
     }
-    const BatchId id = add_errand(Errand::Kind::release, device, holding.window, bytes);
+    const BatchId id = add_errand(Command::Kind::free, device, holding.window, bytes);
     follow(id, holding.allocation);
     for (const BatchId user : holding.users) {
         follow(id, user);
@@ -205,8 +205,8 @@ void Residency::evict_all(BufferId buffer) {
 
 void Residency::allocate(const Demand& demand, const Access& bytes) {
     Device& device = devices_[demand.device];
-    const Window window{WindowId{++count_}, bytes.begin, bytes.end};
-    const BatchId id = add_errand(Errand::Kind::allocate, demand.device, window, bytes);
+    const Allocation window{AllocationId{++count_}, bytes.begin, bytes.end};
+    const BatchId id = add_errand(Command::Kind::allocate, demand.device, window, bytes);
     const Key key{bytes.buffer, bytes.begin};
     device.planned.emplace(key, Holding{window, id, {}, count_});
     device.by_age.emplace(count_, key);

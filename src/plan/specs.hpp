@@ -59,7 +59,7 @@ struct Shape {
 };
 
 struct JobSpec {
-    KindId kind{};
+    SequenceId kind{};
     /// From `Planner::intern`.
     const DeviceSet* devices = nullptr;
     Shape shape;
@@ -87,7 +87,7 @@ struct Assignment {
     /// If it is a whole job on an idle device, the earliest that it can end.
     Seconds lone_end = never;
     /// For each access of each piece.
-    nofail::vector<Window> windows;
+    nofail::vector<Allocation> windows;
     nofail::vector<Traffic> traffic;
     /// Zero unless it uses buffers. If a device gives such a batch back, it must give back all the
     /// later ones of the same epoch, which may have counted on it.
@@ -144,7 +144,7 @@ struct Decisions {
     /// None of these jobs has an attempt left that may touch its memory, bar copies of inputs.
     nofail::vector<Ending> endings;
     nofail::vector<Misfit> misfits;
-    nofail::vector<Errand> errands;
+    nofail::vector<Command> commands;
     /// These jobs have been placed, so others may be placed behind them before they end.
     nofail::small_vector<JobId, 2> issued;
     /// Dropped buffers whose host copies are no longer needed.

@@ -16,7 +16,7 @@
 namespace clsched::plan {
 
 struct Job;
-struct Kind;
+struct KernelSequence;
 class Partition;
 
 /// Units [begin, end) of a job, with what has gone wrong on them.
@@ -63,7 +63,7 @@ struct Lane {
         double items = 0;
     };
 
-    Kind* kind = nullptr;
+    KernelSequence* sequence = nullptr;
     std::shared_ptr<Profile> profile;
     const DeviceSet* devices = nullptr;
     nofail::map<int, Level, std::greater<>> levels;
@@ -74,7 +74,7 @@ struct Lane {
 
 enum class Build : std::uint8_t { pending, ready, failed };
 
-struct Kind {
+struct KernelSequence {
     PerDevice<Build> builds;
     nofail::map<int, std::shared_ptr<Profile>> profiles;
     nofail::map<std::pair<int, const DeviceSet*>, Lane> lanes;
@@ -172,7 +172,7 @@ struct Batch {
 
     // For one that is admitted to the residency.
     std::uint64_t epoch = 0;
-    nofail::vector<Window> windows;
+    nofail::vector<Allocation> windows;
     nofail::vector<Traffic> traffic;
     int priority = 0;
     /// More small tasks may join it.
@@ -207,7 +207,7 @@ struct Device {
     Seconds placed_time = 0;
     /// Those of them that could, by negated priority.
     nofail::set<std::pair<std::int64_t, BatchId>> ready;
-    /// Decayed sums over its errands, which start from a guess of 5 GB/s.
+    /// Decayed sums over its commands, which start from a guess of 5 GB/s.
     double link_bytes = 1e6;
     Seconds link_time = 0.2e-3;
     Seconds link_since = 0;
@@ -224,11 +224,11 @@ inline DeviceId location_of(DeviceId id, const Device& device) {
 /// Whether it is a device, not a host thread, that runs the lane's jobs or soon will.
 inline bool is_device_for(const Lane& lane, DeviceId id, const Devices& devices) {
     return !devices[id].spec.is_host && devices[id].health != Health::down &&
-           lane.kind->builds[id] != Build::failed;
+           lane.sequence->builds[id] != Build::failed;
 }
 
 inline bool can_run(const Lane& lane, DeviceId id, const Devices& devices) {
-    return devices[id].health == Health::up && lane.kind->builds[id] == Build::ready;
+    return devices[id].health == Health::up && lane.sequence->builds[id] == Build::ready;
 }
 
 } // namespace clsched::plan

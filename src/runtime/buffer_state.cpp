@@ -10,13 +10,14 @@ namespace clsched::detail {
 namespace {
 
 /// What the engine would have done, for a buffer whose scheduler has gone.
-void visit_alone(Store& store, const ArrayArgument& array, const std::function<void()>& code) {
+void visit_alone(BufferState& store, const ArrayArgument& array,
+                 const std::function<void()>& code) {
     const auto begin = reinterpret_cast<std::uintptr_t>(array.data);
     const std::uint64_t end = begin + (array.count * array.element.size);
     const std::scoped_lock lock(store.mutex);
     if (array.mode == Mode::out) {
         store.losses.overwrite(begin, end);
-    } else if (const plan::FailurePtr loss = store.losses.find(begin, end)) {
+    } else if (const plan::LossPtr loss = store.losses.find(begin, end)) {
         loss->noticed = true;
         throw Error(errc::data_lost, "part of the Buffer is lost: " + loss->message);
     }
@@ -26,7 +27,7 @@ void visit_alone(Store& store, const ArrayArgument& array, const std::function<v
 }
 
 Job done_job() {
-    const auto home = std::make_shared<runtime::Home>();
+    const auto home = std::make_shared<runtime::SchedulerState>();
     home->host = std::make_shared<runtime::Host>();
     home->host->close();
     const auto state = std::make_shared<JobState>(plan::JobId{}, home, Access::empty_task());
@@ -36,36 +37,36 @@ Job done_job() {
 
 } // namespace
 
-void* host_copy_of(const Store& store) {
+void* host_copy_of(const BufferState& store) {
     return store.host.get();
 }
 
-Store::~Store() {
+BufferState::~BufferState() {
     if (const std::shared_ptr<runtime::Engine> engine = alone ? nullptr : home->live_engine()) {
         engine->drop_buffer(id);
     }
 }
 
-void check_source(const Store* store, std::span<const std::byte> bytes) {
+void check_source(const BufferState* store, std::span<const std::byte> bytes) {
     support::api_call([&] {
         const std::shared_ptr<runtime::Engine> engine =
             store == nullptr || store->alone ? nullptr : store->home->live_engine();
         const auto begin = reinterpret_cast<std::uintptr_t>(bytes.data());
-        if (const plan::FailurePtr loss = engine && !bytes.empty()
-                                              ? engine->find_loss(begin, begin + bytes.size())
-                                              : nullptr) {
+        if (const plan::LossPtr loss = engine && !bytes.empty()
+                                           ? engine->find_loss(begin, begin + bytes.size())
+                                           : nullptr) {
             loss->noticed = true;
             throw Error(errc::data_lost, "a Buffer cannot copy " + plan::describe_loss(*loss));
         }
     });
 }
 
-Job visit(const ArrayArgument& buffer, std::function<void()> code) {
+Job access_on_host(const ArrayArgument& buffer, std::function<void()> code) {
     return support::api_call([&] {
         if (buffer.store == nullptr) {
             return done_job();
         }
-        Store& store = *buffer.store;
+        BufferState& store = *buffer.store;
         if (!store.alone) {
             store.home->refuse_if_forked();
             if (code && store.home->host->is_needed_by(nullptr)) {

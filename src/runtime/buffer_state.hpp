@@ -11,19 +11,19 @@
 namespace clsched::detail {
 
 /// What all handles to one `Buffer` share.
-class Store {
+class BufferState {
 public:
-    Store(plan::BufferId number, std::shared_ptr<std::byte> copy,
-          std::shared_ptr<const runtime::Home> owner)
+    BufferState(plan::BufferId number, std::shared_ptr<std::byte> copy,
+                std::shared_ptr<const runtime::SchedulerState> owner)
         : id(number), host(std::move(copy)), home(std::move(owner)) {}
-    Store(const Store&) = delete;
-    Store& operator=(const Store&) = delete;
-    ~Store();
+    BufferState(const BufferState&) = delete;
+    BufferState& operator=(const BufferState&) = delete;
+    ~BufferState();
 
     const plan::BufferId id;
     /// The host's copy, whose addresses also stand for the data wherever jobs are ordered.
     const std::shared_ptr<std::byte> host;
-    const std::shared_ptr<const runtime::Home> home;
+    const std::shared_ptr<const runtime::SchedulerState> home;
 
     /// The scheduler has gone, and has left the data on the host.
     std::atomic<bool> alone = false;

@@ -97,7 +97,7 @@ Kind& Catalog::enter(work::Steps steps, const Range& range, bool& is_new) {
     Kind& kind = entry->second;
     is_new = inserted;
     if (inserted) {
-        kind.id = plan::KindId{++count_};
+        kind.id = plan::SequenceId{++count_};
         kind.kernels = &entry->first;
         kind.notes = nofail::make_shared<BuildNotes>();
         kind.notes->notes.resize(devices_);

@@ -36,7 +36,7 @@ struct ProgramRecord {
 struct Kind {
     using Key = nofail::small_vector<std::pair<ProgramRecord*, nofail::string>, 1>;
 
-    plan::KindId id{};
+    plan::SequenceId id{};
     const Key* kernels = nullptr;
     /// From the first device to have built them all. Empty until then.
     nofail::vector<work::Target> targets;
@@ -63,7 +63,7 @@ Verdict verdict_on(const Kind& kind, plan::DeviceId device);
 class Catalog {
 public:
     struct Dropped {
-        nofail::vector<plan::KindId> kinds;
+        nofail::vector<plan::SequenceId> kinds;
         nofail::vector<std::pair<work::ProgramId, std::shared_ptr<const work::Source>>> programs;
     };
 

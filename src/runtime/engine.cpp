@@ -32,13 +32,14 @@ unsigned copier_count() {
 } // namespace
 
 Engine::Engine(Options options)
-    : options_(resolve(std::move(options))), facts_(choose_devices(options_, why_no_devices_)),
-      limits_(common_limits(facts_, options_)),
+    : options_(resolve(std::move(options))), properties_(choose_devices(options_, why_no_devices_)),
+      limits_(common_limits(properties_, options_)),
       copiers_(nofail::make_shared<support::Threads>("clsched-copy", copier_count())),
-      planner_(specs_for(facts_, options_)), catalog_(facts_.size()), seats_(facts_.size()) {
+      planner_(specs_for(properties_, options_)), catalog_(properties_.size()),
+      seats_(properties_.size()) {
     plan::DeviceSet threads;
     while (threads.size() < Host::step_threads()) {
-        threads.push_back(plan::DeviceId{facts_.size() + threads.size()});
+        threads.push_back(plan::DeviceId{properties_.size() + threads.size()});
     }
     host_only_ = {planner_.intern({}), planner_.intern(std::move(threads))};
     home_->host = host_;
@@ -50,8 +51,8 @@ Engine::Engine(Options options)
     if (options_.on_device_event) {
         host_->prepare(Host::Role::device_event);
     }
-    for (const device::Facts& facts : facts_) {
-        home_->devices.push_back(facts.info);
+    for (const device::DeviceProperties& properties : properties_) {
+        home_->devices.push_back(properties.info);
     }
     if (!options_.trace.empty()) {
         home_->recorder = nofail::make_shared<trace::Recorder>(options_.trace, home_->devices);
@@ -70,7 +71,7 @@ void Engine::start() {
 
 /// Enough for the devices' transfers, and for all the records that this many jobs may still need.
 void Engine::reserve_memory(std::size_t jobs) const {
-    nofail::provide((4 * mib) + (facts_.size() * 2 * mib) + (jobs * 2 * kib));
+    nofail::provide((4 * mib) + (properties_.size() * 2 * mib) + (jobs * 2 * kib));
 }
 
 void Engine::settle() {
@@ -111,13 +112,13 @@ void Engine::act_on(plan::Decisions& decisions, plan::Seconds now) {
     for (plan::Assignment& assignment : decisions.assignments) {
         on_assignment(assignment, now);
     }
-    for (const plan::Errand& errand : decisions.errands) {
-        on_errand(errand, now);
+    for (const plan::Command& command : decisions.commands) {
+        on_errand(command, now);
     }
     for (const plan::JobId job : decisions.issued) {
         // Other phases, and reductions into buffers, are not in the planner's order.
         if (entries_.at(job).phases == 1) {
-            dependencies_.issue(job, releases_);
+            task_graph_.issue(job, releases_);
         }
     }
     for (const plan::Ending& ending : decisions.endings) {
@@ -130,8 +131,8 @@ void Engine::act_on(plan::Decisions& decisions, plan::Seconds now) {
 }
 
 void Engine::carry_out(Effects& effects) {
-    for (auto& [worker, errand] : effects.errands) {
-        worker->run(std::move(errand));
+    for (auto& [worker, command] : effects.commands) {
+        worker->run(std::move(command));
     }
     for (auto& [worker, batch] : effects.runs) {
         worker ? worker->run(std::move(batch)) : run_on_host(batch);
@@ -158,8 +159,8 @@ void Engine::carry_out(Effects& effects) {
 
 void Engine::on_alarm() {
     plan::DeviceSet disconnected;
-    for (std::size_t i = 0; i < facts_.size(); ++i) {
-        if (device::is_disconnected(facts_[i])) {
+    for (std::size_t i = 0; i < properties_.size(); ++i) {
+        if (device::is_disconnected(properties_[i])) {
             disconnected.push_back(plan::DeviceId{i});
         }
     }
@@ -188,7 +189,7 @@ std::shared_ptr<const device::Context> Engine::pinning_context() {
         for (std::size_t i = 0; i < seats_.size(); ++i) {
             const Seat& seat = seats_[plan::DeviceId{i}];
             if (seat.worker && seat.reason.empty() &&
-                device::quirks::gains_from_pinning(facts_[i])) {
+                device::quirks::gains_from_pinning(properties_[i])) {
                 workers.push_back(seat.worker);
             }
         }
@@ -208,7 +209,7 @@ void Engine::wait_for_compilers() {
     // PoCL compiles again at a kernel's first launch of each kind, which may be any that is queued.
     const auto may_compile = [&](const auto& entry) {
         return !is_host(entry.second.device) &&
-               device::quirks::compiles_at_launch(facts_[plan::index(entry.second.device)]);
+               device::quirks::compiles_at_launch(properties_[plan::index(entry.second.device)]);
     };
     const plan::Seconds start = support::now();
     plan::Seconds deadline = start + patience_with_launches;
@@ -243,7 +244,7 @@ void Engine::shut_down() {
                 workers.push_back(std::move(seat.worker));
             }
         }
-        errands_.clear();
+        commands_.clear();
         for (auto& [id, flying] : std::exchange(flying_, {})) {
             effects_->garbage.push_back(std::move(flying.batch));
         }

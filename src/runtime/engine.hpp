@@ -42,10 +42,10 @@ public:
 
     [[nodiscard]] const std::vector<DeviceInfo>& devices() const { return home_->devices; }
     [[nodiscard]] const Options& options() const { return options_; }
-    [[nodiscard]] const std::shared_ptr<Home>& home() const { return home_; }
+    [[nodiscard]] const std::shared_ptr<SchedulerState>& home() const { return home_; }
     Job submit(const Range& range, Task task, const JobOptions& options, bool split);
     /// A job that runs `code` with the host's copy of the buffer current. The caller holds
-    /// `Home::homecoming`, and so is served even while the scheduler is being destroyed.
+    /// `SchedulerState::homecoming`, and so is served even while the scheduler is being destroyed.
     Job visit(const detail::ArrayArgument& buffer, std::function<void()> code);
     /// Counts the stream until it announces its end. Throws `Error` if it is too late for that.
     void admit_stream(const std::shared_ptr<detail::JobState>& stream);
@@ -55,11 +55,11 @@ public:
     /// These bytes have been freed, and whatever comes to their address is new.
     void forget_losses(std::uint64_t begin, std::uint64_t end);
     /// Null unless a failed job has left some of these bytes.
-    plan::FailurePtr find_loss(std::uint64_t begin, std::uint64_t end);
+    plan::LossPtr find_loss(std::uint64_t begin, std::uint64_t end);
     void wait_all();
     Totals totals();
     /// Throws `std::bad_alloc`.
-    std::shared_ptr<detail::Store> make_buffer(std::uint64_t bytes);
+    std::shared_ptr<detail::BufferState> make_buffer(std::uint64_t bytes);
     void drop_buffer(plan::BufferId buffer);
     /// Null if no device gains from pinned memory.
     std::shared_ptr<const device::Context> pinning_context();
@@ -96,7 +96,7 @@ private:
         nofail::vector<Leg> later;
         std::size_t phases = 1;
         /// Set once its kernels are known and its arguments have been checked against them.
-        std::shared_ptr<work::Loan> loan;
+        std::shared_ptr<work::ActiveTask> active;
 
         bool unblocked = false;
         /// It may be placed behind the jobs that it still waits for.
@@ -114,7 +114,7 @@ private:
         bool doomed = false;
         bool cancelled = false;
         /// Set if it fails because of another job, which stays the cause for those after it.
-        plan::FailurePtr cause;
+        plan::LossPtr cause;
         Refusals refusals;
         std::string last_failure;
     };
@@ -125,7 +125,7 @@ private:
         std::shared_ptr<device::Worker> worker;
         /// Tells a worker's news from that of one that was given up.
         std::uint64_t life = 0;
-        /// And errands.
+        /// And commands.
         std::size_t batches = 0;
         plan::Seconds busy_since = 0;
 
@@ -166,7 +166,7 @@ private:
     };
 
     struct Kept {
-        std::weak_ptr<detail::Store> store;
+        std::weak_ptr<detail::BufferState> store;
         std::shared_ptr<std::byte> host;
         std::uint64_t bytes = 0;
     };
@@ -176,8 +176,8 @@ private:
         /// The worker is null for a host thread.
         nofail::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Batch>>>
             runs;
-        nofail::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Errand>>>
-            errands;
+        nofail::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<device::Command>>>
+            commands;
         nofail::vector<std::shared_ptr<detail::JobState>> ended;
         nofail::vector<std::shared_ptr<void>> garbage;
         bool move_alarm = false;
@@ -201,7 +201,7 @@ private:
     void refuse_if_ending() const;
     const Choice& choice_for(const Filter& filter);
     [[nodiscard]] bool is_host(plan::DeviceId device) const {
-        return plan::index(device) >= facts_.size();
+        return plan::index(device) >= properties_.size();
     }
     Leg prepare(const work::Phase& phase, const Range& range, const Choice& choice);
     void start_leg(Entry& entry, const Leg& leg);
@@ -228,7 +228,7 @@ private:
 
     // Options::check.
     void start_check(Entry& entry);
-    plan::DeviceId run_for_check(work::Work work, Kind& kind, const plan::DeviceSet& devices);
+    plan::DeviceId run_for_check(work::BoundTask task, Kind& kind, const plan::DeviceSet& devices);
 
     // Batches.
     void on_assignment(plan::Assignment& assignment, plan::Seconds now);
@@ -252,9 +252,9 @@ private:
 
     // Buffers.
     void bring_buffers_home();
-    bool write_back(detail::Store& store);
-    void on_errand(const plan::Errand& order, plan::Seconds now);
-    void errand_ended(const device::Errand& errand, bool done);
+    bool write_back(detail::BufferState& store);
+    void on_errand(const plan::Command& order, plan::Seconds now);
+    void command_ended(const device::Command& command, bool done);
     void take_back_errands(plan::DeviceId device);
     void on_misfit(const plan::Misfit& misfit);
 
@@ -280,23 +280,23 @@ private:
     bool reopen(plan::DeviceId device, bool trial);
     static void schedule_trial(Seat& seat, plan::Seconds now);
     void on_opened(plan::DeviceId device);
-    void retire(plan::DeviceId device, const device::Failure& failure);
+    void retire(plan::DeviceId device, const device::Fault& failure);
     void doom_jobs_with_state(plan::DeviceId device);
     void take_back_batches(plan::DeviceId device, bool blameless);
     void hurry_trials(const plan::DeviceSet& devices);
     [[nodiscard]] static bool is_stuck(const Seat& seat);
     [[nodiscard]] plan::Seconds hang_deadline(const Seat& seat) const;
-    [[nodiscard]] device::Failure silence_of(plan::DeviceId device) const;
+    [[nodiscard]] device::Fault silence_of(plan::DeviceId device) const;
     [[nodiscard]] plan::Seconds next_health_check() const;
     void check_health(plan::Seconds now, const plan::DeviceSet& disconnected);
     void tell(DeviceEvent::Kind kind, plan::DeviceId device);
 
     const Options options_;
     std::string why_no_devices_;
-    const std::vector<device::Facts> facts_;
+    const std::vector<device::DeviceProperties> properties_;
     const work::CommonLimits limits_;
     const std::shared_ptr<Host> host_ = nofail::make_shared<Host>();
-    const std::shared_ptr<Home> home_ = nofail::make_shared<Home>();
+    const std::shared_ptr<SchedulerState> home_ = nofail::make_shared<SchedulerState>();
     std::shared_ptr<support::Threads> copiers_;
     /// Reviews, trials and the watchdog. It is apart from the workers, which are what it watches.
     support::Threads timer_{"clsched-timer", 1};
@@ -306,7 +306,7 @@ private:
 
     support::BusyMutex mutex_;
     plan::Planner planner_;
-    plan::Dependencies dependencies_;
+    plan::TaskGraph task_graph_;
     Catalog catalog_;
     ProgramStates program_states_;
     plan::PerDevice<Seat> seats_;
@@ -314,7 +314,7 @@ private:
     nofail::vector<std::shared_ptr<device::Worker>> former_workers_;
     nofail::unordered_map<plan::JobId, Entry> entries_;
     nofail::unordered_map<plan::BatchId, Flying> flying_;
-    nofail::unordered_map<plan::BatchId, std::shared_ptr<device::Errand>> errands_;
+    nofail::unordered_map<plan::BatchId, std::shared_ptr<device::Command>> commands_;
     nofail::unordered_map<plan::BufferId, Kept> buffers_;
     std::unordered_map<std::string, Choice> filters_;
     nofail::vector<std::weak_ptr<detail::JobState>> streams_;

@@ -26,9 +26,9 @@ void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
         device::Attempt& attempt = batch->attempts[i];
         attempt.piece = assignment.pieces[i];
         const Entry& entry = entries_.at(attempt.piece.job);
-        attempt.loan = entry.loan;
+        attempt.active = entry.active;
         entry.state->mark_running();
-        attempt.indices = attempt.work().indices_of(attempt.piece);
+        attempt.indices = attempt.task().indices_of(attempt.piece);
         batch->has_fallback |= entry.devices->size() > 1;
         if (assignment.lone_end != plan::never) {
             entry.state->expect_end(assignment.lone_end);
@@ -128,7 +128,7 @@ void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::Jo
         const std::scoped_lock lock(job.reduction_mutex());
         const work::Partials partials = std::move(attempt.partials);
         auto partial = partials.begin();
-        for (const work::Array& array : attempt.work().arrays) {
+        for (const work::Array& array : attempt.task().arrays) {
             if (array.reduction) {
                 array.reducer->combine(array.host, (partial++)->data(),
                                        array.bytes / array.element.size);
@@ -147,15 +147,15 @@ void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::Jo
 }
 
 void Engine::commit(plan::DeviceId device, const device::Attempt& attempt) {
-    const work::Work& work = attempt.work();
+    const work::BoundTask& task = attempt.task();
     DeviceReport part;
-    part.items = work.items_in(attempt.indices);
+    part.items = task.items_in(attempt.indices);
     part.chunks = 1;
     part.bytes_up = attempt.bytes_up;
     part.bytes_down = attempt.bytes_down;
     Entry& entry = entries_.at(attempt.piece.job);
     tally(entry, device, entry.silent ? DeviceReport{} : part,
-          static_cast<double>(attempt.indices.size()) / static_cast<double>(work.indices.size()) /
+          static_cast<double>(attempt.indices.size()) / static_cast<double>(task.indices.size()) /
               static_cast<double>(entry.phases));
     planner_.commit(attempt.piece);
 }
@@ -203,7 +203,7 @@ void Engine::spoil_touched(const device::Batch& batch, std::size_t first,
         return "a task broke off while it was writing the only copy: " + why;
     }));
     for (std::size_t position = first; position < batch.touched; ++position) {
-        planner_.spoil({batch.id, position}, cause);
+        planner_.poison({batch.id, position}, cause);
     }
 }
 
@@ -211,7 +211,7 @@ void Engine::note_refusal(plan::AttemptId attempt, const device::Refusal& refusa
     const Flying& flying = flying_.at(attempt.batch);
     const device::Attempt& refused = flying.batch->attempts[attempt.position];
     const auto entry = entries_.find(refused.piece.job);
-    if (entry == entries_.end() || entry->second.loan != refused.loan) {
+    if (entry == entries_.end() || entry->second.active != refused.active) {
         return;
     }
     if (refusal.thrown) {

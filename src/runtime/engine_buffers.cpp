@@ -1,4 +1,4 @@
-// Buffers, from their making to their return to the host, and the errands that move them.
+// Buffers, from their making to their return to the host, and the commands that move them.
 
 #include "runtime/buffer_state.hpp"
 #include "runtime/engine.hpp"
@@ -16,7 +16,7 @@ constexpr plan::Seconds patience_with_shortages = 2;
 
 } // namespace
 
-std::shared_ptr<detail::Store> Engine::make_buffer(std::uint64_t bytes) {
+std::shared_ptr<detail::BufferState> Engine::make_buffer(std::uint64_t bytes) {
     // calloc's pages cost nothing until they are written, and much of a buffer may never be.
     constexpr auto alignment = static_cast<std::uint64_t>(page_alignment);
     const std::shared_ptr<void> block(std::calloc(bytes + alignment, 1),
@@ -27,7 +27,8 @@ std::shared_ptr<detail::Store> Engine::make_buffer(std::uint64_t bytes) {
     auto* first = static_cast<std::byte*>(block.get());
     const std::shared_ptr<std::byte> host(
         block, first + (-reinterpret_cast<std::uintptr_t>(first) % alignment));
-    const auto store = std::make_shared<detail::Store>(plan::BufferId{++job_count_}, host, home_);
+    const auto store =
+        std::make_shared<detail::BufferState>(plan::BufferId{++job_count_}, host, home_);
     const std::scoped_lock lock(mutex_);
     refuse_if_ending();
     reserve_memory(entries_.size());
@@ -50,7 +51,7 @@ void Engine::drop_buffer(plan::BufferId buffer) {
 }
 
 Job Engine::visit(const detail::ArrayArgument& buffer, std::function<void()> code) {
-    return submit(detail::make_task(work::visit_step({buffer}, std::move(code))), {},
+    return submit(detail::make_task(work::host_access_step({buffer}, std::move(code))), {},
                   {1, false, true});
 }
 
@@ -66,21 +67,21 @@ void Engine::bring_buffers_home() {
             homecoming.unlock();
         }
     }
-    nofail::vector<std::shared_ptr<detail::Store>> stores;
+    nofail::vector<std::shared_ptr<detail::BufferState>> stores;
     {
         const std::scoped_lock lock(mutex_);
         for (const auto& [id, kept] : buffers_) {
-            if (std::shared_ptr<detail::Store> store = kept.store.lock()) {
+            if (std::shared_ptr<detail::BufferState> store = kept.store.lock()) {
                 // What failed jobs left comes home too, since their errors may yet be caught.
                 const auto begin = reinterpret_cast<std::uintptr_t>(kept.host.get());
-                store->losses = dependencies_.losses().extract(begin, begin + kept.bytes);
+                store->losses = task_graph_.losses().extract(begin, begin + kept.bytes);
                 stores.push_back(std::move(store));
             }
         }
     }
     // A download can fail for want of host memory, which may pass.
     const plan::Seconds deadline = support::now() + patience_with_shortages;
-    for (const std::shared_ptr<detail::Store>& store : stores) {
+    for (const std::shared_ptr<detail::BufferState>& store : stores) {
         for (int tries = 0; write_back(*store) && (tries < 2 || support::now() < deadline);
              ++tries) {
             std::this_thread::sleep_for(std::chrono::milliseconds(tries));
@@ -89,7 +90,7 @@ void Engine::bring_buffers_home() {
         const auto first = reinterpret_cast<std::uintptr_t>(store->host.get());
         for (const plan::Residency::Run& run : planner_.runs(store->id)) {
             if (!run.on_host) {
-                const auto loss = nofail::make_shared<plan::JobFailure>();
+                const auto loss = nofail::make_shared<plan::Loss>();
                 loss->message =
                     run.loss ? nofail::text(*run.loss)
                              : nofail::text("it was still on a device when its scheduler ended");
@@ -101,7 +102,7 @@ void Engine::bring_buffers_home() {
 }
 
 /// Downloads what of the buffer only a device has. False if there was nothing.
-bool Engine::write_back(detail::Store& store) {
+bool Engine::write_back(detail::BufferState& store) {
     std::unique_lock lock(mutex_);
     nofail::vector<plan::Residency::Run> runs = planner_.runs(store.id);
     lock.unlock();
@@ -128,31 +129,31 @@ bool Engine::write_back(detail::Store& store) {
     return !runs.empty();
 }
 
-void Engine::on_errand(const plan::Errand& order, plan::Seconds now) {
-    const auto errand = nofail::make_shared<device::Errand>();
-    errand->order = order;
-    errand->host = buffers_.at(order.bytes.buffer).host;
-    errand->started = now;
-    errands_.emplace(order.id, errand);
-    effects_->errands.emplace_back(occupy(order.device, now).worker, errand);
+void Engine::on_errand(const plan::Command& order, plan::Seconds now) {
+    const auto command = nofail::make_shared<device::Command>();
+    command->order = order;
+    command->host = buffers_.at(order.bytes.buffer).host;
+    command->started = now;
+    commands_.emplace(order.id, command);
+    effects_->commands.emplace_back(occupy(order.device, now).worker, command);
 }
 
-void Engine::errand_ended(const device::Errand& errand, bool done) {
+void Engine::command_ended(const device::Command& command, bool done) {
     transact([&] {
-        if (errands_.erase(errand.order.id) == 0) {
+        if (commands_.erase(command.order.id) == 0) {
             return;
         }
-        vacate(errand.order.device, 1);
+        vacate(command.order.device, 1);
         if (done) {
-            planner_.finish_errand(errand.order, errand.started, support::now());
+            planner_.finish_command(command.order, command.started, support::now());
         } else {
-            planner_.refuse_errand(errand.order, support::now());
+            planner_.refuse_command(command.order, support::now());
         }
     });
 }
 
 void Engine::take_back_errands(plan::DeviceId device) {
-    std::erase_if(errands_, [&](const auto& entry) {
+    std::erase_if(commands_, [&](const auto& entry) {
         const bool there = entry.second->order.device == device;
         if (there) {
             entry.second->gate.close();
@@ -162,14 +163,14 @@ void Engine::take_back_errands(plan::DeviceId device) {
 }
 
 void Engine::on_misfit(const plan::Misfit& misfit) {
-    const device::Facts& facts = facts_[plan::index(misfit.device)];
-    const std::uint64_t limit = memory_of(facts, options_);
+    const device::DeviceProperties& properties = properties_[plan::index(misfit.device)];
+    const std::uint64_t limit = memory_of(properties, options_);
     add_refusal(entries_.at(misfit.job), misfit.device,
                 {errc::out_of_memory, nofail::text([&] {
                      return fmt::format("it has no room for the {} that the job needs at once; "
                                         "its limits are {}, and {} for one array",
                                         describe_bytes(misfit.bytes), describe_bytes(limit),
-                                        describe_bytes(facts.largest_allocation));
+                                        describe_bytes(properties.largest_allocation));
                  })});
 }
 

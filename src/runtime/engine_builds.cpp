@@ -118,7 +118,7 @@ void Engine::bind_when_known(Entry& entry) {
 
 void Engine::leave(Kind& kind) {
     Catalog::Dropped dropped = catalog_.leave(kind);
-    for (const plan::KindId id : dropped.kinds) {
+    for (const plan::SequenceId id : dropped.kinds) {
         planner_.forget(id);
     }
     for (auto& [program, source] : dropped.programs) {

@@ -28,14 +28,14 @@ void Engine::start_check(Entry& entry) {
     // The check needs the kind even if the job is cancelled meanwhile.
     catalog_.enter(*entry.kind);
     host_->post(Host::Role::check, [self = shared_from_this(), id = entry.state->id(),
-                                    loan = entry.loan, reducers = reducers_of(entry.steps),
+                                    active = entry.active, reducers = reducers_of(entry.steps),
                                     kind = entry.kind, devices = *entry.choice->devices]() mutable {
         std::optional<std::pair<errc, std::string>> problem;
         std::exception_ptr thrown;
         try {
             // All on the device that ran the first, since devices may round differently.
-            work::check(*loan, [&](work::Work work) {
-                devices = {self->run_for_check(std::move(work), *kind, devices)};
+            work::check(*active, [&](work::BoundTask task) {
+                devices = {self->run_for_check(std::move(task), *kind, devices)};
             });
         } catch (const Error& error) {
             problem = {support::code_of(error), nofail::text(error.what())};
@@ -60,7 +60,8 @@ void Engine::start_check(Entry& entry) {
     });
 }
 
-plan::DeviceId Engine::run_for_check(work::Work work, Kind& kind, const plan::DeviceSet& devices) {
+plan::DeviceId Engine::run_for_check(work::BoundTask task, Kind& kind,
+                                     const plan::DeviceSet& devices) {
     const plan::JobId id{++job_count_};
     const auto state =
         nofail::make_shared<detail::JobState>(id, home_, detail::Access::empty_task());
@@ -69,12 +70,13 @@ plan::DeviceId Engine::run_for_check(work::Work work, Kind& kind, const plan::De
         entry.state = state;
         entry.devices = planner_.intern(devices);
         entry.kind = &kind;
-        entry.loan = nofail::make_shared<work::Loan>(work::LoanId{++loan_count_}, std::move(work));
+        entry.active =
+            nofail::make_shared<work::ActiveTask>(work::TaskId{++loan_count_}, std::move(task));
         entry.internal = true;
         catalog_.enter(kind);
         state->set_notes(kind.notes);
         host_->begin();
-        dependencies_.add(id, {}, releases_);
+        task_graph_.add(id, {}, releases_);
     });
     state->wait();
     const Report report = state->report();

@@ -61,10 +61,10 @@ void Engine::doom(Entry& entry, const std::exception_ptr& error) {
 
 void Engine::on_ending(const plan::Ending& ending) {
     Entry& entry = entries_.at(ending.job);
-    const work::Work& work = entry.loan->work;
+    const work::BoundTask& task = entry.active->task;
     const auto fail_after = [&](errc code, const char* why) {
         end(entry, error_for(entry, code, [&] {
-                return fmt::format("{}: {}: {}", work.steps.front().signature->title(), why,
+                return fmt::format("{}: {}: {}", task.steps.front().signature->title(), why,
                                    entry.last_failure);
             }));
     };
@@ -104,7 +104,7 @@ void Engine::on_ending(const plan::Ending& ending) {
             }));
         break;
     case plan::Outcome::data_lost:
-        if (std::ranges::any_of(work.arrays, &work::Array::borrowed)) {
+        if (std::ranges::any_of(task.arrays, &work::Array::borrowed)) {
             fail_after(errc::device_failed, "its only device has failed");
         } else {
             fail_after(errc::data_lost, "a device was lost while its results were overwriting the "
@@ -135,7 +135,7 @@ std::exception_ptr Engine::no_device_error(const Entry& entry) const try {
             verdict.reason = seats_[device].reason;
             any_down = true;
         }
-        reasons += fmt::format("\n{}: {}", device::describe(facts_[plan::index(device)].info),
+        reasons += fmt::format("\n{}: {}", device::describe(properties_[plan::index(device)].info),
                                verdict.reason == previous ? "the same" : verdict.reason);
         previous = verdict.reason;
     }
@@ -152,37 +152,37 @@ std::exception_ptr Engine::no_device_error(const Entry& entry) const try {
 }
 
 void Engine::return_loan(Entry& entry) {
-    if (entry.loan) {
-        entry.loan->gate.close();
-        const work::Work& work = entry.loan->work;
-        const bool in_chunks = work.grain < work.indices.size();
+    if (entry.active) {
+        entry.active->gate.close();
+        const work::BoundTask& task = entry.active->task;
+        const bool in_chunks = task.grain < task.indices.size();
         const auto is_kept = [&](const work::Array& array) {
             return array.borrowed || (in_chunks && array.replicated());
         };
         for (const Seat& seat :
-             std::ranges::any_of(work.arrays, is_kept) ? std::span(seats_) : std::span<Seat>()) {
+             std::ranges::any_of(task.arrays, is_kept) ? std::span(seats_) : std::span<Seat>()) {
             if (seat.worker) {
-                seat.worker->forget(entry.loan->id);
+                seat.worker->forget(entry.active->id);
             }
         }
-        effects_->garbage.push_back(std::move(entry.loan));
+        effects_->garbage.push_back(std::move(entry.active));
     }
 }
 
 void Engine::end(Entry& entry, const std::exception_ptr& error) {
     const plan::JobId id = entry.state->id();
     return_loan(entry);
-    std::shared_ptr<Mishap> mishap;
+    std::shared_ptr<Failure> failure;
     if (error) {
-        mishap = nofail::make_shared<Mishap>(error, entry.cause, entry.cancelled);
-        entry.state->list_owners(*mishap->failure());
+        failure = nofail::make_shared<Failure>(error, entry.cause, entry.cancelled);
+        entry.state->list_owners(*failure->loss());
         // A cancel is something that the application already knows of.
         if (!entry.cancelled && !entry.internal) {
-            host_->failures().record(mishap);
+            host_->failures().record(failure);
         }
     }
-    dependencies_.end(id, mishap ? mishap->failure() : nullptr, releases_);
-    entry.state->end(std::move(mishap));
+    task_graph_.end(id, failure ? failure->loss() : nullptr, releases_);
+    entry.state->end(std::move(failure));
     leave(*entry.kind);
     for (const Leg& leg : entry.later) {
         leave(*leg.kind);
@@ -191,14 +191,14 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
     entries_.erase(id);
 }
 
-plan::FailurePtr Engine::find_loss(std::uint64_t begin, std::uint64_t end) {
+plan::LossPtr Engine::find_loss(std::uint64_t begin, std::uint64_t end) {
     const std::scoped_lock lock(mutex_);
-    return dependencies_.losses().find(begin, end);
+    return task_graph_.losses().find(begin, end);
 }
 
 void Engine::forget_losses(std::uint64_t begin, std::uint64_t end) {
     const std::scoped_lock lock(mutex_);
-    dependencies_.losses().overwrite(begin, end);
+    task_graph_.losses().overwrite(begin, end);
 }
 
 } // namespace clsched::runtime

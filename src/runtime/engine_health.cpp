@@ -28,16 +28,17 @@ constexpr plan::Seconds roll_call_interval = 0.1;
 
 void Engine::open(plan::DeviceId device, bool trial) {
     Seat& seat = seats_[device];
-    const device::Facts& facts = facts_[plan::index(device)];
-    device::Settings settings = settings_for(facts, options_);
+    const device::DeviceProperties& properties = properties_[plan::index(device)];
+    device::Settings settings = settings_for(properties, options_);
     settings.trial = trial;
     settings.copiers = copiers_;
     settings.recorder = home_->recorder;
     settings.position = plan::index(device);
     seat.trial_at = plan::never;
-    seat.roll_call_at = device::quirks::hangs_when_disconnected(facts) ? 0 : plan::never;
+    seat.roll_call_at = device::quirks::hangs_when_disconnected(properties) ? 0 : plan::never;
     auto worker = std::make_shared<device::Worker>(
-        facts, std::move(settings), std::make_shared<Link>(shared_from_this(), device, seat.life));
+        properties, std::move(settings),
+        std::make_shared<Link>(shared_from_this(), device, seat.life));
     worker->start();
     seat.worker = std::move(worker);
 }
@@ -85,7 +86,7 @@ void Engine::on_opened(plan::DeviceId device) {
     }
 }
 
-void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
+void Engine::retire(plan::DeviceId device, const device::Fault& failure) {
     Seat& seat = seats_[device];
     const plan::Seconds now = support::now();
     const bool sound = failure.out_of_memory.has_value();
@@ -97,8 +98,8 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
     if (failure.too_large && failure.attempt && flying_.contains(failure.attempt->batch)) {
         note_refusal(*failure.attempt, *failure.too_large);
     }
-    if (failure.errand) {
-        planner_.refuse_errand(*failure.errand, now);
+    if (failure.command) {
+        planner_.refuse_command(*failure.command, now);
     }
     take_back_batches(device, sound);
     take_back_errands(device);
@@ -106,7 +107,7 @@ void Engine::retire(plan::DeviceId device, const device::Failure& failure) {
                   sound ? plan::Blame{} : plan::Blame{failure.attempt, failure.in_kernel},
                   nofail::make_shared<std::string>(nofail::text([&] {
                       return fmt::format("its only copy was on {}, where {}",
-                                         device::describe(facts_[plan::index(device)].info),
+                                         device::describe(properties_[plan::index(device)].info),
                                          failure.reason);
                   })));
 
@@ -162,12 +163,12 @@ void Engine::take_back_batches(plan::DeviceId device, bool blameless) {
         for (device::Attempt& attempt : flying.batch->attempts) {
             attempt.gate.close();
             jobs.insert(attempt.piece.job);
-            if (home_->recorder && !attempt.loan->gate.closed()) {
+            if (home_->recorder && !attempt.active->gate.closed()) {
                 home_->recorder->mark(plan::index(device), trace::retry_mark, nofail::text([&] {
                                           return fmt::format(
                                               "indices {} to {} of {}", attempt.indices.begin,
                                               attempt.indices.end,
-                                              attempt.work().steps.front().signature->title());
+                                              attempt.task().steps.front().signature->title());
                                       }));
             }
         }
@@ -182,7 +183,8 @@ void Engine::take_back_batches(plan::DeviceId device, bool blameless) {
     for (const plan::JobId job : jobs) {
         if (const auto entry = entries_.find(job); entry != entries_.end()) {
             entry->second.last_failure = nofail::text([&] {
-                return fmt::format("on {}, {}", device::describe(facts_[plan::index(device)].info),
+                return fmt::format("on {}, {}",
+                                   device::describe(properties_[plan::index(device)].info),
                                    part.note);
             });
             entry->second.state->tally(device, part);
@@ -242,7 +244,7 @@ void Engine::check_health(plan::Seconds now, const plan::DeviceSet& disconnected
         seat.roll_call_at = std::max(seat.roll_call_at, now + roll_call_interval);
         if (seat.worker && std::ranges::binary_search(disconnected, device)) {
             seat.hung = seat.worker;
-            device::Failure failure;
+            device::Fault failure;
             failure.reason = nofail::text(device::disconnected);
             retire(device, failure);
         } else if (hang_deadline(seat) <= now) {
@@ -258,8 +260,8 @@ void Engine::check_health(plan::Seconds now, const plan::DeviceSet& disconnected
 }
 
 /// Blames the oldest batch, as the others were only waiting behind it.
-device::Failure Engine::silence_of(plan::DeviceId device) const {
-    device::Failure failure;
+device::Fault Engine::silence_of(plan::DeviceId device) const {
+    device::Fault failure;
     failure.reason = nofail::text([&] {
         return fmt::format("it hung: it was silent for longer than the hang_timeout of {} s",
                            options_.hang_timeout.count());
@@ -280,8 +282,9 @@ void Engine::tell(DeviceEvent::Kind kind, plan::DeviceId device) {
     if (options_.on_device_event) {
         host_->post(Host::Role::device_event, [self = shared_from_this(), kind, device,
                                                reason = nofail::text(seats_[device].reason)] {
-            self->options_.on_device_event(support::api_call(
-                [&] { return DeviceEvent{kind, self->facts_[plan::index(device)].info, reason}; }));
+            self->options_.on_device_event(support::api_call([&] {
+                return DeviceEvent{kind, self->properties_[plan::index(device)].info, reason};
+            }));
         });
     }
 }

@@ -13,17 +13,17 @@ void Engine::run_on_host(const std::shared_ptr<device::Batch>& batch) {
         try {
             if (attempt.won) {
                 batch->touched = 1;
-                const work::Work& work = attempt.work();
-                const Chunk chunk = work.chunk_for(work.steps.front(), attempt.indices);
+                const work::BoundTask& task = attempt.task();
+                const Chunk chunk = task.chunk_for(task.steps.front(), attempt.indices);
                 {
                     const trace::Span span(self->home_->recorder.get(), trace::on_host,
                                            {.category = trace::Category::step,
-                                            .name = work.steps.front().signature->name,
-                                            .label = work.label,
+                                            .name = task.steps.front().signature->name,
+                                            .label = task.label,
                                             .first = chunk.begin,
                                             .last = chunk.end,
-                                            .items = work.items_in(attempt.indices)});
-                    attempt.partials = work::call_on_host(attempt.work(), attempt.indices);
+                                            .items = task.items_in(attempt.indices)});
+                    attempt.partials = work::call_on_host(attempt.task(), attempt.indices);
                 }
                 self->claim(*batch, plan::Hold::secured);
             }

@@ -19,7 +19,7 @@ namespace {
 using detail::Access;
 
 /// Refuses other schedulers' buffers, and starts the threads that the arguments will need.
-void prepare_arguments(const Task& task, const Home& home) {
+void prepare_arguments(const Task& task, const SchedulerState& home) {
     for (const detail::Step& step : Access::steps(task)) {
         for (const detail::Argument& argument : step.arguments) {
             const auto* array = std::get_if<detail::ArrayArgument>(&argument);
@@ -104,9 +104,9 @@ void Engine::enter(const std::shared_ptr<detail::JobState>& state, const work::P
             throw Error(
                 errc::no_device,
                 fmt::format("{} has no twin for the host, and {}", phase.steps.front().kernel->name,
-                            facts_.empty()
-                                ? why_no_devices_
-                                : device::explain_no_match(facts_, {}, options.devices.text())));
+                            properties_.empty() ? why_no_devices_
+                                                : device::explain_no_match(
+                                                      properties_, {}, options.devices.text())));
         }
     }
     std::string label = options.label;
@@ -128,8 +128,8 @@ void Engine::enter(const std::shared_ptr<detail::JobState>& state, const work::P
     state->set_notes(on_devices.kind->notes);
     host_->begin();
 
-    dependencies_.add(id, uses, releases_);
-    for (const plan::JobId earlier : dependencies_.prioritise(id, options.priority)) {
+    task_graph_.add(id, uses, releases_);
+    for (const plan::JobId earlier : task_graph_.prioritise(id, options.priority)) {
         entries_.at(earlier).priority = options.priority;
         planner_.raise_priority(earlier, options.priority);
     }
@@ -169,18 +169,18 @@ const Engine::Choice& Engine::choice_for(const Filter& filter) {
         return known->second;
     }
     plan::DeviceSet devices;
-    for (const std::size_t position : device::select(facts_, filter.text())) {
+    for (const std::size_t position : device::select(properties_, filter.text())) {
         devices.push_back(plan::DeviceId{position});
     }
     plan::DeviceSet with_host = devices;
-    if (device::selects_host(facts_, options_.devices.text()) &&
-        device::selects_host(facts_, filter.text())) {
+    if (device::selects_host(properties_, options_.devices.text()) &&
+        device::selects_host(properties_, filter.text())) {
         with_host.insert(with_host.end(), host_only_.with_host->begin(),
                          host_only_.with_host->end());
     }
     if (with_host.empty()) {
         throw Error(errc::no_device, "among this scheduler's devices, " +
-                                         device::explain_no_match(facts_, {}, filter.text()));
+                                         device::explain_no_match(properties_, {}, filter.text()));
     }
     return filters_[filter.text()] =
                Choice{planner_.intern(std::move(devices)), planner_.intern(std::move(with_host))};
@@ -192,18 +192,18 @@ void Engine::bind(Entry& entry) {
         for (std::size_t i = 0; entry.kind->targets.empty() && i < entry.steps.size(); ++i) {
             functions.push_back({{}, work::function_signature(entry.steps[i].kernel->name)});
         }
-        work::Work work = work::bind(entry.silent ? Range{1} : entry.range, entry.steps,
-                                     entry.split && !entry.silent,
-                                     functions.empty() ? entry.kind->targets : functions, limits_,
-                                     [](const detail::Store& store) { return store.id; });
+        work::BoundTask task = work::bind(
+            entry.silent ? Range{1} : entry.range, entry.steps, entry.split && !entry.silent,
+            functions.empty() ? entry.kind->targets : functions, limits_,
+            [](const detail::BufferState& store) { return store.id; });
         if (home_->recorder) {
-            work.label = entry.label;
+            task.label = entry.label;
         }
         claim_program_states(entry);
         // The check needs a kernel to hold to its slices, and one that may run again.
         entry.needs_check &= functions.empty() && !entry.has_state &&
-                             !entry.choice->devices->empty() && !work.calls_a_library();
-        for (work::Array& array : work.arrays) {
+                             !entry.choice->devices->empty() && !task.calls_a_library();
+        for (work::Array& array : task.arrays) {
             if (array.host != nullptr && !array.reduction && !array.buffer &&
                 array.bytes > work::small_array) {
                 const auto block = device::find_pinned(array.host, array.bytes);
@@ -217,10 +217,11 @@ void Engine::bind(Entry& entry) {
             for (const detail::Step& step : entry.steps) {
                 alignment = std::max(alignment, step.kernel->source->survey.alignment);
             }
-            borrow_where_safe(work, facts_[plan::index(entry.devices->front())], options_,
+            borrow_where_safe(task, properties_[plan::index(entry.devices->front())], options_,
                               alignment);
         }
-        entry.loan = nofail::make_shared<work::Loan>(work::LoanId{++loan_count_}, std::move(work));
+        entry.active =
+            nofail::make_shared<work::ActiveTask>(work::TaskId{++loan_count_}, std::move(task));
     } catch (const Error& error) {
         end(entry, error_for(entry, support::code_of(error), [&] { return error.what(); }));
         return;
@@ -261,21 +262,21 @@ void Engine::on_release(const plan::Release& release) {
 }
 
 void Engine::advance(Entry& entry) {
-    if (!entry.loan || entry.planned ||
+    if (!entry.active || entry.planned ||
         (!entry.unblocked && (!entry.ahead || entry.phases > 1 || entry.needs_check))) {
         return;
     }
-    const work::Work& work = entry.loan->work;
+    const work::BoundTask& task = entry.active->task;
     const plan::JobSpec spec{entry.kind->id,
                              entry.devices,
-                             work.shape(),
+                             task.shape(),
                              entry.priority,
                              static_cast<unsigned>(options_.retries),
-                             work.uses_buffers() ? entry.loan.get() : nullptr};
+                             task.uses_buffers() ? entry.active.get() : nullptr};
     if (!entry.unblocked && (spec.shape.units == 0 || !planner_.would_place(spec))) {
         return;
     }
-    if (std::exchange(entry.needs_check, false) && entry.loan->work.indices.size() > 0) {
+    if (std::exchange(entry.needs_check, false) && entry.active->task.indices.size() > 0) {
         start_check(entry);
         return;
     }

@@ -38,7 +38,7 @@ Totals Engine::totals() {
     totals.host.name = host_name;
     for (const Seat& seat : seats_) {
         DeviceTotals& own = totals.devices.emplace_back(seat.totals);
-        own.name = facts_[totals.devices.size() - 1].info.name;
+        own.name = properties_[totals.devices.size() - 1].info.name;
         own.retired = seat.announced;
         own.busy +=
             std::chrono::duration<double>(seat.batches > 0 ? support::now() - seat.busy_since : 0);

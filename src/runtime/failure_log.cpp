@@ -23,34 +23,34 @@ errc code_in(const std::exception_ptr& error) {
     }
 }
 
-void set_acknowledged(plan::JobFailure& failure) {
+void set_acknowledged(plan::Loss& failure) {
     failure.acknowledged = true;
     (failure.cause ? *failure.cause : failure).noticed = true;
 }
 
 } // namespace
 
-Mishap::Mishap(std::exception_ptr error, plan::FailurePtr cause, bool is_cancel)
-    : error_(std::move(error)), failure_(nofail::make_shared<plan::JobFailure>()) {
-    failure_->message = cause ? std::string() : message_of(error_);
-    failure_->is_cancel = is_cancel;
-    failure_->cause = std::move(cause);
+Failure::Failure(std::exception_ptr error, plan::LossPtr cause, bool is_cancel)
+    : error_(std::move(error)), loss_(nofail::make_shared<plan::Loss>()) {
+    loss_->message = cause ? std::string() : message_of(error_);
+    loss_->is_cancel = is_cancel;
+    loss_->cause = std::move(cause);
 }
 
-void Mishap::adopt(Mishap& part) {
+void Failure::adopt(Failure& part) {
     part.mark_seen();
-    parts_.push_back(part.failure_);
+    parts_.push_back(part.loss_);
     parts_.insert(parts_.end(), part.parts_.begin(), part.parts_.end());
 }
 
-void Mishap::acknowledge() const {
-    set_acknowledged(*failure_);
-    for (const plan::FailurePtr& part : parts_) {
+void Failure::acknowledge() const {
+    set_acknowledged(*loss_);
+    for (const plan::LossPtr& part : parts_) {
         set_acknowledged(*part);
     }
 }
 
-bool Mishap::mark_seen() {
+bool Failure::mark_seen() {
     const bool is_news = !seen_.exchange(true);
     if (is_news && overflow_) {
         --overflow_->unseen;
@@ -58,49 +58,49 @@ bool Mishap::mark_seen() {
     return is_news;
 }
 
-void Mishap::deliver() {
+void Failure::deliver() {
     mark_seen();
     acknowledge();
     std::rethrow_exception(error_);
 }
 
-void FailureLog::record(const std::shared_ptr<Mishap>& mishap) {
+void FailureLog::record(const std::shared_ptr<Failure>& failure) {
     const std::scoped_lock lock(mutex_);
-    if (mishaps_.size() == most_kept) {
-        std::erase_if(mishaps_, [](const auto& other) { return other->seen_.load(); });
+    if (failures_.size() == most_kept) {
+        std::erase_if(failures_, [](const auto& other) { return other->seen_.load(); });
     }
-    if (mishaps_.size() < most_kept) {
-        mishaps_.push_back(mishap);
+    if (failures_.size() < most_kept) {
+        failures_.push_back(failure);
         return;
     }
     if (!overflow_ || overflow_->unseen == 0) {
         overflow_ = nofail::make_shared<Overflow>();
-        overflow_->failure.message = message_of(mishap->error_);
-        overflow_->code = code_in(mishap->error_);
+        overflow_->failure.message = message_of(failure->error_);
+        overflow_->code = code_in(failure->error_);
     }
     ++overflow_->unseen;
-    mishap->overflow_ = overflow_;
-    mishap->failure_->summary = {overflow_, &overflow_->failure};
+    failure->overflow_ = overflow_;
+    failure->loss_->summary = {overflow_, &overflow_->failure};
 }
 
-void FailureLog::record_cancel(const Mishap& mishap) {
+void FailureLog::record_cancel(const Failure& failure) {
     const std::scoped_lock lock(mutex_);
-    support::append_weak(cancels_, mishap.failure_);
-    for (const plan::FailurePtr& part : mishap.parts_) {
+    support::append_weak(cancels_, failure.loss_);
+    for (const plan::LossPtr& part : failure.parts_) {
         support::append_weak(cancels_, part);
     }
 }
 
 void FailureLog::deliver_next() {
     std::unique_lock lock(mutex_);
-    for (const std::weak_ptr<plan::JobFailure>& weak : std::exchange(cancels_, {})) {
-        if (const plan::FailurePtr cancel = weak.lock()) {
+    for (const std::weak_ptr<plan::Loss>& weak : std::exchange(cancels_, {})) {
+        if (const plan::LossPtr cancel = weak.lock()) {
             set_acknowledged(*cancel);
         }
     }
-    while (!mishaps_.empty()) {
-        const std::shared_ptr<Mishap> next = std::move(mishaps_.front());
-        mishaps_.pop_front();
+    while (!failures_.empty()) {
+        const std::shared_ptr<Failure> next = std::move(failures_.front());
+        failures_.pop_front();
         if (next->mark_seen()) {
             lock.unlock();
             next->deliver();
@@ -118,10 +118,10 @@ void FailureLog::deliver_next() {
 
 std::exception_ptr FailureLog::first_unnoticed() {
     const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find_if(mishaps_, [](const std::shared_ptr<Mishap>& mishap) {
-        return !mishap->seen_ && !plan::root_of(mishap->failure_)->noticed;
+    const auto found = std::ranges::find_if(failures_, [](const std::shared_ptr<Failure>& failure) {
+        return !failure->seen_ && !plan::root_of(failure->loss_)->noticed;
     });
-    return found == mishaps_.end() ? nullptr : (*found)->error_;
+    return found == failures_.end() ? nullptr : (*found)->error_;
 }
 
 } // namespace clsched::runtime

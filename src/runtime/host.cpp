@@ -84,7 +84,7 @@ void Host::note_submission(const std::shared_ptr<detail::JobState>& job) const {
 }
 
 void Host::record_current_exception() {
-    failures_.record(nofail::make_shared<Mishap>(std::current_exception()));
+    failures_.record(nofail::make_shared<Failure>(std::current_exception()));
 }
 
 void Host::remember(const std::shared_ptr<detail::JobState>& job) {

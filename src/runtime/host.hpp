@@ -56,7 +56,7 @@ public:
     /// Starts the role's first thread, where that may still fail. Throws `Error`.
     void prepare(Role role) { threads_for(role).start(); }
 
-    /// Runs and counts `function`, whose exception becomes a mishap. After `close` it returns
+    /// Runs and counts `function`, whose exception becomes a failure. After `close` it returns
     /// false, and leaves the function.
     bool post(Role role, nofail::Function&& function);
     /// Whether this thread is running the application's code.

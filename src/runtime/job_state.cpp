@@ -25,7 +25,7 @@ bool any_array(const Task& task, Predicate predicate) {
 
 } // namespace
 
-JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Task task)
+JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::SchedulerState> home, Task task)
     : id_(id), home_(std::move(home)), task_(std::move(task)),
       keeps_objects_(any_array(task_,
                                [](const auto& array) {
@@ -34,7 +34,7 @@ JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Ta
                      std::ranges::any_of(Access::steps(task_),
                                          [](const Step& step) { return step.code != nullptr; })) {}
 
-void JobState::list_owners(plan::JobFailure& failure) const {
+void JobState::list_owners(plan::Loss& failure) const {
     any_array(task_, [&](const ArrayArgument& array) {
         if (array.owner) {
             failure.owners.emplace_back(reinterpret_cast<std::uintptr_t>(array.data), array.owner);
@@ -83,21 +83,21 @@ void JobState::when_ended(nofail::Function function) {
     }
 }
 
-void JobState::end(std::shared_ptr<runtime::Mishap> mishap) {
+void JobState::end(std::shared_ptr<runtime::Failure> failure) {
     const std::scoped_lock lock(mutex_);
-    if (!mishap) {
+    if (!failure) {
         progress_ = 1;
     }
-    mishap_ = std::move(mishap);
+    failure_ = std::move(failure);
     ended_ = true;
     if (ended_as_asked()) {
-        home_->host->failures().record_cancel(*mishap_);
+        home_->host->failures().record_cancel(*failure_);
     }
 }
 
 /// Whether the application has cancelled the job, and nothing worse than a cancel has ended it.
 bool JobState::ended_as_asked() const {
-    return ended_ && mishap_ && cancel_requested_ && plan::root_of(mishap_->failure())->is_cancel;
+    return ended_ && failure_ && cancel_requested_ && plan::root_of(failure_->loss())->is_cancel;
 }
 
 void JobState::announce(std::shared_ptr<JobState> job) {
@@ -134,7 +134,7 @@ void JobState::announce(std::shared_ptr<JobState> job) {
 
 void JobState::run_handler(const Handler& handler) {
     if (ended_as_asked()) {
-        mishap_->acknowledge();
+        failure_->acknowledge();
     }
     try {
         handler(Access::job(shared_from_this()));
@@ -167,9 +167,9 @@ void JobState::on_done(Handler handler) {
 /// The application has seen the job end, but has not been told how.
 void JobState::observe() {
     if (ended_as_asked()) {
-        mishap_->acknowledge();
-    } else if (mishap_) {
-        plan::root_of(mishap_->failure())->noticed = true;
+        failure_->acknowledge();
+    } else if (failure_) {
+        plan::root_of(failure_->loss())->noticed = true;
     }
     // After a fork, the job's lock may be held by a thread that no longer exists.
     if (!home_->process.is_forked()) {
@@ -231,8 +231,8 @@ void JobState::wait() {
         has_ended_.wait(lock, [&] { return ended_.load(); });
     }
     observe();
-    if (mishap_) {
-        mishap_->deliver();
+    if (failure_) {
+        failure_->deliver();
     }
 }
 
@@ -244,7 +244,7 @@ void JobState::cancel() {
         const std::scoped_lock lock(mutex_);
         // A cancel of an earlier job may have ended this one already.
         if (!cancel_requested_.exchange(true) && ended_as_asked()) {
-            home_->host->failures().record_cancel(*mishap_);
+            home_->host->failures().record_cancel(*failure_);
         }
     }
     stop();
@@ -262,10 +262,10 @@ JobStatus JobState::status() const {
     if (!ended_) {
         return running_ ? JobStatus::running : JobStatus::queued;
     }
-    if (!mishap_) {
+    if (!failure_) {
         return JobStatus::done;
     }
-    return mishap_->failure()->is_cancel ? JobStatus::cancelled : JobStatus::failed;
+    return failure_->loss()->is_cancel ? JobStatus::cancelled : JobStatus::failed;
 }
 
 Report JobState::report() const {

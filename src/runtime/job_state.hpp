@@ -35,7 +35,7 @@ class JobState : public std::enable_shared_from_this<JobState> {
 public:
     using Handler = std::function<void(const Job&)>;
 
-    JobState(plan::JobId id, std::shared_ptr<const runtime::Home> home, Task task);
+    JobState(plan::JobId id, std::shared_ptr<const runtime::SchedulerState> home, Task task);
     JobState(const JobState&) = delete;
     JobState& operator=(const JobState&) = delete;
     ~JobState() = default;
@@ -52,9 +52,9 @@ public:
     void tally(plan::DeviceId device, const DeviceReport& part, double progress = 0);
 
     /// Once it has ended. Null if it is done.
-    [[nodiscard]] const std::shared_ptr<runtime::Mishap>& mishap() const { return mishap_; }
+    [[nodiscard]] const std::shared_ptr<runtime::Failure>& failure() const { return failure_; }
     /// Tells `failure` who owns the job's arrays. Only before the job's end.
-    void list_owners(plan::JobFailure& failure) const;
+    void list_owners(plan::Loss& failure) const;
     void mark_running() { running_.store(true, std::memory_order_relaxed); }
     /// A cancel that the application has not asked of this job, and so acknowledges nothing.
     void stop() const;
@@ -68,8 +68,8 @@ public:
     /// When it should end, if that is known.
     void expect_end(plan::Seconds when) { due_ = when; }
 
-    /// Marks the end; `mishap` is null for success. Then `announce`, with no lock held.
-    void end(std::shared_ptr<runtime::Mishap> mishap);
+    /// Marks the end; `failure` is null for success. Then `announce`, with no lock held.
+    void end(std::shared_ptr<runtime::Failure> failure);
     static void announce(std::shared_ptr<JobState> job);
 
     // The application's side.
@@ -92,7 +92,7 @@ private:
     void release_if_unwanted(std::unique_lock<std::mutex> lock);
 
     const plan::JobId id_;
-    const std::shared_ptr<const runtime::Home> home_;
+    const std::shared_ptr<const runtime::SchedulerState> home_;
     std::shared_ptr<const runtime::BuildNotes> notes_;
     std::atomic<double> progress_ = 0;
     std::atomic<plan::Seconds> due_ = plan::never;
@@ -108,7 +108,7 @@ private:
     std::atomic<bool> running_ = false;
     std::atomic<bool> cancel_requested_ = false;
     bool observed_ = false;
-    std::shared_ptr<runtime::Mishap> mishap_;
+    std::shared_ptr<runtime::Failure> failure_;
     nofail::Function canceller_;
     nofail::vector<nofail::Function> watchers_;
     nofail::vector<Handler> handlers_;

@@ -26,7 +26,7 @@ public:
     void ran_out(std::uint64_t bytes_held) override {
         if_alive([&] { engine_->planner_.shrink(device_, bytes_held, support::now()); });
     }
-    void failed(const device::Failure& failure) override {
+    void failed(const device::Fault& failure) override {
         if_alive([&] { engine_->retire(device_, failure); });
     }
 
@@ -44,8 +44,8 @@ public:
     void delivered(const device::Batch& batch, bool representative) override {
         engine_->delivered(batch, representative);
     }
-    void errand_ended(const device::Errand& errand, bool done) override {
-        engine_->errand_ended(errand, done);
+    void command_ended(const device::Command& command, bool done) override {
+        engine_->command_ended(command, done);
     }
     void gave_back(const device::Batch& batch) override { engine_->give_back(batch, 0, nullptr); }
     void refused(const device::Batch& batch, std::size_t position,

@@ -16,7 +16,7 @@ namespace clsched::runtime {
 class Engine;
 
 /// What jobs and buffers need of their scheduler, which they may outlive.
-struct Home {
+struct SchedulerState {
     /// Null once the scheduler has gone, and in a child of `fork`.
     [[nodiscard]] std::shared_ptr<Engine> live_engine() const {
         return process.is_forked() ? nullptr : engine.lock();

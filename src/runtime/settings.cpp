@@ -58,7 +58,7 @@ std::string trace_from_environment() {
 
 } // namespace
 
-std::uint64_t memory_of(const device::Facts& device, const Options& options) {
+std::uint64_t memory_of(const device::DeviceProperties& device, const Options& options) {
     return options.memory_limit == 0 ? device.info.memory_bytes
                                      : std::min(options.memory_limit, device.info.memory_bytes);
 }
@@ -78,9 +78,10 @@ Options resolve(Options options) {
     return options;
 }
 
-std::vector<device::Facts> choose_devices(const Options& options, std::string& why_none) {
+std::vector<device::DeviceProperties> choose_devices(const Options& options,
+                                                     std::string& why_none) {
     const device::Inventory inventory = device::discover();
-    std::vector<device::Facts> chosen;
+    std::vector<device::DeviceProperties> chosen;
     for (const std::size_t position : device::select(inventory.devices, options.devices.text())) {
         chosen.push_back(inventory.devices[position]);
         chosen.back().same_as.reset();
@@ -95,7 +96,7 @@ std::vector<device::Facts> choose_devices(const Options& options, std::string& w
     return chosen;
 }
 
-device::Settings settings_for(const device::Facts& device, const Options& options) {
+device::Settings settings_for(const device::DeviceProperties& device, const Options& options) {
     device::Settings settings;
     settings.exec_queues = static_cast<unsigned>(options.exec_queues);
     settings.memory_limit = memory_of(device, options);
@@ -105,10 +106,10 @@ device::Settings settings_for(const device::Facts& device, const Options& option
     return settings;
 }
 
-std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
+std::vector<plan::DeviceSpec> specs_for(std::span<const device::DeviceProperties> devices,
                                         const Options& options) {
     std::vector<plan::DeviceSpec> specs;
-    for (const device::Facts& device : devices) {
+    for (const device::DeviceProperties& device : devices) {
         plan::DeviceSpec& spec = specs.emplace_back();
         spec.on_host_cores = device::quirks::runs_on_host_cores(device);
         spec.shares_memory = device::quirks::shares_host_memory(device);
@@ -137,9 +138,10 @@ std::vector<plan::DeviceSpec> specs_for(std::span<const device::Facts> devices,
     return specs;
 }
 
-work::CommonLimits common_limits(std::span<const device::Facts> devices, const Options& options) {
+work::CommonLimits common_limits(std::span<const device::DeviceProperties> devices,
+                                 const Options& options) {
     work::CommonLimits limits{UINT64_MAX, UINT64_MAX};
-    for (const device::Facts& device : devices) {
+    for (const device::DeviceProperties& device : devices) {
         limits.largest_group =
             std::min({limits.largest_group, device.largest_group, device.largest_group_sides[0]});
         limits.memory = std::min(limits.memory, memory_of(device, options));
@@ -147,17 +149,17 @@ work::CommonLimits common_limits(std::span<const device::Facts> devices, const O
     return limits;
 }
 
-void borrow_where_safe(work::Work& work, const device::Facts& device, const Options& options,
-                       std::size_t alignment) {
+void borrow_where_safe(work::BoundTask& task, const device::DeviceProperties& device,
+                       const Options& options, std::size_t alignment) {
     const auto is_large = [](const work::Array& array) { return array.bytes >= least_borrowed; };
     // Borrowed memory cannot be taken back from a device that is abandoned, does not count against
     // a limit, and is one buffer that two queues may not write at once.
-    if (std::ranges::none_of(work.arrays, is_large) ||
+    if (std::ranges::none_of(task.arrays, is_large) ||
         !device::quirks::runs_on_host_cores(device) || options.hang_timeout.count() > 0 ||
-        options.memory_limit != 0 || options.exec_queues > 1 || work.uses_buffers()) {
+        options.memory_limit != 0 || options.exec_queues > 1 || task.uses_buffers()) {
         return;
     }
-    for (work::Array& array : work.arrays) {
+    for (work::Array& array : task.arrays) {
         array.borrowed = array.host != nullptr && !array.reduction && !array.constant &&
                          !array.exposed && is_large(array) &&
                          array.bytes <= device.largest_allocation &&

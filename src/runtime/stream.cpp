@@ -15,7 +15,7 @@ namespace {
 class Stream : public std::enable_shared_from_this<Stream> {
 public:
     Stream(std::unique_ptr<detail::Stages> stages, std::size_t window, bool ordered,
-           plan::Seconds patience, const std::shared_ptr<const Home>& home)
+           plan::Seconds patience, const std::shared_ptr<const SchedulerState>& home)
         : stages_(std::move(stages)), window_(window), ordered_(ordered), patience_(patience),
           host_(home->host), recorder_(home->recorder),
           state_(std::make_shared<detail::JobState>(plan::JobId{}, home,
@@ -166,12 +166,12 @@ private:
     /// An item's failure becomes the stream's. Only the stream's error tells the application of it.
     void collect(detail::JobState& job) {
         job.release_objects();
-        if (job.mishap()) {
-            failed_items_.push_back(job.mishap());
+        if (job.failure()) {
+            failed_items_.push_back(job.failure());
         }
         support::api_call([&] { state_->absorb(job); });
-        if (job.mishap()) {
-            std::rethrow_exception(job.mishap()->error());
+        if (job.failure()) {
+            std::rethrow_exception(job.failure()->error());
         }
     }
 
@@ -231,17 +231,17 @@ private:
     void finish() {
         std::unique_lock lock(mutex_);
         first_unwanted_ = 0;
-        const auto mishap =
-            error_ ? nofail::make_shared<Mishap>(error_, nullptr, cancelled_) : nullptr;
+        const auto failure =
+            error_ ? nofail::make_shared<Failure>(error_, nullptr, cancelled_) : nullptr;
         // An item's failure always leaves the stream with an error.
-        for (const std::shared_ptr<Mishap>& part : std::exchange(failed_items_, {})) {
-            mishap->adopt(*part);
+        for (const std::shared_ptr<Failure>& part : std::exchange(failed_items_, {})) {
+            failure->adopt(*part);
         }
-        if (mishap && !cancelled_) {
-            host_->failures().record(mishap);
+        if (failure && !cancelled_) {
+            host_->failures().record(failure);
         }
         lock.unlock();
-        state_->end(mishap);
+        state_->end(failure);
         detail::JobState::announce(state_);
     }
 
@@ -255,7 +255,7 @@ private:
     std::stop_source stop_;
     support::Threads threads_{"clsched-stream", 2};
     /// Only for the sink's thread.
-    nofail::vector<std::shared_ptr<Mishap>> failed_items_;
+    nofail::vector<std::shared_ptr<Failure>> failed_items_;
 
     std::mutex mutex_;
     std::condition_variable source_wakes_;

@@ -18,7 +18,7 @@ namespace {
 using detail::Access;
 using detail::ArrayArgument;
 using detail::Mode;
-using IdOf = plan::BufferId (*)(const detail::Store&);
+using IdOf = plan::BufferId (*)(const detail::BufferState&);
 
 constexpr std::uint64_t far = std::uint64_t{1} << 60U;
 
@@ -97,14 +97,14 @@ std::uint64_t longest_grain(const Range& range, Steps steps, const CommonLimits&
 
 class Binder {
 public:
-    Binder(const Range& range, Steps steps, bool split, Work& work, IdOf id_of)
-        : range_(range), steps_(steps), split_(split), work_(work), id_of_(id_of) {}
+    Binder(const Range& range, Steps steps, bool split, BoundTask& task, IdOf id_of)
+        : range_(range), steps_(steps), split_(split), task_(task), id_of_(id_of) {}
 
     void bind_arguments() {
         try {
             for (where_.step = 0; where_.step < steps_.size(); ++where_.step) {
                 const auto& arguments = steps_[where_.step].arguments;
-                Step& step = work_.steps[where_.step];
+                Step& step = task_.steps[where_.step];
                 step.bindings.reserve(arguments.size());
                 for (where_.argument = 0; where_.argument < arguments.size(); ++where_.argument) {
                     const detail::Argument& argument = arguments[where_.argument];
@@ -116,7 +116,7 @@ public:
             }
             check_outputs();
         } catch (const Mismatch& mismatch) {
-            throw Error(errc::invalid_argument, work_.describe(where_) + ": " + mismatch.what());
+            throw Error(errc::invalid_argument, task_.describe(where_) + ": " + mismatch.what());
         }
     }
 
@@ -135,7 +135,7 @@ private:
             const std::size_t index = place(*array, parameter);
             if (const DeviceType& type = parameter.type;
                 type.size > array->element.size && !is_gapless(joined(type.fields), type.size)) {
-                work_.arrays[index].padded_size = static_cast<std::uint32_t>(type.size);
+                task_.arrays[index].padded_size = static_cast<std::uint32_t>(type.size);
             }
             return {Binding::Kind::array, index, 0, array->element.size};
         }
@@ -143,9 +143,9 @@ private:
             check_local(*local, parameter);
             return bind_local(*local);
         }
-        const std::size_t offset = work_.values.size();
-        append_value(argument, parameter, work_.values);
-        return {Binding::Kind::value, offset, work_.values.size() - offset};
+        const std::size_t offset = task_.values.size();
+        append_value(argument, parameter, task_.values);
+        return {Binding::Kind::value, offset, task_.values.size() - offset};
     }
 
     static Binding bind_local(const detail::LocalArgument& local) {
@@ -158,7 +158,7 @@ private:
             Parameter parameter;
             parameter.space = Space::global;
             const std::size_t index = place(*array, parameter);
-            work_.arrays[index].exposed |= step.is_library;
+            task_.arrays[index].exposed |= step.is_library;
             return {Binding::Kind::array, index, 0, array->element.size};
         }
         const auto* local = std::get_if<detail::LocalArgument>(&argument);
@@ -169,10 +169,10 @@ private:
     }
 
     [[nodiscard]] Slicing slicing_of(const ArrayArgument& argument) const {
-        if (!split_ || !is_sliced(argument.mode) || work_.indices.size() == 0) {
+        if (!split_ || !is_sliced(argument.mode) || task_.indices.size() == 0) {
             return {};
         }
-        const std::uint64_t first = work_.offset.at(work_.last());
+        const std::uint64_t first = task_.offset.at(task_.last());
         const std::uint64_t extent = first + extent_of(range_);
         if (argument.stride == 0 && argument.count % extent != 0) {
             throw Mismatch(fmt::format("its {} elements cannot be shared evenly among the {} "
@@ -188,13 +188,13 @@ private:
             return step.signature->required_group[0] != 0;
         };
         if (argument.per_group && Access::local(range_)[0] == 0 &&
-            std::ranges::none_of(work_.steps, requires_group)) {
+            std::ranges::none_of(task_.steps, requires_group)) {
             throw Mismatch("per_group needs a work-group size; add .local(...) to the range");
         }
         const std::uint64_t stride =
             argument.stride != 0 ? argument.stride : argument.count / extent;
         const std::uint64_t block_bytes = product_up_to(stride, argument.element.size, far);
-        Slicing slicing{argument.per_group ? work_.steps[where_.step].group.at(work_.last()) : 1,
+        Slicing slicing{argument.per_group ? task_.steps[where_.step].group.at(task_.last()) : 1,
                         block_bytes, product_up_to(argument.halo, block_bytes, far),
                         argument.per_group ? 0 : first};
         // One spelling for each map, so that stride(1) and per_group(group size) compare equal.
@@ -219,7 +219,7 @@ private:
                 continue;
             }
             const bool same = argument.data == other.data && bytes_of(argument) == bytes_of(other);
-            const bool alike = slicing == work_.arrays[i].slicing;
+            const bool alike = slicing == task_.arrays[i].slicing;
             if (writes(argument.mode) || origins_[i].written) {
                 check_sharing(argument, i, same, alike);
             }
@@ -236,7 +236,7 @@ private:
         if (!same) {
             problem = "it partly overlaps {}, and one of them is written; pass the same array to "
                       "both, or separate ones";
-        } else if ((argument.mode == Mode::reduction) != work_.arrays[earlier].reduction) {
+        } else if ((argument.mode == Mode::reduction) != task_.arrays[earlier].reduction) {
             problem = "it is the same memory as {}, and only one of them is a reduction, whose "
                       "total is not known until the job ends; use a second job";
         } else if (!alike) {
@@ -246,7 +246,7 @@ private:
         }
         if (problem != nullptr) {
             throw Mismatch(fmt::format(fmt::runtime(problem),
-                                       work_.describe(work_.arrays[earlier].first_use)));
+                                       task_.describe(task_.arrays[earlier].first_use)));
         }
     }
 
@@ -257,9 +257,9 @@ private:
         const std::size_t index = find_same(argument, slicing).value_or(origins_.size());
         if (index == origins_.size()) {
             origins_.push_back({&argument});
-            work_.arrays.push_back(new_array(argument, slicing));
+            task_.arrays.push_back(new_array(argument, slicing));
         }
-        Array& array = work_.arrays[index];
+        Array& array = task_.arrays[index];
         Origin& origin = origins_[index];
         const bool reads =
             argument.mode != Mode::scratch &&
@@ -302,7 +302,7 @@ private:
     /// Downloading an array that nothing uploaded or wrote would replace the user's data by noise.
     void check_outputs() {
         for (std::size_t i = 0; i < origins_.size(); ++i) {
-            const Array& array = work_.arrays[i];
+            const Array& array = task_.arrays[i];
             if (array.download && !array.in_place() && !origins_[i].writable) {
                 where_ = array.first_use;
                 throw Mismatch("it is read-only in the kernel but was passed as an output; pass "
@@ -314,7 +314,7 @@ private:
     const Range& range_;
     Steps steps_;
     bool split_;
-    Work& work_;
+    BoundTask& task_;
     IdOf id_of_;
     boost::container::small_vector<Origin, 8> origins_;
     ArgumentIndex where_;
@@ -337,24 +337,24 @@ void check_count(const detail::Step& step, const Signature& signature) {
 
 } // namespace
 
-Work bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
-          const CommonLimits& limits, IdOf id_of) {
-    Work work;
+BoundTask bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
+               const CommonLimits& limits, IdOf id_of) {
+    BoundTask task;
     GeometryLimits geometry{split, limits.largest_group, 1, true};
     for (const Target& target : targets) {
-        const detail::Step& step = steps[work.steps.size()];
+        const detail::Step& step = steps[task.steps.size()];
         check_count(step, *target.signature);
         geometry.ignores_groups &= step.kernel->source->survey.ignores_groups;
-        Step& own = work.steps.emplace_back();
+        Step& own = task.steps.emplace_back();
         own.program = target.program;
         own.signature = target.signature;
         own.is_library = step.kernel->source->form == Source::Form::library;
         own.code = {own.is_library ? step.code : nullptr, step.code.get()};
     }
     geometry.longest_grain = split ? longest_grain(range, steps, limits) : 1;
-    choose_geometry(range, steps, geometry, work);
-    Binder(range, steps, split, work, id_of).bind_arguments();
-    return work;
+    choose_geometry(range, steps, geometry, task);
+    Binder(range, steps, split, task, id_of).bind_arguments();
+    return task;
 }
 
 plan::MemoryUses memory_uses(const Range& range, const Task& task) {

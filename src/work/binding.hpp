@@ -26,8 +26,8 @@ struct CommonLimits {
 /// Checks a call against its kernels. Throws an `Error` that names the kernel, the argument and
 /// the remedy.
 /// `id_of` gives the number of a `Buffer`.
-Work bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
-          const CommonLimits& limits, plan::BufferId (*id_of)(const detail::Store&));
+BoundTask bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
+               const CommonLimits& limits, plan::BufferId (*id_of)(const detail::BufferState&));
 
 /// The host memory that orders a job among the others. It is known before any kernel is built.
 plan::MemoryUses memory_uses(const Range& range, const Task& task);

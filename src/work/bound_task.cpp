@@ -36,7 +36,7 @@ Interval Grid::all() const {
     return {0, std::ranges::find(size, 0) != size.end() ? 0 : size.at(last())};
 }
 
-Chunk Work::chunk_for(const Step& step, Interval part) const {
+Chunk BoundTask::chunk_for(const Step& step, Interval part) const {
     const Grid& grid = grid_of(step);
     const Interval own = indices_for(step, part);
     const std::uint64_t first = grid.offset.at(grid.last());
@@ -44,18 +44,18 @@ Chunk Work::chunk_for(const Step& step, Interval part) const {
     return {first + std::min(own.begin, extent), first + std::min(own.end, extent)};
 }
 
-bool Work::calls_a_library() const {
+bool BoundTask::calls_a_library() const {
     return std::ranges::any_of(steps, &Step::is_library);
 }
 
-bool Work::uses_buffers() const {
+bool BoundTask::uses_buffers() const {
     return std::ranges::any_of(arrays, [](const Array& array) { return array.buffer.has_value(); });
 }
 
-void Loan::add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
-                        plan::Accesses& accesses) const {
-    const Interval indices = work.indices_of({{}, first_unit, end_unit});
-    for (const Array& array : work.arrays) {
+void ActiveTask::add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
+                              plan::Accesses& accesses) const {
+    const Interval indices = task.indices_of({{}, first_unit, end_unit});
+    for (const Array& array : task.arrays) {
         if (array.buffer) {
             const Interval slice = array.slice(indices);
             accesses.push_back({*array.buffer, array.origin + slice.begin, array.origin + slice.end,
@@ -64,12 +64,12 @@ void Loan::add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
     }
 }
 
-Interval Work::indices_of(const plan::Piece& piece) const {
+Interval BoundTask::indices_of(const plan::Piece& piece) const {
     return {indices.begin + product_up_to(piece.begin, grain, indices.size()),
             indices.begin + product_up_to(piece.end, grain, indices.size())};
 }
 
-std::uint64_t Work::items_in(Interval part) const {
+std::uint64_t BoundTask::items_in(Interval part) const {
     const std::uint64_t extent = unpadded.at(last());
     std::uint64_t items = std::min(part.end, extent) - std::min(part.begin, extent);
     for (unsigned d = 0; d < last(); ++d) {
@@ -78,7 +78,7 @@ std::uint64_t Work::items_in(Interval part) const {
     return items;
 }
 
-plan::Shape Work::shape() const {
+plan::Shape BoundTask::shape() const {
     plan::Shape shape;
     shape.units = divide_up(indices.size(), grain);
     shape.items_per_unit = static_cast<double>(std::min(grain, indices.size()));
@@ -131,7 +131,7 @@ plan::Shape Work::shape() const {
     return shape;
 }
 
-std::string Work::describe(ArgumentIndex where) const {
+std::string BoundTask::describe(ArgumentIndex where) const {
     const Signature& signature = *steps.at(where.step).signature;
     if (signature.is_function) {
         return fmt::format("{}, argument {}", signature.name, where.argument + 1);

@@ -29,7 +29,7 @@ namespace clsched::work {
 
 enum class ProgramId : std::uint64_t {};
 /// A job has a loan for each of its phases.
-enum class LoanId : std::uint64_t {};
+enum class TaskId : std::uint64_t {};
 
 /// Arrays up to this size travel packed together, since a transfer costs more than copying them.
 inline constexpr std::uint64_t small_array = 64 * kib;
@@ -116,7 +116,7 @@ struct Binding {
     enum class Kind : std::uint8_t { value, array, local };
 
     Kind kind = Kind::value;
-    /// Into `Work::values` or `Work::arrays`.
+    /// Into `BoundTask::values` or `BoundTask::arrays`.
     std::size_t index = 0;
     std::size_t size = 0;
     /// The size of an array's elements, as this argument sees them.
@@ -151,7 +151,7 @@ struct Step {
     std::shared_ptr<const Grid> grid;
 };
 
-struct Work : Grid {
+struct BoundTask : Grid {
     /// The indices of the last dimension to run, and the multiples at which they may be cut.
     Interval indices;
     std::uint64_t grain = 1;
@@ -181,14 +181,14 @@ struct Work : Grid {
 };
 
 /// Work that is under way. Its gate closes when the job ends and the memory is the user's again.
-struct Loan final : plan::DataMap {
-    Loan(LoanId number, Work borrowed) : id(number), work(std::move(borrowed)) {}
+struct ActiveTask final : plan::DataMap {
+    ActiveTask(TaskId number, BoundTask borrowed) : id(number), task(std::move(borrowed)) {}
 
     void add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
                       plan::Accesses& accesses) const override;
 
-    const LoanId id;
-    const Work work;
+    const TaskId id;
+    const BoundTask task;
     support::Gate gate;
     /// How often a driver has had no memory for its smallest piece.
     std::atomic<unsigned> shortages = 0;

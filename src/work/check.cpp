@@ -58,8 +58,9 @@ std::optional<std::uint64_t> first_difference(const Bytes& a, const Bytes& b, In
 
 class Checker {
 public:
-    Checker(Loan& loan, const Runner& run) : loan_(loan), work_(loan.work), run_(run) {
-        for (const Array& array : work_.arrays) {
+    Checker(ActiveTask& active, const Runner& run)
+        : active_(active), task_(active.task), run_(run) {
+        for (const Array& array : task_.arrays) {
             Bytes& bytes = initial_.emplace_back(array.bytes + (array.constant ? 0 : margin));
             if (array.reduction) {
                 array.fill_with_identity({0, array.bytes}, bytes.data());
@@ -70,8 +71,8 @@ public:
     }
 
     void check() {
-        const Contents whole = run(work_.indices, initial_);
-        find_unsteady(work_.indices, initial_, whole);
+        const Contents whole = run(task_.indices, initial_);
+        find_unsteady(task_.indices, initial_, whole);
         // Chunks first: a kernel that writes one element too far also leaves one unwritten, and
         // the first is the cause.
         for (const Interval chunk : chunks()) {
@@ -84,16 +85,16 @@ public:
 private:
     void copy_from_host(const Array& array, Bytes& bytes) const {
         for (std::uint64_t at = 0; at < array.bytes; at += mib) {
-            loan_.gate.pass(
+            active_.gate.pass(
                 [&] { std::memcpy(&bytes[at], array.host + at, std::min(mib, array.bytes - at)); });
         }
     }
 
     [[nodiscard]] Contents run(Interval indices, Contents contents) const {
-        if (loan_.gate.closed()) {
+        if (active_.gate.closed()) {
             throw Error(errc::cancelled, "the job has ended");
         }
-        Work launch = work_;
+        BoundTask launch = task_;
         launch.indices = indices;
         launch.grain = indices.size();
         for (std::size_t i = 0; i < contents.size(); ++i) {
@@ -111,14 +112,14 @@ private:
 
     /// Cut unevenly, so that the cuts do not all fall on some period of the kernel's.
     [[nodiscard]] std::vector<Interval> chunks() const {
-        const std::uint64_t units = divide_up(work_.indices.size(), work_.grain);
+        const std::uint64_t units = divide_up(task_.indices.size(), task_.grain);
         const std::set<std::uint64_t> cuts{1,         units / 7, units / 2, (units / 3 * 2) + 1,
                                            units - 1, units};
         std::vector<Interval> chunks;
         std::uint64_t begin = 0;
         for (const std::uint64_t cut : cuts) {
             if (cut > begin && cut <= units) {
-                chunks.push_back(work_.indices_of({{}, std::exchange(begin, cut), cut}));
+                chunks.push_back(task_.indices_of({{}, std::exchange(begin, cut), cut}));
             }
         }
         return chunks;
@@ -136,11 +137,11 @@ private:
 
     [[noreturn]] void blame(std::size_t array, const std::string& problem) const {
         throw Error(errc::invalid_argument,
-                    work_.describe(work_.arrays[array].first_use) + ": " + problem);
+                    task_.describe(task_.arrays[array].first_use) + ": " + problem);
     }
 
     [[nodiscard]] std::string describe(std::size_t array, Interval chunk) const {
-        const Array& own = work_.arrays[array];
+        const Array& own = task_.arrays[array];
         const Interval slice = own.slice(chunk);
         return fmt::format("its slice, which for indices [{}, {}) is elements [{}, {})",
                            chunk.begin, chunk.end, slice.begin / own.element.size,
@@ -152,7 +153,7 @@ private:
                                         std::optional<std::size_t> only) const {
         Contents contents = initial_;
         for (std::size_t i = 0; i < contents.size(); ++i) {
-            const Array& array = work_.arrays[i];
+            const Array& array = task_.arrays[i];
             if (only.value_or(i) == i) {
                 const Interval slice = array.slice(chunk);
                 fill(contents[i], {0, slice.begin}, array.element, filler);
@@ -166,8 +167,8 @@ private:
     [[nodiscard]] std::optional<std::size_t> differing(const Contents& a, const Contents& b,
                                                        Interval chunk) const {
         for (std::size_t i = 0; i < a.size(); ++i) {
-            if (work_.arrays[i].download && !unsteady_.contains(i) &&
-                first_difference(a[i], b[i], work_.arrays[i].slice(chunk))) {
+            if (task_.arrays[i].download && !unsteady_.contains(i) &&
+                first_difference(a[i], b[i], task_.arrays[i].slice(chunk))) {
                 return i;
             }
         }
@@ -176,7 +177,7 @@ private:
 
     void check_writes(Interval chunk, const Contents& before, const Contents& after) const {
         for (std::size_t i = 0; i < before.size(); ++i) {
-            const Array& array = work_.arrays[i];
+            const Array& array = task_.arrays[i];
             const Interval slice = array.slice(chunk);
             if (array.upload && !array.download && before[i] != after[i]) {
                 blame(i, "the kernel writes to it, but it was passed as read-only; pass inout(x) "
@@ -210,7 +211,7 @@ private:
                 if (differing(clean, run(chunk, with_outside(chunk, filler, i)), chunk)) {
                     blame(i, fmt::format(
                                  "it is read outside {}; {}", describe(i, chunk),
-                                 work_.arrays[i].download || work_.arrays[i].host == nullptr
+                                 task_.arrays[i].download || task_.arrays[i].host == nullptr
                                      ? "correct its .stride(k), or since it is also written, use "
                                        "submit or write to a separate array"
                                      : "add .halo(k), correct its .stride(k), or pass whole(x)"));
@@ -218,7 +219,7 @@ private:
             }
         }
         for (std::size_t i = 0; i < clean.size(); ++i) {
-            const Array& array = work_.arrays[i];
+            const Array& array = task_.arrays[i];
             if (array.reduction) {
                 parts_[i].push_back(clean[i]);
             }
@@ -232,14 +233,14 @@ private:
     void check_written(const Contents& from_zeros) {
         Contents ones = initial_;
         for (std::size_t i = 0; i < ones.size(); ++i) {
-            if (!work_.arrays[i].upload) {
-                fill(ones[i], {0, work_.arrays[i].bytes}, work_.arrays[i].element, Filler::ones);
+            if (!task_.arrays[i].upload) {
+                fill(ones[i], {0, task_.arrays[i].bytes}, task_.arrays[i].element, Filler::ones);
             }
         }
-        const Contents from_ones = ones == initial_ ? from_zeros : run(work_.indices, ones);
+        const Contents from_ones = ones == initial_ ? from_zeros : run(task_.indices, ones);
         for (std::size_t i = 0; i < ones.size(); ++i) {
-            const Array& array = work_.arrays[i];
-            const Interval covered = array.slice(work_.indices);
+            const Array& array = task_.arrays[i];
+            const Interval covered = array.slice(task_.indices);
             const std::uint64_t step =
                 std::max<std::uint64_t>(array.element.size, array.padded_size);
             for (std::uint64_t at = covered.begin;
@@ -254,9 +255,9 @@ private:
             }
         }
         // A struct's padding is never written, so only numbers can be compared.
-        const std::optional<std::size_t> changed = differing(from_zeros, from_ones, work_.indices);
-        if (changed && work_.arrays[*changed].element.category != Category::record &&
-            work_.arrays[*changed].padded_size == 0) {
+        const std::optional<std::size_t> changed = differing(from_zeros, from_ones, task_.indices);
+        if (changed && task_.arrays[*changed].element.category != Category::record &&
+            task_.arrays[*changed].padded_size == 0) {
             blame(*changed, "its result depends on an out or scratch array that is read before it "
                             "is written; pass inout(x), or write it first");
         }
@@ -268,7 +269,7 @@ private:
 
     /// A wrong one may change a large sum by less than its rounding could.
     void check_identity(std::size_t i) const {
-        const Array& array = work_.arrays[i];
+        const Array& array = task_.arrays[i];
         Bytes twice = initial_[i];
         array.reducer->combine(twice.data(), initial_[i].data(), array.bytes / array.element.size);
         if (changed_by_splitting(array, 0, {initial_[i], initial_[i], twice, {}})) {
@@ -283,19 +284,19 @@ private:
         }
         Contents start = initial_;
         for (const auto& [i, parts] : parts_) {
-            copy_from_host(work_.arrays[i], start[i]);
+            copy_from_host(task_.arrays[i], start[i]);
         }
-        const Contents whole = run(work_.indices, start);
-        const Contents again = run(work_.indices, start);
+        const Contents whole = run(task_.indices, start);
+        const Contents again = run(task_.indices, start);
         for (const auto& [i, parts] : parts_) {
-            const Array& array = work_.arrays[i];
+            const Array& array = task_.arrays[i];
             check_identity(i);
             for (const Bytes& part : parts) {
                 array.reducer->combine(start[i].data(), part.data(),
                                        array.bytes / array.element.size);
             }
             if (const auto element = changed_by_splitting(
-                    array, work_.items_in(work_.indices),
+                    array, task_.items_in(task_.indices),
                     {whole[i], again[i], start[i], {parts.begin(), parts.end()}})) {
                 blame(i, fmt::format("element {} differs between a split run and a whole one; give "
                                      "the reduction the operation "
@@ -307,8 +308,8 @@ private:
         }
     }
 
-    Loan& loan_;
-    const Work& work_;
+    ActiveTask& active_;
+    const BoundTask& task_;
     const Runner& run_;
     Contents initial_;
     /// What each chunk gave each reduction.
@@ -319,8 +320,8 @@ private:
 
 } // namespace
 
-void check(Loan& loan, const Runner& run) {
-    Checker(loan, run).check();
+void check(ActiveTask& active, const Runner& run) {
+    Checker(active, run).check();
 }
 
 } // namespace clsched::work

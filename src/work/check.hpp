@@ -7,7 +7,7 @@
 namespace clsched::work {
 
 /// Runs a launch to its end, or throws.
-using Runner = std::function<void(Work)>;
+using Runner = std::function<void(BoundTask)>;
 
 /// Tests that splitting would not change the loan's result, and throws an `Error` naming the
 /// argument at fault if it would. The job runs whole, and then chunk by chunk with everything
@@ -15,6 +15,6 @@ using Runner = std::function<void(Work)>;
 /// strays from its slice harms nothing, and the job's own memory is only read. The chunks'
 /// reductions are combined into copies too, and compared with a whole run on the arrays' own
 /// values.
-void check(Loan& loan, const Runner& run);
+void check(ActiveTask& active, const Runner& run);
 
 } // namespace clsched::work

@@ -47,20 +47,20 @@ std::uint64_t largest_divisor(std::uint64_t value, std::uint64_t most) {
     return most;
 }
 
-Sizes choose_group(const Work& work, const GeometryLimits& limits, bool must_divide) {
+Sizes choose_group(const BoundTask& task, const GeometryLimits& limits, bool must_divide) {
     std::uint64_t room = std::min(usual_group, limits.largest_group);
-    for (const Step& step : work.steps) {
+    for (const Step& step : task.steps) {
         room = std::clamp<std::uint64_t>(step.signature->largest_group, 1, room);
     }
-    if (std::ranges::all_of(work.steps,
+    if (std::ranges::all_of(task.steps,
                             [](const Step& step) { return step.signature->is_function; })) {
         room = 1;
     }
     Sizes group{1, 1, 1};
-    for (unsigned d = 0; d < work.dimensions; ++d) {
-        const std::uint64_t size = std::max<std::uint64_t>(work.unpadded.at(d), 1);
+    for (unsigned d = 0; d < task.dimensions; ++d) {
+        const std::uint64_t size = std::max<std::uint64_t>(task.unpadded.at(d), 1);
         std::uint64_t most = std::min({room, size, d == 0 ? room : tallest_group});
-        if (d == work.last() && limits.split) {
+        if (d == task.last() && limits.split) {
             most = std::clamp<std::uint64_t>(std::min(size / enough_units, limits.longest_grain), 1,
                                              most);
         }
@@ -72,114 +72,115 @@ Sizes choose_group(const Work& work, const GeometryLimits& limits, bool must_div
     return group;
 }
 
-void check_group(const Step& step, const Work& work, bool padded) {
+void check_group(const Step& step, const BoundTask& task, bool padded) {
     const Sizes& required = step.signature->required_group;
-    const std::string group = show(step.group, work.dimensions);
+    const std::string group = show(step.group, task.dimensions);
     if (is_set(required) && required != step.group) {
         refuse(step,
                fmt::format("its reqd_work_group_size is {}, but the range's local size is {}; "
                            "make them equal, or leave .local() out",
-                           show(required, work.dimensions), group));
+                           show(required, task.dimensions), group));
     }
     for (unsigned d = 0; d < 3; ++d) {
-        if (step.group.at(d) > (d < work.dimensions ? longest_launch / kib : 1)) {
-            refuse(step, d < work.dimensions
+        if (step.group.at(d) > (d < task.dimensions ? longest_launch / kib : 1)) {
+            refuse(step, d < task.dimensions
                              ? fmt::format("no device runs work-groups of {}; use a smaller local "
                                            "size",
                                            group)
                              : fmt::format("the local size {} has more dimensions than the range "
                                            "{}; give both the same number",
-                                           group, show(work.unpadded, work.dimensions)));
+                                           group, show(task.unpadded, task.dimensions)));
         }
-        if (!padded && work.unpadded.at(d) % step.group.at(d) != 0) {
+        if (!padded && task.unpadded.at(d) % step.group.at(d) != 0) {
             refuse(step, fmt::format("the local size {} does not divide the range {}; choose one "
                                      "that does, or add .padded() if the kernel checks its bounds",
-                                     group, show(work.unpadded, work.dimensions)));
+                                     group, show(task.unpadded, task.dimensions)));
         }
     }
 }
 
-void check_range(const Work& work) {
+void check_range(const BoundTask& task) {
     std::uint64_t items = 1;
-    for (unsigned d = 0; d < work.dimensions; ++d) {
-        items = product_up_to(items, work.unpadded.at(d), longest_range + 1);
-        if (items > longest_range || (d < work.last() && work.unpadded.at(d) > longest_launch)) {
-            refuse(work.steps.front(),
+    for (unsigned d = 0; d < task.dimensions; ++d) {
+        items = product_up_to(items, task.unpadded.at(d), longest_range + 1);
+        if (items > longest_range || (d < task.last() && task.unpadded.at(d) > longest_launch)) {
+            refuse(task.steps.front(),
                    fmt::format("the range {} is too large: only its last dimension may pass 2^30, "
                                "and all together may reach 2^64 - 2^30",
-                               show(work.unpadded, work.dimensions)));
+                               show(task.unpadded, task.dimensions)));
         }
     }
     for (unsigned d = 0; d < 3; ++d) {
-        if (work.offset.at(d) > (d < work.dimensions ? longest_range - work.unpadded.at(d) : 0)) {
-            refuse(work.steps.front(),
-                   fmt::format("the offset {} {} the range {}", show(work.offset, 3),
-                               d < work.dimensions ? "leaves no room below 2^64 - 2^30 for"
+        if (task.offset.at(d) > (d < task.dimensions ? longest_range - task.unpadded.at(d) : 0)) {
+            refuse(task.steps.front(),
+                   fmt::format("the offset {} {} the range {}", show(task.offset, 3),
+                               d < task.dimensions ? "leaves no room below 2^64 - 2^30 for"
                                                    : "has more dimensions than",
-                               show(work.unpadded, work.dimensions)));
+                               show(task.unpadded, task.dimensions)));
         }
     }
 }
 
-void choose_for_all(const Range& range, const GeometryLimits& limits, Work& work) {
-    work.dimensions = Access::dimensions(range);
-    work.size = work.unpadded = Access::size(range);
-    work.offset = Access::offset(range);
-    check_range(work);
+void choose_for_all(const Range& range, const GeometryLimits& limits, BoundTask& task) {
+    task.dimensions = Access::dimensions(range);
+    task.size = task.unpadded = Access::size(range);
+    task.offset = Access::offset(range);
+    check_range(task);
     const bool padded = Access::padded(range);
     const Sizes& given = Access::local(range);
 
     // Steps that ask for nothing follow the first that does, so that per_group means one thing.
     Sizes shared = given;
-    for (const Step& step : work.steps) {
+    for (const Step& step : task.steps) {
         shared = is_set(shared) ? shared : step.signature->required_group;
     }
     const bool chosen_here = !is_set(shared);
-    if (chosen_here && (limits.split || padded || work.size.at(work.last()) > longest_launch)) {
-        const bool may_leave_a_tail = limits.ignores_groups && work.dimensions == 1;
-        shared = choose_group(work, limits, !padded && !may_leave_a_tail);
+    if (chosen_here && (limits.split || padded || task.size.at(task.last()) > longest_launch)) {
+        const bool may_leave_a_tail = limits.ignores_groups && task.dimensions == 1;
+        shared = choose_group(task, limits, !padded && !may_leave_a_tail);
     }
 
     Sizes multiple{1, 1, 1};
-    for (Step& step : work.steps) {
+    for (Step& step : task.steps) {
         const Sizes& required = step.signature->required_group;
         step.group = is_set(required) && !is_set(given) ? required : shared;
         if (!chosen_here) {
-            check_group(step, work, padded);
+            check_group(step, task, padded);
         }
         for (unsigned d = 0; d < 3 && is_set(step.group); ++d) {
             multiple.at(d) = std::lcm(multiple.at(d), step.group.at(d));
         }
     }
-    for (unsigned d = 0; d < work.dimensions && padded; ++d) {
-        work.size.at(d) = round_up(work.size.at(d), multiple.at(d));
+    for (unsigned d = 0; d < task.dimensions && padded; ++d) {
+        task.size.at(d) = round_up(task.size.at(d), multiple.at(d));
     }
-    work.indices = work.all();
-    work.grain =
-        limits.split ? multiple.at(work.last()) : std::max<std::uint64_t>(work.indices.size(), 1);
+    task.indices = task.all();
+    task.grain =
+        limits.split ? multiple.at(task.last()) : std::max<std::uint64_t>(task.indices.size(), 1);
 }
 
 } // namespace
 
-void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits, Work& work) {
+void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits,
+                     BoundTask& task) {
     if (std::ranges::none_of(steps,
                              [](const detail::Step& step) { return step.range != nullptr; })) {
-        choose_for_all(range, limits, work);
+        choose_for_all(range, limits, task);
         return;
     }
     // Each step is taken as a task of its own, and the largest stands for the job.
     std::uint64_t most = 0;
     for (std::size_t i = 0; i < steps.size(); ++i) {
-        Work alone;
-        alone.steps.push_back(work.steps[i]);
+        BoundTask alone;
+        alone.steps.push_back(task.steps[i]);
         choose_for_all(steps[i].range ? *steps[i].range : range, limits, alone);
-        work.steps[i].group = alone.steps.front().group;
-        work.steps[i].grid = std::make_shared<const Grid>(alone);
+        task.steps[i].group = alone.steps.front().group;
+        task.steps[i].grid = std::make_shared<const Grid>(alone);
         if (alone.items_in(alone.indices) > most) {
             most = alone.items_in(alone.indices);
-            static_cast<Grid&>(work) = *work.steps[i].grid;
-            work.indices = alone.indices;
-            work.grain = alone.grain;
+            static_cast<Grid&>(task) = *task.steps[i].grid;
+            task.indices = alone.indices;
+            task.grain = alone.grain;
         }
     }
 }

@@ -25,6 +25,7 @@ struct GeometryLimits {
 
 /// Sets the work's sizes, its steps' work-groups and its grain. The steps have their signatures.
 /// A split job's work-groups are fixed here, because every chunk must have the same.
-void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits, Work& work);
+void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits,
+                     BoundTask& task);
 
 } // namespace clsched::work

@@ -7,7 +7,7 @@
 
 namespace clsched::work {
 
-Partials call_on_host(const Work& work, Interval indices) {
+Partials call_on_host(const BoundTask& task, Interval indices) {
     std::vector<Pages> temporaries;
     const auto temporary = [&](std::uint64_t bytes) {
         if (!temporaries.emplace_back(allocate_pages(bytes))) {
@@ -16,7 +16,7 @@ Partials call_on_host(const Work& work, Interval indices) {
         return temporaries.back().get();
     };
     std::vector<std::byte*> bases;
-    for (const Array& array : work.arrays) {
+    for (const Array& array : task.arrays) {
         if (array.reduction) {
             array.fill_with_identity({0, array.bytes}, bases.emplace_back(temporary(array.bytes)));
         } else if (array.host != nullptr) {
@@ -29,14 +29,14 @@ Partials call_on_host(const Work& work, Interval indices) {
             bases.push_back(reinterpret_cast<std::byte*>(address - slice.begin));
         }
     }
-    for (const Step& step : work.steps) {
+    for (const Step& step : task.steps) {
         detail::Invocation invocation;
-        invocation.chunk = work.chunk_for(step, indices);
+        invocation.chunk = task.chunk_for(step, indices);
         for (const Binding& binding : step.bindings) {
             detail::Site& site = invocation.sites.emplace_back();
             if (binding.kind == Binding::Kind::array) {
                 site = {bases[binding.index], 0,
-                        work.arrays[binding.index].bytes / binding.element};
+                        task.arrays[binding.index].bytes / binding.element};
             } else if (binding.kind == Binding::Kind::local) {
                 site = {temporary(binding.size), 0, binding.size / binding.element};
             }
@@ -47,8 +47,8 @@ Partials call_on_host(const Work& work, Interval indices) {
     }
     Partials partials;
     for (std::size_t i = 0; i < bases.size(); ++i) {
-        if (work.arrays[i].reduction) {
-            partials.emplace_back(bases[i], bases[i] + work.arrays[i].bytes);
+        if (task.arrays[i].reduction) {
+            partials.emplace_back(bases[i], bases[i] + task.arrays[i].bytes);
         }
     }
     return partials;

@@ -68,14 +68,14 @@ void connect(std::vector<detail::Step>& steps) {
     }
 }
 
-const std::shared_ptr<const detail::KernelName>& visit_name() {
+const std::shared_ptr<const detail::KernelName>& host_access_name() {
     // Never destroyed, since a static scheduler uses it to bring its buffers home.
     static const auto* const name = new std::shared_ptr(detail::name_host_step());
     return *name;
 }
 
 /// The steps that bring to the host those buffers of a phase that it needs there.
-std::vector<detail::Step> visits_for(const Phase& phase, bool checks) {
+std::vector<detail::Step> host_accesses_for(const Phase& phase, bool checks) {
     std::vector<detail::Step> visits;
     for (const detail::Step& step : phase.steps) {
         for (const detail::Argument& argument : step.arguments) {
@@ -86,7 +86,7 @@ std::vector<detail::Step> visits_for(const Phase& phase, bool checks) {
                 (array->mode == Mode::reduction || checked)) {
                 ArrayArgument visited = *array;
                 visited.mode = array->mode == Mode::reduction ? Mode::inout : Mode::in;
-                visits.push_back(visit_step({std::move(visited)}, nullptr));
+                visits.push_back(host_access_step({std::move(visited)}, nullptr));
             }
         }
     }
@@ -94,11 +94,11 @@ std::vector<detail::Step> visits_for(const Phase& phase, bool checks) {
 }
 
 /// Gives each of them a phase of its own, before the one that needs it.
-void add_visits(std::vector<detail::Step>& steps, Phases& phases, bool checks) {
+void add_host_accesses(std::vector<detail::Step>& steps, Phases& phases, bool checks) {
     std::vector<std::vector<detail::Step>> visits;
     std::size_t count = 0;
     for (const Phase& phase : phases) {
-        count += visits.emplace_back(visits_for(phase, checks)).size();
+        count += visits.emplace_back(host_accesses_for(phase, checks)).size();
     }
     if (count == 0) {
         return;
@@ -130,14 +130,14 @@ bool any_buffer(Steps steps, bool only_reductions) {
 
 } // namespace
 
-detail::Step visit_step(std::vector<detail::Argument> arrays, std::function<void()> code) {
+detail::Step host_access_step(std::vector<detail::Argument> arrays, std::function<void()> code) {
     const auto run = [code = std::move(code)](detail::Invocation& /*invocation*/) {
         if (code) {
             code();
         }
     };
-    return {visit_name(), std::move(arrays), std::make_shared<detail::Code>(detail::Code{run}),
-            nullptr};
+    return {host_access_name(), std::move(arrays),
+            std::make_shared<detail::Code>(detail::Code{run}), nullptr};
 }
 
 Phases divide(Task& task, bool checks) {
@@ -160,7 +160,7 @@ Phases divide(Task& task, bool checks) {
         connect(steps);
     }
     if (any_buffer(steps, !checks)) {
-        add_visits(steps, phases, checks);
+        add_host_accesses(steps, phases, checks);
     }
     return phases;
 }

@@ -31,6 +31,6 @@ using Phases = boost::container::small_vector<Phase, 1>;
 Phases divide(Task& task, bool checks);
 
 /// A host step that has these arrays for arguments and runs `code`, if there is any.
-detail::Step visit_step(std::vector<detail::Argument> arrays, std::function<void()> code);
+detail::Step host_access_step(std::vector<detail::Argument> arrays, std::function<void()> code);
 
 } // namespace clsched::work

@@ -8,7 +8,7 @@ namespace {
 
 using namespace clsched::plan;
 
-constexpr KindId only_kind{1};
+constexpr SequenceId only_kind{1};
 constexpr double bytes_per_item = 4;
 
 std::vector<DeviceSpec> specs_of(const std::vector<sim::Device>& devices) {
@@ -101,8 +101,8 @@ void Simulation::dispatch() {
     do {
         ++decisions;
         Decisions decided = planner_.dispatch(now_);
-        for (const Errand& errand : decided.errands) {
-            start(errand);
+        for (const Command& command : decided.commands) {
+            start(command);
         }
         for (Assignment& assignment : decided.assignments) {
             start(std::move(assignment));
@@ -154,22 +154,22 @@ void Simulation::start(Assignment assignment) {
     running_.emplace(free_at.download, std::move(assignment));
 }
 
-void Simulation::start(const Errand& errand) {
-    const Device& device = devices_[index(errand.device)];
-    Stages& free_at = free_at_[index(errand.device)];
+void Simulation::start(const Command& command) {
+    const Device& device = devices_[index(command.device)];
+    Stages& free_at = free_at_[index(command.device)];
     Seconds end = now_ + device.latency;
-    if (errand.kind == Errand::Kind::fetch || errand.kind == Errand::Kind::write_back) {
-        const bool fetches = errand.kind == Errand::Kind::fetch;
-        const double items = static_cast<double>(errand.bytes.size()) / bytes_per_item;
-        tallies[index(errand.device)].items_fetched += fetches ? items : 0;
+    if (command.kind == Command::Kind::upload || command.kind == Command::Kind::download) {
+        const bool fetches = command.kind == Command::Kind::upload;
+        const double items = static_cast<double>(command.bytes.size()) / bytes_per_item;
+        tallies[index(command.device)].items_fetched += fetches ? items : 0;
         Seconds& link = fetches ? free_at.fetch : free_at.write_back;
         end = link = std::max(link, now_) + device.latency + (items / device.link_items_per_second);
     }
-    running_.emplace(end, RunningErrand{errand, now_});
+    running_.emplace(end, RunningErrand{command, now_});
 }
 
 void Simulation::finish(const RunningErrand& running) {
-    planner_.finish_errand(running.errand, running.started, now_);
+    planner_.finish_command(running.command, running.started, now_);
 }
 
 void Simulation::finish(const Assignment& assignment) {

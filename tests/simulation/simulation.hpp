@@ -82,7 +82,7 @@ private:
     };
 
     struct RunningErrand {
-        clsched::plan::Errand errand;
+        clsched::plan::Command command;
         Seconds started = 0;
     };
 
@@ -90,7 +90,7 @@ private:
     bool extend_chains();
     void dispatch();
     void start(clsched::plan::Assignment assignment);
-    void start(const clsched::plan::Errand& errand);
+    void start(const clsched::plan::Command& command);
     void finish(const clsched::plan::Assignment& assignment);
     void finish(const RunningErrand& running);
     [[nodiscard]] double items_of(const clsched::plan::Piece& piece) const;

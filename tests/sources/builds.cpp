@@ -72,8 +72,8 @@ void compare_kernels(const PlainBuild& plain, const device::BuiltProgram& built,
 
 } // namespace
 
-void compare_builds(const device::Facts& device, const SourceFile& file, const PlainBuild& plain,
-                    bool every_variant, Findings& findings) {
+void compare_builds(const device::DeviceProperties& device, const SourceFile& file,
+                    const PlainBuild& plain, bool every_variant, Findings& findings) {
     std::vector<device::Variant> variants{{}};
     if (every_variant) {
         variants.push_back(device::variant_for(2, {8, 1ULL << 32U, 1}, {}));

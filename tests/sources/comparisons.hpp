@@ -15,11 +15,11 @@ struct Findings {
 };
 
 /// Builds the file as a scheduler would, and compares each kernel's attributes and limits.
-void compare_builds(const clsched::device::Facts& device, const SourceFile& file,
+void compare_builds(const clsched::device::DeviceProperties& device, const SourceFile& file,
                     const PlainBuild& plain, bool every_variant, Findings& findings);
 
 /// Launches each kernel whose one parameter is an array of 32-bit numbers, plainly and in chunks.
-void compare_results(const clsched::device::Facts& device, const SourceFile& file,
+void compare_results(const clsched::device::DeviceProperties& device, const SourceFile& file,
                      const PlainBuild& plain, Findings& findings);
 
 } // namespace test

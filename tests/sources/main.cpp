@@ -34,7 +34,8 @@ void hold_to_its_word(const test::SourceFile& file, bool builds, test::Findings&
     }
 }
 
-bool agrees(const Request& request, const clsched::device::Facts& device, const std::string& path) {
+bool agrees(const Request& request, const clsched::device::DeviceProperties& device,
+            const std::string& path) {
     const test::SourceFile file(path, request.options);
     const test::PlainBuild plain(device, file);
     test::Findings findings;
@@ -81,7 +82,7 @@ int main(int argc, char** argv) try {
     for (const clsched::device::Skipped& skipped : inventory.skipped) {
         fmt::print("# skipped {}: {}\n", skipped.name, skipped.reason);
     }
-    for (const clsched::device::Facts& device : inventory.devices) {
+    for (const clsched::device::DeviceProperties& device : inventory.devices) {
         fmt::print("# {}, driver {}\n", device.info.name, device.driver_version);
         for (const std::string& path : request.files) {
             all_agree &= agrees(request, device, path);

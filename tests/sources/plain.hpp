@@ -45,10 +45,10 @@ struct SourceFile {
 };
 
 struct PlainBuild {
-    PlainBuild(const clsched::device::Facts& facts, const SourceFile& file)
-        : device(facts.id, true), program(context, file.text) {
+    PlainBuild(const clsched::device::DeviceProperties& properties, const SourceFile& file)
+        : device(properties.id, true), program(context, file.text) {
         const std::string options = file.options + " -I " + file.path.parent_path().string();
-        builds = clBuildProgram(program(), 1, &facts.id, ("-w " + options).c_str(), nullptr,
+        builds = clBuildProgram(program(), 1, &properties.id, ("-w " + options).c_str(), nullptr,
                                 nullptr) == CL_SUCCESS;
         if (builds && program.getInfo<CL_PROGRAM_NUM_KERNELS>() > 0) {
             program.createKernels(&kernels);

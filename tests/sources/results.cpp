@@ -33,7 +33,7 @@ Words launch_plainly(const PlainBuild& plain, cl::Kernel kernel, std::size_t gro
 
 } // namespace
 
-void compare_results(const clsched::device::Facts& device, const SourceFile& file,
+void compare_results(const clsched::device::DeviceProperties& device, const SourceFile& file,
                      const PlainBuild& plain, Findings& findings) {
     using namespace clsched;
     // The array does not fit, so even one device has to split it.

@@ -139,10 +139,10 @@ TEST(Source, ALogThatIgnoresLineDirectivesGetsTheUsersLocationsBack) {
 
 TEST(Source, ALaunchOffsetNeverNeedsThirtyTwoBits) {
     for (const std::uint64_t extent : {(std::uint64_t{1} << 44U) - 1, UINT64_MAX - (1U << 30U)}) {
-        work::Work work;
-        work.dimensions = 3;
-        work.size = work.unpadded = {1, 1, extent};
-        for (const std::size_t word : clsched::device::launch_offset(work, extent - 1)) {
+        work::BoundTask task;
+        task.dimensions = 3;
+        task.size = task.unpadded = {1, 1, extent};
+        for (const std::size_t word : clsched::device::launch_offset(task, extent - 1)) {
             EXPECT_LT(word, std::size_t{1} << 31U);
         }
     }

@@ -10,20 +10,20 @@
 namespace test {
 namespace {
 
-using clsched::plan::Dependencies;
-using clsched::plan::FailurePtr;
-using clsched::plan::JobFailure;
 using clsched::plan::JobId;
+using clsched::plan::Loss;
+using clsched::plan::LossPtr;
 using clsched::plan::MemoryUse;
 using clsched::plan::Release;
+using clsched::plan::TaskGraph;
 
 struct Ordering : testing::Test {
     void add(std::uint64_t job, const std::vector<MemoryUse>& uses) {
         graph.add(JobId{job}, uses, released);
     }
     void end(std::uint64_t job) { graph.end(JobId{job}, nullptr, released); }
-    FailurePtr fail(std::uint64_t job, FailurePtr cause = nullptr) {
-        const auto failure = std::make_shared<JobFailure>();
+    LossPtr fail(std::uint64_t job, LossPtr cause = nullptr) {
+        const auto failure = std::make_shared<Loss>();
         failure->cause = std::move(cause);
         graph.end(JobId{job}, failure, released);
         return failure;
@@ -41,7 +41,7 @@ struct Ordering : testing::Test {
     static constexpr MemoryUse reading{0, 100, true, false};
     static constexpr MemoryUse writing{0, 100, false, true};
     static constexpr MemoryUse updating{0, 100, true, true};
-    Dependencies graph;
+    TaskGraph graph;
     clsched::nofail::vector<Release> released;
 };
 
@@ -69,12 +69,12 @@ TEST_F(Ordering, PriorityPassesToAllThatAJobWaitsForAndNoOther) {
 }
 
 TEST_F(Ordering, FailuresThatNobodyHearsOfTakeBoundedMemory) {
-    std::vector<std::weak_ptr<JobFailure>> failures;
+    std::vector<std::weak_ptr<Loss>> failures;
     for (std::uint64_t job = 1; job <= 1000; ++job) {
         add(job, {writing});
         failures.push_back(fail(job));
     }
-    EXPECT_GT(std::ranges::count_if(failures, &std::weak_ptr<JobFailure>::expired), 990);
+    EXPECT_GT(std::ranges::count_if(failures, &std::weak_ptr<Loss>::expired), 990);
     EXPECT_LT(graph.losses().size(), 100U);
     news();
     add(1001, {reading});
@@ -131,7 +131,7 @@ TEST_F(Ordering, AFailureReachesReadersButNotOverwriters) {
 TEST_F(Ordering, EachJobsMemoryStaysLostUntilItsOwnFailureIsKnown) {
     const MemoryUse other{200, 300, true, true};
     add(1, {writing});
-    const FailurePtr first = fail(1);
+    const LossPtr first = fail(1);
     add(2, {reading, other});
     EXPECT_EQ(news(), (std::vector{1, -2}));
     fail(2, first)->acknowledged = true;
@@ -147,11 +147,11 @@ TEST_F(Ordering, TheFirstErrorOfAChainOrItsLastEndsTheLoss) {
     std::uint64_t job = 0;
     for (const bool by_first : {true, false}) {
         add(++job, {updating});
-        const FailurePtr first = fail(job);
+        const LossPtr first = fail(job);
         add(++job, {updating});
         fail(job, first);
         add(++job, {updating});
-        const FailurePtr last = fail(job, first);
+        const LossPtr last = fail(job, first);
         EXPECT_EQ(graph.losses().find(0, 1), first);
         (by_first ? first : last)->acknowledged = true;
         EXPECT_EQ(graph.losses().find(0, 100), nullptr);
@@ -160,7 +160,7 @@ TEST_F(Ordering, TheFirstErrorOfAChainOrItsLastEndsTheLoss) {
 
 TEST_F(Ordering, OnlyWhatIsOverwrittenIsMended) {
     add(1, {writing});
-    const FailurePtr failure = fail(1);
+    const LossPtr failure = fail(1);
     add(2, {{20, 60, false, true}});
     end(2);
     EXPECT_EQ(graph.losses().find(20, 60), nullptr);
@@ -180,7 +180,7 @@ TEST_F(Ordering, AKnownCancelHidesNoFailureBeforeIt) {
 
 TEST_F(Ordering, ALossEndsWithTheOwnerOfItsMemory) {
     auto owner = std::make_shared<int>();
-    const auto failure = std::make_shared<JobFailure>();
+    const auto failure = std::make_shared<Loss>();
     failure->owners.emplace_back(0, owner);
     add(1, {writing});
     graph.end(JobId{1}, failure, released);

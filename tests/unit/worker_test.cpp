@@ -8,12 +8,13 @@ namespace {
 // Work is handed over outside the planner's lock, so a shutdown can overtake it.
 TEST(Worker, WorkThatArrivesAfterItsEndDoesNotKeepItAlive) {
     namespace device = clsched::device;
-    auto worker = std::make_shared<device::Worker>(device::Facts{}, device::Settings{}, nullptr);
-    auto errand = std::make_shared<device::Errand>();
+    auto worker =
+        std::make_shared<device::Worker>(device::DeviceProperties{}, device::Settings{}, nullptr);
+    auto command = std::make_shared<device::Command>();
     const std::weak_ptr<device::Worker> worker_left = worker;
-    const std::weak_ptr<device::Errand> errand_left = errand;
+    const std::weak_ptr<device::Command> errand_left = command;
     worker->join(0);
-    worker->run(std::move(errand));
+    worker->run(std::move(command));
     worker = nullptr;
     EXPECT_TRUE(worker_left.expired());
     EXPECT_TRUE(errand_left.expired());

@@ -22,7 +22,7 @@ inline constexpr bool is_buffer = false;
 template <class T>
 inline constexpr bool is_buffer<Buffer<T>> = true;
 
-CLSCHED_API void* host_copy_of(const Store& store);
+CLSCHED_API void* host_copy_of(const BufferState& store);
 
 struct BufferParts {
     template <class T>

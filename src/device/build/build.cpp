@@ -62,7 +62,7 @@ private:
         const auto has_none = [](const KernelFacts& kernel) {
             return kernel.signature.required_group[0] == 0;
         };
-        if (quirks::may_hide_required_groups(context_.facts()) &&
+        if (quirks::may_hide_required_groups(context_.properties()) &&
             std::ranges::all_of(kernels_, has_none) && !calls_of(required_group_word).empty()) {
             throw BuildError("the driver does not report its reqd_work_group_size; remove that, "
                              "and give the range a .local() size");
@@ -96,7 +96,7 @@ private:
             !unedited_.contains(signature.name)) {
             return Rebasing::in_place;
         }
-        const Facts& device = context_.facts();
+        const DeviceProperties& device = context_.properties();
         const bool lacks_locals =
             source_.survey.lacks_local_memory || (kernel.local_bytes == 0 && reports_locals_);
         const bool may_call =
@@ -128,7 +128,7 @@ private:
         // The user's text has had its warnings, and ours must not become errors.
         std::string options = "-w " + source_.options;
         Rewrite rewrite(outline_);
-        add_prelude(context_.facts(), variant_, rewrite, options);
+        add_prelude(context_.properties(), variant_, rewrite, options);
         Probes probes(rewrite);
         const TypeProbes types(kernels_, depth, rewrite, probes);
         std::vector<Rebasing> ways;
@@ -221,18 +221,18 @@ private:
         return std::string(names.front());
     }
 
-    BuiltKernel take_kernel(const KernelFacts& facts, Rebasing way,
+    BuiltKernel take_kernel(const KernelFacts& properties, Rebasing way,
                             std::map<std::string, Owned<cl_kernel>>& entries) const {
-        work::Signature signature = facts.signature;
+        work::Signature signature = properties.signature;
         BuiltKernel kernel;
-        kernel.kernel =
-            std::move(entries[way == Rebasing::wrapper ? wrapper_name(signature) : facts.entry]);
+        kernel.kernel = std::move(
+            entries[way == Rebasing::wrapper ? wrapper_name(signature) : properties.entry]);
         if (!kernel.kernel) {
             throw BuildError("kernel '" + signature.name + "' has gone");
         }
         kernel.rebases = query<cl_uint>(CLSCHED_CALL(clGetKernelInfo), kernel.kernel.get(),
                                         CL_KERNEL_NUM_ARGS) > signature.parameters.size();
-        kernel.local_bytes = facts.local_bytes;
+        kernel.local_bytes = properties.local_bytes;
         signature.largest_group =
             ask_kernel<std::size_t>(context_, kernel.kernel.get(), CL_KERNEL_WORK_GROUP_SIZE);
         kernel.signature = std::make_shared<work::Signature>(std::move(signature));

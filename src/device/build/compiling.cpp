@@ -65,7 +65,7 @@ bool write_headers(const TemporaryFolder& folder, std::span<const std::string> f
 
 Owned<cl_program> compile_with_headers(const Context& context, std::span<const std::string> files,
                                        const std::string& options) {
-    if (quirks::is_remote(context.facts())) {
+    if (quirks::is_remote(context.properties())) {
         return context.compile(splice(files), options);
     }
     const TemporaryFolder folder(boost::hash_range(files.begin(), files.end()));

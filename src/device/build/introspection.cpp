@@ -52,21 +52,21 @@ Parameter read_parameter(cl_kernel kernel, cl_uint position) {
 }
 
 KernelFacts read_kernel(const Context& context, cl_kernel kernel) {
-    KernelFacts facts;
-    work::Signature& signature = facts.signature;
-    facts.entry =
+    KernelFacts properties;
+    work::Signature& signature = properties.signature;
+    properties.entry =
         query<std::string>(CLSCHED_CALL(clGetKernelInfo), kernel, CL_KERNEL_FUNCTION_NAME);
-    facts.attributes =
+    properties.attributes =
         query<std::string>(CLSCHED_CALL(clGetKernelInfo), kernel, CL_KERNEL_ATTRIBUTES);
-    signature.name = quirks::name_as_written(facts.entry);
+    signature.name = quirks::name_as_written(properties.entry);
     const auto count = query<cl_uint>(CLSCHED_CALL(clGetKernelInfo), kernel, CL_KERNEL_NUM_ARGS);
     for (cl_uint position = 0; position < count; ++position) {
         signature.parameters.push_back(read_parameter(kernel, position));
     }
     std::erase_if(signature.parameters, [](const Parameter& own) { return own.name == filler; });
     signature.required_group = required_group_of(context, kernel);
-    facts.local_bytes = ask_kernel<cl_ulong>(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE);
-    return facts;
+    properties.local_bytes = ask_kernel<cl_ulong>(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE);
+    return properties;
 }
 
 /// With its parameters' descriptions.
@@ -78,7 +78,7 @@ Owned<cl_program> compile_described(const Context& context, const work::Source& 
     try {
         return compile(context, source, source.files, options);
     } catch (const BuildError& error) {
-        if (!quirks::may_be_a_kernel_without_parameters(context.facts(), error.what())) {
+        if (!quirks::may_be_a_kernel_without_parameters(context.properties(), error.what())) {
             throw;
         }
     }
@@ -134,7 +134,7 @@ std::string element_name(const Parameter& parameter) {
 
 work::Sizes required_group_of(const Context& context, cl_kernel kernel) {
     work::Sizes group{};
-    if (!quirks::may_hide_required_groups(context.facts())) {
+    if (!quirks::may_hide_required_groups(context.properties())) {
         std::ranges::copy(ask_kernel<std::array<std::size_t, 3>>(context, kernel,
                                                                  CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
                           group.begin());

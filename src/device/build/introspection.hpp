@@ -28,7 +28,7 @@ std::vector<KernelFacts> list_kernels(const Context& context, const work::Source
 
 template <class T>
 T ask_kernel(const Context& context, cl_kernel kernel, cl_kernel_work_group_info what) {
-    return query<T>(CLSCHED_CALL(clGetKernelWorkGroupInfo), kernel, context.facts().id, what);
+    return query<T>(CLSCHED_CALL(clGetKernelWorkGroupInfo), kernel, context.properties().id, what);
 }
 
 /// Zeros if it has none.

@@ -67,7 +67,7 @@ CLSCHED_INLINE clsched_size clsched_global_linear_id(void) {
 )";
 
 /// Defines `clsched_word`, which reads one word of the offset.
-const char* word_reader(const Facts& device) {
+const char* word_reader(const DeviceProperties& device) {
     if (!quirks::assumes_small_offsets(device)) {
         return "CLSCHED_INLINE clsched_uint clsched_word(clsched_uint clsched_d) {\n"
                "    return (clsched_uint)get_global_offset(clsched_d);\n}\n";
@@ -87,13 +87,13 @@ const char* word_reader(const Facts& device) {
 }
 
 /// Defines the parameter and the statement by which an entry point counts its launch.
-const char* receipts_for(const Facts& device) {
+const char* launch_counter_for(const DeviceProperties& device) {
     if (!quirks::hides_refused_launches(device)) {
-        return "#define CLSCHED_RECEIPTS\n#define CLSCHED_SIGN\n";
+        return "#define CLSCHED_COUNTER\n#define CLSCHED_COUNT_LAUNCH\n";
     }
     return R"(
-#define CLSCHED_RECEIPTS , volatile __global clsched_uint* clsched_receipts
-#define CLSCHED_SIGN if (clsched_is_first()) atomic_inc(clsched_receipts);
+#define CLSCHED_COUNTER , volatile __global clsched_uint* clsched_counter
+#define CLSCHED_COUNT_LAUNCH if (clsched_is_first()) atomic_inc(clsched_counter);
 CLSCHED_INLINE bool clsched_is_first(void) {
     return (get_group_id(0) | get_group_id(1) | get_group_id(2) |
             get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0;
@@ -128,12 +128,12 @@ std::array<std::size_t, 3> pack(const work::Grid& grid, std::uint64_t first) {
     return words;
 }
 
-std::string job_functions(const Facts& device, const Variant& variant) {
+std::string job_functions(const DeviceProperties& device, const Variant& variant) {
     std::string text =
         fmt::format("#define CLSCHED_UNEVEN_GROUPS {:d}", quirks::may_run_uneven_groups(device)) +
         basics;
     text += word_reader(device);
-    text += receipts_for(device);
+    text += launch_counter_for(device);
     for (unsigned d = 0; d < 3; ++d) {
         text += fmt::format("#define CLSCHED_OFFSET_{} ({}UL + {})\n", d, variant.offset.at(d),
                             variant.packing == Packing::fields && d < variant.dimensions
@@ -239,7 +239,7 @@ Variant variant_for(unsigned dimensions, const work::Sizes& unpadded, const work
     return variant;
 }
 
-void add_prelude(const Facts& device, const Variant& variant, Rewrite& rewrite,
+void add_prelude(const DeviceProperties& device, const Variant& variant, Rewrite& rewrite,
                  std::string& options) {
     std::string before;
     std::string after;

@@ -43,7 +43,7 @@ Variant variant_for(unsigned dimensions, const work::Sizes& unpadded, const work
 
 /// Adds the job's work-item functions, and renames the driver's to them throughout the text and
 /// the build options. So the user's own macros and functions of those names mean what they did.
-void add_prelude(const Facts& device, const Variant& variant, Rewrite& rewrite,
+void add_prelude(const DeviceProperties& device, const Variant& variant, Rewrite& rewrite,
                  std::string& options);
 
 /// The global offset of a launch that starts at index `first` of the last dimension.

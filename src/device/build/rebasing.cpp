@@ -35,7 +35,7 @@ std::string offsets_of(const Signature& kernel) {
 }
 
 std::string offsets_parameter(const Signature& kernel) {
-    return fmt::format(", clsched_offsets_{} {} CLSCHED_RECEIPTS", buffer_count(kernel),
+    return fmt::format(", clsched_offsets_{} {} CLSCHED_COUNTER", buffer_count(kernel),
                        offsets_of(kernel));
 }
 
@@ -47,7 +47,7 @@ std::string moved(const Signature& kernel, const Parameter& parameter, const std
 
 /// The statements that open an edited body. The conditional drops a pointer's own `const`.
 std::string prologue_of(const Signature& kernel) {
-    std::string text = "CLSCHED_SIGN";
+    std::string text = "CLSCHED_COUNT_LAUNCH";
     std::size_t number = 0;
     for (const Parameter& parameter : kernel.parameters) {
         if (parameter.is_buffer() && !parameter.name.empty()) {
@@ -84,8 +84,8 @@ std::string attributes_for_wrapper(const KernelFacts& kernel) {
     return text;
 }
 
-std::string wrapper_for(const KernelFacts& facts) {
-    const Signature& kernel = facts.signature;
+std::string wrapper_for(const KernelFacts& properties) {
+    const Signature& kernel = properties.signature;
     std::string parameters;
     std::string arguments;
     std::size_t position = 0;
@@ -113,8 +113,8 @@ std::string wrapper_for(const KernelFacts& facts) {
             arguments += comma + name;
         }
     }
-    return fmt::format("__kernel {}void {}({}{}) {{ CLSCHED_SIGN {}({}); }}\n",
-                       attributes_for_wrapper(facts), wrapper_name(kernel), parameters,
+    return fmt::format("__kernel {}void {}({}{}) {{ CLSCHED_COUNT_LAUNCH {}({}); }}\n",
+                       attributes_for_wrapper(properties), wrapper_name(kernel), parameters,
                        offsets_parameter(kernel), kernel.name, arguments);
 }
 

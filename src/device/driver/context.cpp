@@ -46,17 +46,17 @@ Ticket::~Ticket() {
     tickets().taken.erase(number_);
 }
 
-Context::Context(Facts facts, std::shared_ptr<const Ticket> ticket)
-    : facts_(std::move(facts)), ticket_(std::move(ticket)) {
-    const std::array<cl_context_properties, 3> properties{
-        CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(facts_.platform), 0};
-    context_ =
-        create(CLSCHED_CALL(clCreateContext), properties.data(), 1U, &facts_.id, nullptr, nullptr);
+Context::Context(DeviceProperties properties, std::shared_ptr<const Ticket> ticket)
+    : properties_(std::move(properties)), ticket_(std::move(ticket)) {
+    const std::array<cl_context_properties, 3> platform{
+        CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(properties_.platform), 0};
+    context_ = create(CLSCHED_CALL(clCreateContext), platform.data(), 1U, &properties_.id, nullptr,
+                      nullptr);
     side_queue_ = make_queue();
 }
 
 Owned<cl_command_queue> Context::make_queue(bool profiling) const {
-    return create(CLSCHED_CALL(clCreateCommandQueue), get(), facts_.id,
+    return create(CLSCHED_CALL(clCreateCommandQueue), get(), properties_.id,
                   profiling ? cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE} : 0);
 }
 
@@ -74,7 +74,7 @@ bool Context::still_works() const {
 }
 
 Owned<cl_program> Context::compile(const std::string& text, std::string options) const {
-    if (quirks::miscounts_kernel_variants(facts_)) {
+    if (quirks::miscounts_kernel_variants(properties_)) {
         options = fmt::format("-DCLSCHED_CONTEXT={} {}", ticket_->number(), options);
     }
     constexpr int tries = 4;
@@ -82,7 +82,7 @@ Owned<cl_program> Context::compile(const std::string& text, std::string options)
         try {
             return compile_once(text, options);
         } catch (const BuildError& error) {
-            if (attempt == tries || !quirks::may_be_a_cache_collision(facts_, error.what())) {
+            if (attempt == tries || !quirks::may_be_a_cache_collision(properties_, error.what())) {
                 throw;
             }
         }
@@ -94,12 +94,13 @@ Owned<cl_program> Context::compile_once(const std::string& text, const std::stri
     const std::size_t length = text.size();
     auto program = create(CLSCHED_CALL(clCreateProgramWithSource), get(), 1U, &start, &length);
     const cl_int code =
-        clBuildProgram(program.get(), 1, &facts_.id, options.c_str(), nullptr, nullptr);
+        clBuildProgram(program.get(), 1, &properties_.id, options.c_str(), nullptr, nullptr);
     if (quirks::blames_the_program(code)) {
-        const std::string log = build_log(program.get(), facts_.id);
-        throw BuildError(code == CL_BUILD_PROGRAM_FAILURE && !log.empty()
-                             ? work::restore_locations(log, text, quirks::anonymous_source(facts_))
-                             : fmt::format("{}\n{}", error_name(code), log));
+        const std::string log = build_log(program.get(), properties_.id);
+        throw BuildError(
+            code == CL_BUILD_PROGRAM_FAILURE && !log.empty()
+                ? work::restore_locations(log, text, quirks::anonymous_source(properties_))
+                : fmt::format("{}\n{}", error_name(code), log));
     }
     check(code, "clBuildProgram");
     return program;

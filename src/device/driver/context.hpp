@@ -25,9 +25,9 @@ private:
 /// One device's own context. After a failure it is replaced, never reused. Thread-safe.
 class Context {
 public:
-    Context(Facts facts, std::shared_ptr<const Ticket> ticket);
+    Context(DeviceProperties properties, std::shared_ptr<const Ticket> ticket);
 
-    [[nodiscard]] const Facts& facts() const { return facts_; }
+    [[nodiscard]] const DeviceProperties& properties() const { return properties_; }
     [[nodiscard]] cl_context get() const { return context_.get(); }
     [[nodiscard]] Owned<cl_command_queue> make_queue(bool profiling = false) const;
     /// For mapping pinned memory, which must not wait behind a job's commands.
@@ -44,7 +44,7 @@ private:
     [[nodiscard]] Owned<cl_program> compile_once(const std::string& text,
                                                  const std::string& options) const;
 
-    Facts facts_;
+    DeviceProperties properties_;
     std::shared_ptr<const Ticket> ticket_;
     Owned<cl_context> context_;
     Owned<cl_command_queue> side_queue_;

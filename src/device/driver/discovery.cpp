@@ -49,13 +49,13 @@ std::string uuid_of(cl_device_id device) {
     return uuid == Uuid{} ? "" : std::string(uuid.begin(), uuid.end());
 }
 
-void read_pci_address(Facts& facts) {
-    cl_device_id device = facts.id;
+void read_pci_address(DeviceProperties& properties) {
+    cl_device_id device = properties.id;
     const auto set = [&](std::optional<unsigned> domain, unsigned bus, unsigned slot,
                          unsigned function) {
         if ((domain.value_or(0) | bus | slot | function) != 0) {
-            facts.pci_domain = domain;
-            facts.pci_address = fmt::format("{:02x}:{:02x}.{}", bus, slot, function);
+            properties.pci_domain = domain;
+            properties.pci_address = fmt::format("{:02x}:{:02x}.{}", bus, slot, function);
         }
     };
     const auto ask_nvidia = [&](cl_device_info what) {
@@ -85,20 +85,20 @@ std::uint64_t host_memory() {
 #endif
 }
 
-void read_amd_facts(Facts& facts) {
+void read_amd_facts(DeviceProperties& properties) {
     // ROCm calls a card by its instruction set, such as "gfx1030".
-    const auto board = try_ask<std::array<char, 256>>(facts.id, amd_queries, board_name_amd);
+    const auto board = try_ask<std::array<char, 256>>(properties.id, amd_queries, board_name_amd);
     if (const std::string name = board ? board->data() : "";
-        !name.empty() && name != facts.info.name) {
-        facts.info.name += " (" + name + ')';
+        !name.empty() && name != properties.info.name) {
+        properties.info.name += " (" + name + ')';
     }
-    if (quirks::understates_shared_memory(facts)) {
-        facts.info.memory_bytes = std::max(facts.info.memory_bytes, host_memory() / 2);
-        facts.largest_allocation = std::max(facts.largest_allocation, host_memory() / 2);
+    if (quirks::understates_shared_memory(properties)) {
+        properties.info.memory_bytes = std::max(properties.info.memory_bytes, host_memory() / 2);
+        properties.largest_allocation = std::max(properties.largest_allocation, host_memory() / 2);
     } else if (const auto free =
-                   try_ask<std::array<std::size_t, 2>>(facts.id, amd_queries, free_memory_amd);
+                   try_ask<std::array<std::size_t, 2>>(properties.id, amd_queries, free_memory_amd);
                free && (*free)[0] > 0) {
-        facts.free_memory = (*free)[0] * kib;
+        properties.free_memory = (*free)[0] * kib;
     }
 }
 
@@ -132,76 +132,78 @@ std::string objection_to(cl_device_id device) {
     return "";
 }
 
-void read_facts(Facts& facts) {
-    cl_device_id id = facts.id;
+void read_facts(DeviceProperties& properties) {
+    cl_device_id id = properties.id;
     const auto type = ask<cl_device_type>(id, CL_DEVICE_TYPE);
-    facts.info.type = DeviceType::accelerator;
+    properties.info.type = DeviceType::accelerator;
     if ((type & CL_DEVICE_TYPE_GPU) != 0) {
-        facts.info.type = DeviceType::gpu;
+        properties.info.type = DeviceType::gpu;
     } else if ((type & CL_DEVICE_TYPE_CPU) != 0) {
-        facts.info.type = DeviceType::cpu;
+        properties.info.type = DeviceType::cpu;
     }
-    facts.info.vendor = ask<std::string>(id, CL_DEVICE_VENDOR);
-    facts.info.memory_bytes = ask<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
-    facts.device_version = ask<std::string>(id, CL_DEVICE_VERSION);
-    facts.driver_version = ask<std::string>(id, CL_DRIVER_VERSION);
-    facts.extensions = ask<std::string>(id, CL_DEVICE_EXTENSIONS);
-    facts.vendor_id = ask<cl_uint>(id, CL_DEVICE_VENDOR_ID);
-    facts.unified_memory = ask<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
-    facts.dedicated_local_memory =
+    properties.info.vendor = ask<std::string>(id, CL_DEVICE_VENDOR);
+    properties.info.memory_bytes = ask<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    properties.device_version = ask<std::string>(id, CL_DEVICE_VERSION);
+    properties.driver_version = ask<std::string>(id, CL_DRIVER_VERSION);
+    properties.extensions = ask<std::string>(id, CL_DEVICE_EXTENSIONS);
+    properties.vendor_id = ask<cl_uint>(id, CL_DEVICE_VENDOR_ID);
+    properties.unified_memory = ask<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
+    properties.dedicated_local_memory =
         ask<cl_device_local_mem_type>(id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
-    facts.compute_units = std::max(1U, ask<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS));
-    facts.address_bits = ask<cl_uint>(id, CL_DEVICE_ADDRESS_BITS);
-    facts.largest_allocation = ask<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    facts.local_bytes = ask<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
-    facts.constant_bytes = ask<cl_ulong>(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-    facts.largest_group = ask<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    properties.compute_units = std::max(1U, ask<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS));
+    properties.address_bits = ask<cl_uint>(id, CL_DEVICE_ADDRESS_BITS);
+    properties.largest_allocation = ask<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    properties.local_bytes = ask<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    properties.constant_bytes = ask<cl_ulong>(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    properties.largest_group = ask<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
     const auto sides = ask<std::array<std::size_t, 8>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
-    std::copy_n(sides.begin(), 3, facts.largest_group_sides.begin());
-    if (quirks::hangs_when_disconnected(facts)) {
+    std::copy_n(sides.begin(), 3, properties.largest_group_sides.begin());
+    if (quirks::hangs_when_disconnected(properties)) {
         const std::scoped_lock lock(connections().mutex);
         connections().devices.insert(id);
     }
-    if (quirks::is_remote(facts)) {
+    if (quirks::is_remote(properties)) {
         // It has its server's name for it, which a local device may have too.
-        facts.info.name += " (remote)";
+        properties.info.name += " (remote)";
     } else {
-        facts.uuid = uuid_of(id);
-        read_pci_address(facts);
-        read_amd_facts(facts);
+        properties.uuid = uuid_of(id);
+        read_pci_address(properties);
+        read_amd_facts(properties);
     }
 }
 
-void add_device(Facts facts, Inventory& inventory) {
+void add_device(DeviceProperties properties, Inventory& inventory) {
     std::string objection;
     try {
-        facts.info.name = ask<std::string>(facts.id, CL_DEVICE_NAME);
-        objection = objection_to(facts.id);
+        properties.info.name = ask<std::string>(properties.id, CL_DEVICE_NAME);
+        objection = objection_to(properties.id);
         if (objection.empty()) {
-            read_facts(facts);
-            objection = is_disconnected(facts) ? disconnected : "";
+            read_facts(properties);
+            objection = is_disconnected(properties) ? disconnected : "";
         }
         if (objection.empty()) {
-            inventory.devices.push_back(std::move(facts));
+            inventory.devices.push_back(std::move(properties));
             return;
         }
     } catch (const DriverError& error) {
         objection = error.what();
     }
     inventory.skipped.push_back(
-        {fmt::format("device '{}' of {}", facts.info.name, facts.info.platform), objection});
+        {fmt::format("device '{}' of {}", properties.info.name, properties.info.platform),
+         objection});
 }
 
 void add_platform(cl_platform_id platform, Inventory& inventory) {
-    Facts facts;
-    facts.platform = platform;
+    DeviceProperties properties;
+    properties.platform = platform;
     const auto skip = [&](std::string reason) {
-        inventory.skipped.push_back({"platform '" + facts.info.platform + "'", std::move(reason)});
+        inventory.skipped.push_back(
+            {"platform '" + properties.info.platform + "'", std::move(reason)});
     };
     try {
-        facts.info.platform =
+        properties.info.platform =
             query<std::string>(CLSCHED_CALL(clGetPlatformInfo), platform, CL_PLATFORM_NAME);
-        facts.platform_version =
+        properties.platform_version =
             query<std::string>(CLSCHED_CALL(clGetPlatformInfo), platform, CL_PLATFORM_VERSION);
         cl_uint count = 0;
         const cl_int code = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
@@ -214,8 +216,8 @@ void add_platform(cl_platform_id platform, Inventory& inventory) {
         check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr),
               "clGetDeviceIDs");
         for (cl_device_id id : ids) {
-            facts.id = id;
-            add_device(facts, inventory);
+            properties.id = id;
+            add_device(properties, inventory);
         }
     } catch (const DriverError& error) {
         skip(error.what());
@@ -224,7 +226,7 @@ void add_platform(cl_platform_id platform, Inventory& inventory) {
 
 /// Names prove nothing, since identical cards share them, and one platform never lists a card
 /// twice.
-bool same_card(const Facts& a, const Facts& b) {
+bool same_card(const DeviceProperties& a, const DeviceProperties& b) {
     const bool same_domain =
         a.pci_domain && b.pci_domain ? a.pci_domain == b.pci_domain : a.vendor_id == b.vendor_id;
     return a.platform != b.platform &&
@@ -232,27 +234,27 @@ bool same_card(const Facts& a, const Facts& b) {
             (!a.pci_address.empty() && a.pci_address == b.pci_address && same_domain));
 }
 
-std::vector<Facts> number_cards(std::vector<Facts> found) {
-    std::vector<Facts> cards;
-    std::vector<Facts> repeats;
-    for (Facts& facts : found) {
+std::vector<DeviceProperties> number_cards(std::vector<DeviceProperties> found) {
+    std::vector<DeviceProperties> cards;
+    std::vector<DeviceProperties> repeats;
+    for (DeviceProperties& properties : found) {
         // Cards in different domains may look alike, but each appears once on a platform.
-        const auto card = std::ranges::find_if(cards, [&](const Facts& other) {
-            return same_card(facts, other) &&
-                   std::ranges::none_of(repeats, [&](const Facts& repeat) {
-                       return repeat.platform == facts.platform &&
+        const auto card = std::ranges::find_if(cards, [&](const DeviceProperties& other) {
+            return same_card(properties, other) &&
+                   std::ranges::none_of(repeats, [&](const DeviceProperties& repeat) {
+                       return repeat.platform == properties.platform &&
                               &cards[*repeat.same_as] == &other;
                    });
         });
         if (card == cards.end()) {
-            cards.push_back(std::move(facts));
+            cards.push_back(std::move(properties));
             continue;
         }
-        if (quirks::is_generic_platform(*card) && !quirks::is_generic_platform(facts)) {
-            std::swap(*card, facts);
+        if (quirks::is_generic_platform(*card) && !quirks::is_generic_platform(properties)) {
+            std::swap(*card, properties);
         }
-        facts.same_as = static_cast<std::size_t>(card - cards.begin());
-        repeats.push_back(std::move(facts));
+        properties.same_as = static_cast<std::size_t>(card - cards.begin());
+        repeats.push_back(std::move(properties));
     }
     cards.insert(cards.end(), repeats.begin(), repeats.end());
     for (std::size_t i = 0; i < cards.size(); ++i) {
@@ -263,7 +265,7 @@ std::vector<Facts> number_cards(std::vector<Facts> found) {
 
 } // namespace
 
-bool is_disconnected(const Facts& device) {
+bool is_disconnected(const DeviceProperties& device) {
     if (!quirks::hangs_when_disconnected(device)) {
         return false;
     }

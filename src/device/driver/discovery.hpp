@@ -15,7 +15,7 @@ struct Skipped {
 
 struct Inventory {
     /// In the order of their indices: one for each card, then the cards' other appearances.
-    std::vector<Facts> devices;
+    std::vector<DeviceProperties> devices;
     std::vector<Skipped> skipped;
 };
 
@@ -23,7 +23,7 @@ struct Inventory {
 Inventory discover();
 
 /// Of `quirks::hangs_when_disconnected`, and false for any other device. It never blocks.
-bool is_disconnected(const Facts& device);
+bool is_disconnected(const DeviceProperties& device);
 inline constexpr const char* after_fork =
     "this process is a fork of one that had used OpenCL, which drivers do not survive; fork before "
     "the first call to clsched, or start workers as new programs, with exec or spawn";

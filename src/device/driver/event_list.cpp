@@ -6,14 +6,14 @@
 
 namespace clsched::device {
 
-void Commands::add(Owned<cl_event> event) {
+void EventList::add(Owned<cl_event> event) {
     events_.push_back(std::move(event));
     if (traced_) {
         enqueued_at_.push_back(support::now());
     }
 }
 
-bool Commands::poll() {
+bool EventList::poll() {
     const std::size_t before = completed_;
     for (; !done(); ++completed_) {
         const auto status = query<cl_int>(CLSCHED_CALL(clGetEventInfo), events_[completed_].get(),
@@ -28,7 +28,7 @@ bool Commands::poll() {
     return completed_ > before;
 }
 
-void Commands::synchronise() const {
+void EventList::synchronise() const {
     // Reading a status is not a synchronisation point, but a wait is, and this one is over at once.
     if (completed_ > 0) {
         cl_event event = events_[completed_ - 1].get();
@@ -36,14 +36,14 @@ void Commands::synchronise() const {
     }
 }
 
-std::optional<cl_int> Commands::status_of(std::size_t index) const {
+std::optional<cl_int> EventList::status_of(std::size_t index) const {
     cl_int status = CL_COMPLETE;
     const cl_int code = clGetEventInfo(event(index), CL_EVENT_COMMAND_EXECUTION_STATUS,
                                        sizeof(status), &status, nullptr);
     return code == CL_SUCCESS ? std::optional(status) : std::nullopt;
 }
 
-bool Commands::has_failure() const {
+bool EventList::has_failure() const {
     for (std::size_t i = completed_; i < events_.size(); ++i) {
         if (status_of(i).value_or(-1) < 0) {
             return true;
@@ -52,7 +52,7 @@ bool Commands::has_failure() const {
     return false;
 }
 
-Activity Commands::activity() const {
+Activity EventList::activity() const {
     Activity activity = Activity::ended;
     for (std::size_t i = completed_; i < events_.size(); ++i) {
         const std::optional<cl_int> status = status_of(i);

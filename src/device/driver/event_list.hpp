@@ -20,10 +20,10 @@ enum class Activity : std::uint8_t {
 
 /// The events of one batch on one in-order queue. All are kept and checked, since a later
 /// command's success proves nothing about an earlier one's.
-class Commands {
+class EventList {
 public:
     /// `call` names the commands in errors.
-    Commands(const char* call, bool traced) : call_(call), traced_(traced) {}
+    EventList(const char* call, bool traced) : call_(call), traced_(traced) {}
 
     void add(Owned<cl_event> event);
 

@@ -59,7 +59,7 @@ std::shared_ptr<void> allocate_shared_memory(const Context& context, std::size_t
         void*(CL_API_CALL*)(cl_context, const cl_ulong*, std::size_t, cl_uint, cl_int*);
     using Free = cl_int(CL_API_CALL*)(cl_context, void*);
     const auto find = [&](const char* name) {
-        return clGetExtensionFunctionAddressForPlatform(context.facts().platform, name);
+        return clGetExtensionFunctionAddressForPlatform(context.properties().platform, name);
     };
     const auto allocate = reinterpret_cast<Allocate>(find("clHostMemAllocINTEL"));
     const auto free = reinterpret_cast<Free>(find("clMemFreeINTEL"));
@@ -77,7 +77,7 @@ std::shared_ptr<void> allocate_shared_memory(const Context& context, std::size_t
 
 PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::size_t bytes)
     : context_(std::move(context)), size_(std::max<std::size_t>(bytes, 1)) {
-    if (context_ && quirks::pins_through_shared_memory(context_->facts())) {
+    if (context_ && quirks::pins_through_shared_memory(context_->properties())) {
         shared_ = allocate_shared_memory(*context_, size_);
         data_ = static_cast<std::byte*>(shared_.get());
     } else if (context_) {
@@ -110,7 +110,7 @@ PinnedBlock::PinnedBlock(std::shared_ptr<const Context> context, std::byte* data
     std::byte first{};
     enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, context_->side_queue(), buffer_.get(),
             cl_bool{CL_TRUE}, std::size_t{0}, sizeof(first), &first);
-    if (quirks::pins_only_mapped_memory(context_->facts())) {
+    if (quirks::pins_only_mapped_memory(context_->properties())) {
         // For reading, so that the unmap copies nothing.
         mapped_ = clEnqueueMapBuffer(context_->side_queue(), buffer_.get(), CL_TRUE, CL_MAP_READ, 0,
                                      bytes, 0, nullptr, nullptr, nullptr) != nullptr;
@@ -125,8 +125,8 @@ PinnedBlock::~PinnedBlock() {
     }
 }
 
-bool PinnedBlock::is_pinned_for(const Facts& device) const {
-    return context_ && quirks::share_pinned_memory(context_->facts(), device);
+bool PinnedBlock::is_pinned_for(const DeviceProperties& device) const {
+    return context_ && quirks::share_pinned_memory(context_->properties(), device);
 }
 
 std::shared_ptr<void> allocate_pinned(std::shared_ptr<const Context> context, std::size_t bytes) {
@@ -147,7 +147,7 @@ std::shared_ptr<void> pin_in_place(std::shared_ptr<const Context> context, std::
     static std::mutex one_at_a_time;
     const std::scoped_lock pinning(one_at_a_time);
     std::unique_lock lock(registry().mutex);
-    if (!quirks::can_pin_in_place(context->facts()) || overlaps_a_block(data, bytes)) {
+    if (!quirks::can_pin_in_place(context->properties()) || overlaps_a_block(data, bytes)) {
         return nullptr;
     }
     lock.unlock();

@@ -23,7 +23,7 @@ public:
 
     [[nodiscard]] std::byte* data() const { return data_; }
     [[nodiscard]] std::size_t size() const { return size_; }
-    [[nodiscard]] bool is_pinned_for(const Facts& device) const;
+    [[nodiscard]] bool is_pinned_for(const DeviceProperties& device) const;
 
     /// A driver that has been given up holds it, and will never be heard to let go.
     mutable std::atomic<bool> written_off = false;

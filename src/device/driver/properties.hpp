@@ -12,7 +12,7 @@
 namespace clsched::device {
 
 /// What a driver says about a device. Read once, so that no later decision needs a driver call.
-struct Facts {
+struct DeviceProperties {
     cl_platform_id platform = nullptr;
     cl_device_id id = nullptr;
     DeviceInfo info;

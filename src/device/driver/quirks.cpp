@@ -12,151 +12,160 @@ bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
 }
 
-bool is_nvidia(const Facts& facts) {
-    return contains(facts.info.platform, "NVIDIA");
+bool is_nvidia(const DeviceProperties& properties) {
+    return contains(properties.info.platform, "NVIDIA");
 }
 
-bool is_pocl(const Facts& facts) {
-    return contains(facts.platform_version, "PoCL") || contains(facts.platform_version, "pocl");
+bool is_pocl(const DeviceProperties& properties) {
+    return contains(properties.platform_version, "PoCL") ||
+           contains(properties.platform_version, "pocl");
 }
 
-bool is_rocm(const Facts& facts) {
-    return contains(facts.info.platform, "AMD");
+bool is_rocm(const DeviceProperties& properties) {
+    return contains(properties.info.platform, "AMD");
 }
 
-bool is_intel_gpu(const Facts& facts) {
-    return contains(facts.info.platform, "Intel") && facts.info.type == DeviceType::gpu;
+bool is_intel_gpu(const DeviceProperties& properties) {
+    return contains(properties.info.platform, "Intel") && properties.info.type == DeviceType::gpu;
 }
 
-bool is_oclgrind(const Facts& facts) {
-    return contains(facts.info.platform, "Oclgrind");
+bool is_oclgrind(const DeviceProperties& properties) {
+    return contains(properties.info.platform, "Oclgrind");
 }
 
 } // namespace
 
-bool is_remote(const Facts& facts) {
-    return is_pocl(facts) && contains(facts.device_version, "pocl-remote");
+bool is_remote(const DeviceProperties& properties) {
+    return is_pocl(properties) && contains(properties.device_version, "pocl-remote");
 }
 
-bool sends_commands_singly(const Facts& facts) {
-    return is_remote(facts);
+bool sends_commands_singly(const DeviceProperties& properties) {
+    return is_remote(properties);
 }
 
-bool hangs_when_disconnected(const Facts& facts) {
-    return is_remote(facts);
+bool hangs_when_disconnected(const DeviceProperties& properties) {
+    return is_remote(properties);
 }
 
-bool may_hide_required_groups(const Facts& facts) {
-    return is_remote(facts);
+bool may_hide_required_groups(const DeviceProperties& properties) {
+    return is_remote(properties);
 }
 
-bool hides_refused_launches(const Facts& facts) {
-    return is_remote(facts);
+bool hides_refused_launches(const DeviceProperties& properties) {
+    return is_remote(properties);
 }
 
-bool gains_from_pinning(const Facts& facts) {
-    return !shares_host_memory(facts) && !is_remote(facts) && !is_oclgrind(facts);
+bool gains_from_pinning(const DeviceProperties& properties) {
+    return !shares_host_memory(properties) && !is_remote(properties) && !is_oclgrind(properties);
 }
 
-bool can_pin_in_place(const Facts& facts) {
-    return !is_intel_gpu(facts);
+bool can_pin_in_place(const DeviceProperties& properties) {
+    return !is_intel_gpu(properties);
 }
 
-bool pins_only_mapped_memory(const Facts& facts) {
-    return is_rocm(facts);
+bool pins_only_mapped_memory(const DeviceProperties& properties) {
+    return is_rocm(properties);
 }
 
-bool pins_through_shared_memory(const Facts& facts) {
-    return is_intel_gpu(facts) && contains(facts.extensions, "cl_intel_unified_shared_memory");
+bool pins_through_shared_memory(const DeviceProperties& properties) {
+    return is_intel_gpu(properties) &&
+           contains(properties.extensions, "cl_intel_unified_shared_memory");
 }
 
-bool understates_largest_group(const Facts& facts) {
-    return is_rocm(facts);
+bool understates_largest_group(const DeviceProperties& properties) {
+    return is_rocm(properties);
 }
 
-bool understates_shared_memory(const Facts& facts) {
-    return is_rocm(facts) && facts.unified_memory && facts.info.type == DeviceType::gpu;
+bool understates_shared_memory(const DeviceProperties& properties) {
+    return is_rocm(properties) && properties.unified_memory &&
+           properties.info.type == DeviceType::gpu;
 }
 
-bool share_pinned_memory(const Facts& one, const Facts& other) {
+bool share_pinned_memory(const DeviceProperties& one, const DeviceProperties& other) {
     const bool apart = is_rocm(one) || contains(one.info.platform, "Intel");
     return one.platform == other.platform && (one.id == other.id || !apart);
 }
 
-std::unique_lock<std::recursive_mutex> take_turn(const Facts& facts) {
+std::unique_lock<std::recursive_mutex> take_turn(const DeviceProperties& properties) {
     // Never destroyed, because a static scheduler's threads outlive it.
     static auto* const turn = new std::recursive_mutex;
-    return is_oclgrind(facts) ? std::unique_lock(*turn) : std::unique_lock<std::recursive_mutex>();
+    return is_oclgrind(properties) ? std::unique_lock(*turn)
+                                   : std::unique_lock<std::recursive_mutex>();
 }
 
-std::string_view anonymous_source(const Facts& facts) {
-    return is_oclgrind(facts) ? "input.cl" : "<kernel>";
+std::string_view anonymous_source(const DeviceProperties& properties) {
+    return is_oclgrind(properties) ? "input.cl" : "<kernel>";
 }
 
-bool has_slow_callbacks(const Facts& facts) {
-    return is_nvidia(facts) || contains(facts.info.vendor, "NVIDIA");
+bool has_slow_callbacks(const DeviceProperties& properties) {
+    return is_nvidia(properties) || contains(properties.info.vendor, "NVIDIA");
 }
 
-bool fails_everything_after_a_fault(const Facts& facts) {
-    return is_nvidia(facts) && !is_pocl(facts);
+bool fails_everything_after_a_fault(const DeviceProperties& properties) {
+    return is_nvidia(properties) && !is_pocl(properties);
 }
 
-bool shares_host_memory(const Facts& facts) {
-    return (facts.unified_memory || facts.info.type == DeviceType::cpu) && !is_remote(facts);
+bool shares_host_memory(const DeviceProperties& properties) {
+    return (properties.unified_memory || properties.info.type == DeviceType::cpu) &&
+           !is_remote(properties);
 }
 
-bool runs_on_host_cores(const Facts& facts) {
-    return facts.info.type == DeviceType::cpu && !is_remote(facts);
+bool runs_on_host_cores(const DeviceProperties& properties) {
+    return properties.info.type == DeviceType::cpu && !is_remote(properties);
 }
 
-bool can_call_kernels_with_locals(const Facts& facts) {
-    return is_nvidia(facts) && !is_pocl(facts);
+bool can_call_kernels_with_locals(const DeviceProperties& properties) {
+    return is_nvidia(properties) && !is_pocl(properties);
 }
 
-bool needs_kernels_inlined(const Facts& facts) {
+bool needs_kernels_inlined(const DeviceProperties& properties) {
     // A remote device's driver may be ROCm.
-    return is_rocm(facts) || (is_remote(facts) && contains(facts.info.vendor, "Advanced Micro"));
+    return is_rocm(properties) ||
+           (is_remote(properties) && contains(properties.info.vendor, "Advanced Micro"));
 }
 
-bool may_run_uneven_groups(const Facts& facts) {
-    return !is_pocl(facts) || (is_remote(facts) && !contains(facts.device_version, "PoCL"));
+bool may_run_uneven_groups(const DeviceProperties& properties) {
+    return !is_pocl(properties) ||
+           (is_remote(properties) && !contains(properties.device_version, "PoCL"));
 }
 
-bool compiles_at_launch(const Facts& facts) {
-    return is_pocl(facts) && !is_remote(facts);
+bool compiles_at_launch(const DeviceProperties& properties) {
+    return is_pocl(properties) && !is_remote(properties);
 }
 
-bool miscounts_kernel_variants(const Facts& facts) {
-    if (!is_pocl(facts)) {
+bool miscounts_kernel_variants(const DeviceProperties& properties) {
+    if (!is_pocl(properties)) {
         return false;
     }
     // For a remote device it is the server's driver that counts.
-    if (is_remote(facts) && !contains(facts.device_version, "PoCL")) {
+    if (is_remote(properties) && !contains(properties.device_version, "PoCL")) {
         return false;
     }
-    const std::string_view version = facts.driver_version;
+    const std::string_view version = properties.driver_version;
     int major = 0;
     std::from_chars(version.data(), version.data() + version.size(), major);
     return major < 6;
 }
 
-bool assumes_small_offsets(const Facts& facts) {
-    return is_pocl(facts);
+bool assumes_small_offsets(const DeviceProperties& properties) {
+    return is_pocl(properties);
 }
 
-bool may_be_a_cache_collision(const Facts& facts, std::string_view log) {
-    return is_pocl(facts) && contains(log, "failed to build the program") &&
+bool may_be_a_cache_collision(const DeviceProperties& properties, std::string_view log) {
+    return is_pocl(properties) && contains(log, "failed to build the program") &&
            !contains(log, "error");
 }
 
-bool may_be_a_kernel_without_parameters(const Facts& facts, std::string_view log) {
-    return contains(facts.info.vendor, "NVIDIA") && contains(log, "Parsing error near '}'");
+bool may_be_a_kernel_without_parameters(const DeviceProperties& properties, std::string_view log) {
+    return contains(properties.info.vendor, "NVIDIA") && contains(log, "Parsing error near '}'");
 }
 
-bool is_generic_platform(const Facts& facts) {
-    return contains(facts.info.platform, "Portable Computing Language") ||
-           contains(facts.info.platform, "rusticl") || contains(facts.info.platform, "Clover") ||
-           contains(facts.info.platform, "clvk") || contains(facts.info.platform, "OpenCLOn12");
+bool is_generic_platform(const DeviceProperties& properties) {
+    return contains(properties.info.platform, "Portable Computing Language") ||
+           contains(properties.info.platform, "rusticl") ||
+           contains(properties.info.platform, "Clover") ||
+           contains(properties.info.platform, "clvk") ||
+           contains(properties.info.platform, "OpenCLOn12");
 }
 
 bool is_a_block(std::string_view kernel) {

@@ -42,7 +42,7 @@ using Entries = std::vector<std::string_view>;
 /// Whether the comma at the end of `before` is part of a name, as in "llvmpipe (LLVM 15, 256 bits)"
 /// and "Advanced Micro Devices, Inc.". Those two forms count even where no such device is present.
 bool comma_is_in_a_name(std::string_view before, std::string_view both,
-                        std::span<const Facts> devices) {
+                        std::span<const DeviceProperties> devices) {
     const std::string_view after = trim(both.substr(before.size() + 1));
     const std::string_view name = trim(trim(both).substr(trim(both).starts_with('!') ? 1 : 0));
     return std::ranges::count(before, '(') >
@@ -50,11 +50,12 @@ bool comma_is_in_a_name(std::string_view before, std::string_view both,
                    (after.find(')') == std::string_view::npos ? 1 : 0) ||
            boost::iequals(after, "Inc.", std::locale::classic()) ||
            (!after.empty() && !trim(before).empty() &&
-            std::ranges::any_of(devices,
-                                [&](const Facts& device) { return matches(device.info, name); }));
+            std::ranges::any_of(devices, [&](const DeviceProperties& device) {
+                return matches(device.info, name);
+            }));
 }
 
-Entries split_filter(std::string_view filter, std::span<const Facts> devices) {
+Entries split_filter(std::string_view filter, std::span<const DeviceProperties> devices) {
     Entries entries;
     while (!filter.empty()) {
         std::size_t end = std::min(filter.find(','), filter.size());
@@ -106,16 +107,16 @@ bool excludes_card(std::size_t index, const Entries& filter) {
 
 } // namespace
 
-std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view text) {
+std::vector<std::size_t> select(std::span<const DeviceProperties> devices, std::string_view text) {
     const Entries filter = split_filter(text, devices);
     std::vector<std::size_t> chosen;
     std::vector<std::size_t> cards;
     for (std::size_t i = 0; i < devices.size(); ++i) {
-        const Facts& facts = devices[i];
-        const std::size_t card = facts.same_as.value_or(facts.info.index);
-        const bool repeat = facts.same_as && (std::ranges::find(cards, card) != cards.end() ||
-                                              excludes_card(card, filter));
-        if (!repeat && judge(facts.info, filter) == Verdict::chosen) {
+        const DeviceProperties& properties = devices[i];
+        const std::size_t card = properties.same_as.value_or(properties.info.index);
+        const bool repeat = properties.same_as && (std::ranges::find(cards, card) != cards.end() ||
+                                                   excludes_card(card, filter));
+        if (!repeat && judge(properties.info, filter) == Verdict::chosen) {
             chosen.push_back(i);
             cards.push_back(card);
         }
@@ -123,7 +124,7 @@ std::vector<std::size_t> select(std::span<const Facts> devices, std::string_view
     return chosen;
 }
 
-bool selects_host(std::span<const Facts> devices, std::string_view filter) {
+bool selects_host(std::span<const DeviceProperties> devices, std::string_view filter) {
     return judge_by(split_filter(filter, devices), [](std::string_view entry, bool excluding) {
                const auto is = [&](const char* word) {
                    return boost::iequals(entry, word, std::locale::classic());
@@ -138,8 +139,8 @@ std::string filter_or_environment(const std::string& filter) {
     return filter.empty() && variable != nullptr ? variable : filter;
 }
 
-std::string explain_no_match(std::span<const Facts> devices, std::span<const Skipped> skipped,
-                             std::string_view filter) {
+std::string explain_no_match(std::span<const DeviceProperties> devices,
+                             std::span<const Skipped> skipped, std::string_view filter) {
     if (skipped.size() == 1 && skipped.front().reason == after_fork) {
         return after_fork;
     }
@@ -153,9 +154,9 @@ std::string explain_no_match(std::span<const Facts> devices, std::span<const Ski
                            "accelerator, or an index or part of a name from:",
                            filter);
     }
-    for (const Facts& facts : devices) {
-        text += fmt::format("\n  {}: {} ({}, {})", facts.info.index, facts.info.name,
-                            to_string(facts.info.type), facts.info.platform);
+    for (const DeviceProperties& properties : devices) {
+        text += fmt::format("\n  {}: {} ({}, {})", properties.info.index, properties.info.name,
+                            to_string(properties.info.type), properties.info.platform);
     }
     for (const Skipped& entry : skipped) {
         text += fmt::format("\n  skipped {}: {}", entry.name, entry.reason);

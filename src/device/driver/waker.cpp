@@ -9,7 +9,7 @@ namespace {
 /// one that comes after its scheduler is gone finds nothing.
 struct Directory {
     std::mutex mutex;
-    std::unordered_map<std::uintptr_t, std::shared_ptr<Doorbell>> bells;
+    std::unordered_map<std::uintptr_t, std::shared_ptr<Waker>> bells;
     std::uintptr_t count = 0;
 };
 
@@ -23,42 +23,42 @@ void CL_CALLBACK on_event(cl_event /*event*/, cl_int /*status*/, void* number) n
     std::unique_lock lock(directory().mutex);
     const auto found = directory().bells.find(reinterpret_cast<std::uintptr_t>(number));
     if (found != directory().bells.end()) {
-        const std::shared_ptr<Doorbell> bell = found->second;
+        const std::shared_ptr<Waker> bell = found->second;
         lock.unlock();
-        bell->ring();
+        bell->wake();
     }
 }
 
 } // namespace
 
-std::shared_ptr<Doorbell> Doorbell::make(std::function<void()> wake) {
-    auto bell = std::make_shared<Doorbell>();
-    bell->wake_ = std::move(wake);
+std::shared_ptr<Waker> Waker::make(std::function<void()> post) {
+    auto bell = std::make_shared<Waker>();
+    bell->post_ = std::move(post);
     const std::scoped_lock lock(directory().mutex);
     bell->number_ = ++directory().count;
     directory().bells.emplace(bell->number_, bell);
     return bell;
 }
 
-void Doorbell::ring() {
-    if (!ringing_.exchange(true)) {
+void Waker::wake() {
+    if (!pending_.exchange(true)) {
         const std::scoped_lock lock(mutex_);
-        if (wake_) {
-            wake_();
+        if (post_) {
+            post_();
         }
     }
 }
 
-void Doorbell::ring_after(cl_event event) const {
+void Waker::wake_after(cl_event event) const {
     // A refusal is no worse than a callback that never comes.
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     clSetEventCallback(event, CL_COMPLETE, on_event, reinterpret_cast<void*>(number_));
 }
 
-void Doorbell::disconnect() {
+void Waker::disconnect() {
     {
         const std::scoped_lock lock(mutex_);
-        wake_ = nullptr;
+        post_ = nullptr;
     }
     const std::scoped_lock lock(directory().mutex);
     directory().bells.erase(number_);

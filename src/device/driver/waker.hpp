@@ -10,25 +10,26 @@
 
 namespace clsched::device {
 
-/// Wakes a worker from any thread, a driver's included. A ring carries no news: the worker always
-/// asks the events, because a callback may report success for a failed command, or never come.
-class Doorbell {
+/// Wakes a worker from any thread, a driver's included. A wake-up carries no news: the worker
+/// always asks the events, because a callback may report success for a failed command, or never
+/// come.
+class Waker {
 public:
-    /// `wake` only posts to the worker's thread, which then calls `answer`.
-    static std::shared_ptr<Doorbell> make(std::function<void()> wake);
+    /// `post` only posts to the worker's thread, which then calls `answer`.
+    static std::shared_ptr<Waker> make(std::function<void()> post);
 
-    void ring();
-    /// Rings until then were one.
-    void answer() { ringing_ = false; }
-    /// Rings when the event ends, if the driver keeps its word.
-    void ring_after(cl_event event) const;
-    /// No ring does anything after this returns.
+    void wake();
+    /// Wake-ups until this call were one.
+    void answer() { pending_ = false; }
+    /// Wakes the worker when the event ends, if the driver keeps its word.
+    void wake_after(cl_event event) const;
+    /// No wake-up does anything after this returns.
     void disconnect();
 
 private:
-    std::atomic<bool> ringing_ = false;
+    std::atomic<bool> pending_ = false;
     std::mutex mutex_;
-    std::function<void()> wake_;
+    std::function<void()> post_;
     std::uintptr_t number_ = 0;
 };
 

@@ -11,9 +11,9 @@
 namespace clsched::device {
 namespace {
 
-using ErrandKind = plan::Errand::Kind;
+using ErrandKind = plan::Command::Kind;
 
-/// Enough to keep the copy threads and the link busy. An errand with none may always have one, so
+/// Enough to keep the copy threads and the link busy. A command with none may always have one, so
 /// that a halo does not wait for staging behind a whole array.
 constexpr std::size_t most_parcels = 12;
 /// A parcel that comes from the reserve. All that may be out at once fit it.
@@ -24,10 +24,10 @@ constexpr plan::Seconds patience_with_the_host = 2;
 
 } // namespace
 
-Courier::Trip::Trip(std::shared_ptr<Errand> what, bool traced)
-    : errand(std::move(what)),
-      commands(errand->order.kind == ErrandKind::write_back ? "clEnqueueReadBuffer"
-                                                            : "clEnqueueWriteBuffer",
+Courier::Trip::Trip(std::shared_ptr<Command> what, bool traced)
+    : command(std::move(what)),
+      commands(command->order.kind == ErrandKind::download ? "clEnqueueReadBuffer"
+                                                           : "clEnqueueWriteBuffer",
                traced) {}
 
 bool Courier::poll() {
@@ -57,27 +57,27 @@ bool Courier::advance() {
         } catch (const DriverError& error) {
             trip->short_since = std::min(trip->short_since, support::now());
             if (error.code == CL_OUT_OF_HOST_MEMORY &&
-                trip->errand->order.kind != ErrandKind::allocate &&
+                trip->command->order.kind != ErrandKind::allocate &&
                 support::now() < trip->short_since + patience_with_the_host) {
                 ++trip;
                 continue;
             }
             const bool shortage =
                 error.out_of_memory() ||
-                (quirks::may_mean_no_memory(error.code) && equipment_.context->still_works());
-            if (trip->errand->order.kind != ErrandKind::allocate || !shortage ||
+                (quirks::may_mean_no_memory(error.code) && resources_.context->still_works());
+            if (trip->command->order.kind != ErrandKind::allocate || !shortage ||
                 trip->commands.size() > 0) {
                 fail(*trip, error);
             }
             parcels_out_ -= trip->parcels.size();
-            equipment_.memory.close_window(trip->errand->order.window.id);
-            equipment_.memory.trim();
+            resources_.memory.close_window(trip->command->order.window.id);
+            resources_.memory.trim();
             refused = true;
         }
         if (done || refused) {
-            const std::shared_ptr<Errand> errand = std::move(trip->errand);
+            const std::shared_ptr<Command> command = std::move(trip->command);
             trip = trips_.erase(trip);
-            equipment_.listener->errand_ended(*errand, done);
+            resources_.listener->command_ended(*command, done);
             progressed = true;
         } else {
             ++trip;
@@ -87,14 +87,14 @@ bool Courier::advance() {
 }
 
 void Courier::trace_commands(const Trip& trip, std::size_t first) {
-    const plan::Errand& order = trip.errand->order;
-    const bool down = order.kind == ErrandKind::write_back;
+    const plan::Command& order = trip.command->order;
+    const bool down = order.kind == ErrandKind::download;
     for (std::size_t i = first;
-         equipment_.tracer && order.kind != ErrandKind::allocate && i < trip.commands.completed();
+         resources_.tracer && order.kind != ErrandKind::allocate && i < trip.commands.completed();
          ++i) {
         if (const auto times =
-                equipment_.tracer->times_of(trip.commands, i, trip.errand->started)) {
-            equipment_.tracer->add(
+                resources_.tracer->times_of(trip.commands, i, trip.command->started)) {
+            resources_.tracer->add(
                 {.category = down ? trace::Category::download : trace::Category::upload,
                  .name = down ? "Buffer to host" : "Buffer to device",
                  .start = times->start,
@@ -107,44 +107,44 @@ void Courier::trace_commands(const Trip& trip, std::size_t first) {
 }
 
 void Courier::fail(const Trip& trip, const DriverError& error) const {
-    const ErrandKind kind = trip.errand->order.kind;
-    const char* stage = kind == ErrandKind::write_back ? "download" : "upload";
-    Failure failure;
+    const ErrandKind kind = trip.command->order.kind;
+    const char* stage = kind == ErrandKind::download ? "download" : "upload";
+    Fault failure;
     failure.reason = nofail::text([&] {
         return fmt::format("the {} of a Buffer failed: {}",
                            kind == ErrandKind::allocate ? "allocation" : stage, error.what());
     });
     if (kind == ErrandKind::allocate && error.out_of_memory()) {
-        failure.out_of_memory = equipment_.memory.allocated();
-        failure.errand = trip.errand->order;
+        failure.out_of_memory = resources_.memory.allocated();
+        failure.command = trip.command->order;
     }
-    throw DeviceFailure(std::move(failure));
+    throw DeviceFault(std::move(failure));
 }
 
 /// Whether it is done.
 bool Courier::step(Trip& trip) {
-    const plan::Errand& order = trip.errand->order;
+    const plan::Command& order = trip.command->order;
     switch (order.kind) {
     case ErrandKind::allocate: return allocate(trip);
-    case ErrandKind::release: equipment_.memory.close_window(order.window.id); return true;
-    case ErrandKind::fetch:
-    case ErrandKind::write_back: break;
+    case ErrandKind::free: resources_.memory.close_window(order.window.id); return true;
+    case ErrandKind::upload:
+    case ErrandKind::download: break;
     }
     if (!trip.window) {
-        trip.window = equipment_.memory.window(order.window.id);
+        trip.window = resources_.memory.window(order.window.id);
     }
-    return order.kind == ErrandKind::fetch ? fetch(trip) : write_back(trip);
+    return order.kind == ErrandKind::upload ? fetch(trip) : write_back(trip);
 }
 
 bool Courier::allocate(Trip& trip) {
     if (!trip.window) {
-        const plan::Window& window = trip.errand->order.window;
-        trip.window = equipment_.memory.open_window(window.id, window.size());
+        const plan::Allocation& window = trip.command->order.window;
+        trip.window = resources_.memory.open_window(window.id, window.size());
         if (!trip.window) {
             return false;
         }
         // Drivers allocate at a buffer's first use, when a shortage would be much harder to undo.
-        send(trip, add_parcel(trip, equipment_.upload_staging, 1));
+        send(trip, add_parcel(trip, resources_.upload_staging, 1));
         return false;
     }
     trip.window->proven = trip.commands.done();
@@ -165,7 +165,7 @@ Courier::Parcel& Courier::add_parcel(Trip& trip, Staging& staging, std::uint64_t
 
 /// Null if there is no more to pack, or no room.
 Courier::Parcel* Courier::pack(Trip& trip, Staging& staging) {
-    const std::uint64_t left = trip.errand->order.bytes.size() - trip.packed_bytes;
+    const std::uint64_t left = trip.command->order.bytes.size() - trip.packed_bytes;
     if (left == 0 || (parcels_out_ >= most_parcels && trip.finished < trip.parcels.size()) ||
         parcels_out_ >= 2 * most_parcels) {
         return nullptr;
@@ -174,11 +174,11 @@ Courier::Parcel* Courier::pack(Trip& trip, Staging& staging) {
 }
 
 void Courier::send(Trip& trip, Parcel& parcel) {
-    const plan::Errand& order = trip.errand->order;
+    const plan::Command& order = trip.command->order;
     const std::uint64_t offset = order.bytes.begin - order.window.begin + parcel.at;
-    const bool down = order.kind == ErrandKind::write_back;
+    const bool down = order.kind == ErrandKind::download;
     // Not the read queue, where a batch's results may be waiting for a kernel.
-    cl_command_queue queue = down ? equipment_.return_queue() : equipment_.write_queue.get();
+    cl_command_queue queue = down ? resources_.return_queue() : resources_.write_queue.get();
     cl_mem memory = trip.window->memory.get();
     trip.commands.add(down ? enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue, memory,
                                      cl_bool{CL_FALSE}, offset, parcel.bytes, parcel.data())
@@ -186,25 +186,25 @@ void Courier::send(Trip& trip, Parcel& parcel) {
                                      cl_bool{CL_FALSE}, offset, parcel.bytes, parcel.data()));
     check(clFlush(queue), "clFlush");
     trip.short_since = plan::never;
-    if (equipment_.settings.callbacks) {
-        equipment_.doorbell->ring_after(trip.commands.last());
+    if (resources_.settings.callbacks) {
+        resources_.waker->wake_after(trip.commands.last());
     }
 }
 
 void Courier::copy(Trip& trip, Parcel& parcel) {
-    Errand& errand = *trip.errand;
-    std::byte* host = errand.host.get() + errand.order.bytes.begin + parcel.at;
+    Command& command = *trip.command;
+    std::byte* host = command.host.get() + command.order.bytes.begin + parcel.at;
     std::byte* staging = parcel.data();
-    const bool down = errand.order.kind == ErrandKind::write_back;
-    const auto copy_part = [=, &errand](std::uint64_t from, std::uint64_t bytes) {
-        errand.gate.pass([&] {
+    const bool down = command.order.kind == ErrandKind::download;
+    const auto copy_part = [=, &command](std::uint64_t from, std::uint64_t bytes) {
+        command.gate.pass([&] {
             std::memcpy((down ? host : staging) + from, (down ? staging : host) + from, bytes);
         });
     };
-    const auto copied = [this, &parcel, for_room = errand.order.for_room,
-                         start = equipment_.tracer ? support::now() : 0] {
+    const auto copied = [this, &parcel, for_room = command.order.for_room,
+                         start = resources_.tracer ? support::now() : 0] {
         if (start > 0) {
-            equipment_.tracer->add({.category = trace::Category::copy,
+            resources_.tracer->add({.category = trace::Category::copy,
                                     .name = "copy of a Buffer",
                                     .start = start,
                                     .end = support::now(),
@@ -219,12 +219,12 @@ void Courier::copy(Trip& trip, Parcel& parcel) {
         return;
     }
     ++*copies_running_;
-    spread(parcel.bytes, *equipment_.settings.copiers, copy_part,
-           [copied, running = copies_running_, doorbell = equipment_.doorbell] {
+    spread(parcel.bytes, *resources_.settings.copiers, copy_part,
+           [copied, running = copies_running_, waker = resources_.waker] {
                // The worker may destroy the courier from here on.
                copied();
                --*running;
-               doorbell->ring();
+               waker->wake();
            });
 }
 
@@ -232,14 +232,14 @@ bool Courier::fetch(Trip& trip) {
     for (; trip.finished < trip.commands.completed(); ++trip.finished, --parcels_out_) {
         trip.parcels[trip.finished].release();
     }
-    while (Parcel* parcel = pack(trip, equipment_.upload_staging)) {
+    while (Parcel* parcel = pack(trip, resources_.upload_staging)) {
         copy(trip, *parcel);
     }
     while (trip.commands.size() < trip.parcels.size() &&
            trip.parcels[trip.commands.size()].copied) {
         send(trip, trip.parcels[trip.commands.size()]);
     }
-    return trip.packed_bytes == trip.errand->order.bytes.size() &&
+    return trip.packed_bytes == trip.command->order.bytes.size() &&
            trip.finished == trip.parcels.size();
 }
 
@@ -252,16 +252,16 @@ bool Courier::write_back(Trip& trip) {
         trip.parcels[trip.finished].release();
     }
     while (trip.commands.size() < trip.parcels.size() ||
-           pack(trip, equipment_.download_staging) != nullptr) {
+           pack(trip, resources_.download_staging) != nullptr) {
         send(trip, trip.parcels[trip.commands.size()]);
     }
-    return trip.packed_bytes == trip.errand->order.bytes.size() &&
+    return trip.packed_bytes == trip.command->order.bytes.size() &&
            trip.finished == trip.parcels.size();
 }
 
 bool Courier::has_arrivals() const {
     return std::ranges::any_of(trips_, [](const Trip& trip) {
-        return trip.errand->order.kind == ErrandKind::write_back &&
+        return trip.command->order.kind == ErrandKind::download &&
                trip.copying < trip.commands.completed();
     });
 }

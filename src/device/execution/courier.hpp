@@ -9,17 +9,17 @@
 
 namespace clsched::device {
 
-/// Runs one device's errands. An errand comes only when all that it needs is done, so each goes at
+/// Runs one device's commands. A command comes only when all that it needs is done, so each goes at
 /// its own pace, beside the flights. Nothing here waits. Only for the device's worker.
 class Courier {
 public:
-    explicit Courier(Equipment& equipment) : equipment_(equipment) {}
+    explicit Courier(DeviceResources& resources) : resources_(resources) {}
 
-    void add(std::shared_ptr<Errand> errand) {
-        trips_.emplace_back(std::move(errand), equipment_.tracer.has_value());
+    void add(std::shared_ptr<Command> command) {
+        trips_.emplace_back(std::move(command), resources_.tracer.has_value());
     }
 
-    // Both throw `DeviceFailure`, and say whether anything has moved on.
+    // Both throw `DeviceFault`, and say whether anything has moved on.
     bool poll();
     bool advance();
     /// Whether `advance` would trust data that has come from the device.
@@ -47,12 +47,12 @@ private:
     };
 
     struct Trip {
-        Trip(std::shared_ptr<Errand> what, bool traced);
+        Trip(std::shared_ptr<Command> what, bool traced);
 
-        std::shared_ptr<Errand> errand;
-        std::shared_ptr<Buffer> window;
+        std::shared_ptr<Command> command;
+        std::shared_ptr<DeviceBuffer> window;
         nofail::deque<Parcel> parcels;
-        Commands commands;
+        EventList commands;
         /// Counts of parcels.
         std::size_t copying = 0;
         std::size_t finished = 0;
@@ -72,10 +72,10 @@ private:
     void trace_commands(const Trip& trip, std::size_t first);
     [[noreturn]] void fail(const Trip& trip, const DriverError& error) const;
 
-    Equipment& equipment_;
+    DeviceResources& resources_;
     nofail::list<Trip> trips_;
     std::size_t parcels_out_ = 0;
-    /// Shared with the copy threads, which count a copy off after its errand may have ended.
+    /// Shared with the copy threads, which count a copy off after its command may have ended.
     std::shared_ptr<std::atomic<std::size_t>> copies_running_ =
         nofail::make_shared<std::atomic<std::size_t>>(0);
 };

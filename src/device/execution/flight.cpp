@@ -9,8 +9,8 @@
 
 namespace clsched::device {
 
-Flight::Flight(std::shared_ptr<Batch> batch, Equipment& equipment)
-    : batch_(std::move(batch)), equipment_(equipment) {}
+Flight::Flight(std::shared_ptr<Batch> batch, DeviceResources& resources)
+    : batch_(std::move(batch)), resources_(resources) {}
 
 void Flight::advance(Turn& turn) {
     const Stage before = stage_;
@@ -19,7 +19,7 @@ void Flight::advance(Turn& turn) {
     } catch (const DriverError& error) {
         handle(error);
     } catch (const Crowded&) {
-        equipment_.listener->ran_out(equipment_.memory.limit());
+        resources_.listener->ran_out(resources_.memory.limit());
         stage_ = Stage::dropping;
     } catch (const std::bad_alloc&) {
         handle(DriverError("the host's allocator", CL_OUT_OF_HOST_MEMORY));
@@ -27,10 +27,10 @@ void Flight::advance(Turn& turn) {
     // What is left of a batch that was cut short goes on at once.
 
     if (stage_ == Stage::launching && unlaunched_.empty()) {
-        equipment_.doorbell->ring();
+        resources_.waker->wake();
     }
     if (stage_ == Stage::dropping) {
-        equipment_.broken_epoch = std::max(equipment_.broken_epoch, batch_->epoch);
+        resources_.broken_epoch = std::max(resources_.broken_epoch, batch_->epoch);
         turn.must_drop |= !lease_.empty();
         finish_dropping();
     }
@@ -42,7 +42,7 @@ void Flight::advance(Turn& turn) {
 }
 
 void Flight::step(Turn& turn) {
-    const bool orphaned = batch_->epoch != 0 && batch_->epoch <= equipment_.broken_epoch;
+    const bool orphaned = batch_->epoch != 0 && batch_->epoch <= resources_.broken_epoch;
     if (((turn.must_drop || orphaned) && stage_ == Stage::uploading) ||
         (orphaned && stage_ == Stage::waiting)) {
         stage_ = Stage::dropping;
@@ -95,13 +95,13 @@ void Flight::poll(Turn& turn) {
     for (; uploads_released_ < writes_.completed(); ++uploads_released_) {
         uploads_[uploads_released_].block = nullptr;
     }
-    if (writes_.done() && (turn.kernels_succeeded || equipment_.exec_queues.size() > 1)) {
+    if (writes_.done() && (turn.kernels_succeeded || resources_.exec_queues.size() > 1)) {
         doing_ = "kernel";
         turn.progressed |= kernels_.poll();
     }
     if (writes_.done() && kernels_.done()) {
-        if (receipts_) {
-            check_receipts();
+        if (launch_counter_) {
+            check_launch_counter();
         }
         if (exec_queue_ != nullptr) {
             --std::exchange(exec_queue_, nullptr)->load;
@@ -142,7 +142,7 @@ bool Flight::find_host_side(Move& move, Staging& staging) {
 void Flight::start_copy(Move& move, Direction direction) {
     const std::span<const Copy> copies = layout_->copies_of(move.transfer);
     parts_to_deliver_ += direction == Direction::down ? 1 : 0;
-    move.copy_started = equipment_.tracer && !move.transfer.direct ? support::now() : 0;
+    move.copy_started = resources_.tracer && !move.transfer.direct ? support::now() : 0;
     if (move.transfer.direct || are_quick(copies)) {
         if (!move.transfer.direct) {
             copy_now(copies, move.host, direction);
@@ -151,12 +151,12 @@ void Flight::start_copy(Move& move, Direction direction) {
         return;
     }
     ++copies_running_;
-    copy_in_parallel(copies, move.host, direction, *equipment_.settings.copiers,
-                     [this, &move, direction, doorbell = equipment_.doorbell] {
+    copy_in_parallel(copies, move.host, direction, *resources_.settings.copiers,
+                     [this, &move, direction, waker = resources_.waker] {
                          copy_ended(move, direction);
                          // The worker may destroy the flight from here on.
                          --copies_running_;
-                         doorbell->ring();
+                         waker->wake();
                      });
 }
 
@@ -166,7 +166,7 @@ void Flight::copy_ended(Move& move, Direction direction) {
         slice.name = direction == Direction::up ? "copy in" : "copy out";
         slice.start = move.copy_started;
         slice.end = support::now();
-        equipment_.tracer->add(slice);
+        resources_.tracer->add(slice);
     }
     move.copied = true;
     if (direction == Direction::down) {

@@ -40,9 +40,9 @@ struct Turn {
 /// waits; `advance` does what can be done now. Only for the device's worker.
 class Flight {
 public:
-    Flight(std::shared_ptr<Batch> batch, Equipment& equipment);
+    Flight(std::shared_ptr<Batch> batch, DeviceResources& resources);
 
-    /// Throws `DeviceFailure`.
+    /// Throws `DeviceFault`.
     void advance(Turn& turn);
 
     /// It holds nothing that a driver or another thread still uses.
@@ -51,7 +51,7 @@ public:
     [[nodiscard]] bool waits_for_device() const;
     /// `advance` may not find that out until earlier flights have moved on.
     [[nodiscard]] bool has_failed_kernel() const { return kernels_.has_failure(); }
-    /// Throws `DeviceFailure` for the first of its commands that has failed.
+    /// Throws `DeviceFault` for the first of its commands that has failed.
     void check_commands();
     [[nodiscard]] plan::Seconds expected() const { return batch_->expected; }
 
@@ -97,7 +97,7 @@ private:
     };
 
     /// How many launches its exec queue should have run by the end of its own, and has.
-    struct Receipts {
+    struct LaunchCounter {
         cl_uint due = 0;
         cl_uint counted = 0;
     };
@@ -137,8 +137,8 @@ private:
     void launch_kernel(const Attempt& attempt, const work::Step& step);
     bool start_call(const Attempt& attempt, const work::Step& step);
     bool end_call();
-    void check_receipts();
-    void take_detours(bool back);
+    void check_launch_counter();
+    void enqueue_device_copies(bool back);
     void enqueue_marker(const work::Step& step, bool opens);
     void watch(Owned<cl_event> event, const work::Step* step = nullptr, bool opens = false);
     [[nodiscard]] const BuiltKernel& kernel_for(const work::Step& step) const;
@@ -154,7 +154,7 @@ private:
 
     // In flight_trace.cpp. Only if there is a tracer.
     [[nodiscard]] trace::Slice slice_of(trace::Category category, const Transfer& transfer) const;
-    void trace_transfers(const Commands& commands, const nofail::deque<Move>& moves,
+    void trace_transfers(const EventList& commands, const nofail::deque<Move>& moves,
                          trace::Category category, nofail::vector<Traced>& slices) const;
     void trace_kernels(nofail::vector<Traced>& slices) const;
     [[nodiscard]] nofail::vector<Traced> trace_commands() const;
@@ -175,7 +175,7 @@ private:
     [[nodiscard]] std::optional<Refusal> refusal_for_shortage(const DriverError& error) const;
 
     std::shared_ptr<Batch> batch_;
-    Equipment& equipment_;
+    DeviceResources& resources_;
     Stage stage_ = Stage::waiting;
     std::optional<Layout> layout_;
     Lease lease_;
@@ -194,12 +194,12 @@ private:
     std::size_t downloads_copying_ = 0;
     std::size_t downloads_released_ = 0;
 
-    Commands writes_{"clEnqueueWriteBuffer", equipment_.tracer.has_value()};
-    Commands kernels_{"clEnqueueNDRangeKernel", equipment_.tracer.has_value()};
-    Commands reads_{"clEnqueueReadBuffer", equipment_.tracer.has_value()};
+    EventList writes_{"clEnqueueWriteBuffer", resources_.tracer.has_value()};
+    EventList kernels_{"clEnqueueNDRangeKernel", resources_.tracer.has_value()};
+    EventList reads_{"clEnqueueReadBuffer", resources_.tracer.has_value()};
     /// One for each of `kernels_`.
     nofail::vector<Launched> launched_;
-    Equipment::ExecQueue* exec_queue_ = nullptr;
+    DeviceResources::ExecQueue* exec_queue_ = nullptr;
     /// When it first found no memory, if it is traced.
     plan::Seconds short_since_ = 0;
     /// The attempts that are left to launch, the next one last, and how far that one has got.
@@ -208,7 +208,7 @@ private:
     /// The upload that the next command must wait for.
     cl_event after_ = nullptr;
     std::optional<Call> call_;
-    std::optional<Receipts> receipts_;
+    std::optional<LaunchCounter> launch_counter_;
 
     unsigned exec_queue_number_ = 0;
     /// Some were launched after the last that has an event.

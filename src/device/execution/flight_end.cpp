@@ -16,7 +16,7 @@ constexpr std::size_t download_window = 16;
 /// cannot, since a failed kernel's download still delivers. Nor can they with several exec
 /// queues, where a short kernel's results would wait in line for a long kernel.
 bool Flight::chains_reads() const {
-    return !direct_ && !streams_ && !downloads_.empty() && equipment_.exec_queues.size() == 1;
+    return !direct_ && !streams_ && !downloads_.empty() && resources_.exec_queues.size() == 1;
 }
 
 void Flight::download(Turn& turn) {
@@ -40,7 +40,7 @@ void Flight::download(Turn& turn) {
 }
 
 bool Flight::claim(plan::Hold hold) {
-    equipment_.listener->claim(*batch_, hold);
+    resources_.listener->claim(*batch_, hold);
     claimed_ = std::ranges::any_of(batch_->attempts, &Attempt::won);
     return claimed_;
 }
@@ -49,11 +49,11 @@ void Flight::send_reads() {
     const std::size_t sent = reads_.size();
     // Another queue may not read a borrowed buffer while the next chunk's kernel is writing to it.
     cl_command_queue queue =
-        borrows_ ? equipment_.exec_queues.front().queue.get() : equipment_.read_queue.get();
+        borrows_ ? resources_.exec_queues.front().queue.get() : resources_.read_queue.get();
     while (reads_.size() < downloads_.size() &&
            (!streams_ || reads_.size() < downloads_released_ + download_window)) {
         Move& move = downloads_[reads_.size()];
-        if (!find_host_side(move, equipment_.download_staging)) {
+        if (!find_host_side(move, resources_.download_staging)) {
             // The spare block is free again once the piece that it holds has been copied.
             if (streams_) {
                 break;
@@ -64,8 +64,8 @@ void Flight::send_reads() {
                            reads_.size() == 0 ? kernels_.last() : nullptr, queue,
                            lease_[move.transfer.slot]->memory.get(), cl_bool{CL_FALSE},
                            move.transfer.offset, move.transfer.bytes, move.host));
-        if (equipment_.settings.callbacks && (streams_ || reads_.size() == downloads_.size())) {
-            equipment_.doorbell->ring_after(reads_.last());
+        if (resources_.settings.callbacks && (streams_ || reads_.size() == downloads_.size())) {
+            resources_.waker->wake_after(reads_.last());
         }
     }
     if (reads_.size() > sent) {
@@ -87,10 +87,10 @@ void Flight::stream_results() {
 
 void Flight::deliver() {
     (downloads_.empty() ? kernels_ : reads_).synchronise();
-    for (const std::shared_ptr<Buffer>& buffer : lease_) {
+    for (const std::shared_ptr<DeviceBuffer>& buffer : lease_) {
         buffer->proven = true;
     }
-    nofail::vector<Traced> slices = equipment_.tracer ? trace_commands() : nofail::vector<Traced>();
+    nofail::vector<Traced> slices = resources_.tracer ? trace_commands() : nofail::vector<Traced>();
     // No driver is called from here on, so a device that hangs cannot hold these results back.
     claim(plan::Hold::secured);
     record(slices);
@@ -103,7 +103,7 @@ void Flight::deliver() {
 
 void Flight::part_delivered() {
     if (--parts_to_deliver_ == 0) {
-        equipment_.listener->delivered(*batch_, !skipped_some_);
+        resources_.listener->delivered(*batch_, !skipped_some_);
     }
 }
 

@@ -12,14 +12,14 @@ const BuiltKernel& Flight::kernel_for(const work::Step& step) const {
 }
 
 unsigned Flight::variants() const {
-    if (equipment_.exec_queues.size() == 1 || !equipment_.miscounts_variants) {
+    if (resources_.exec_queues.size() == 1 || !resources_.miscounts_variants) {
         return 0;
     }
     unsigned variants = 0;
     for (const Attempt& attempt : batch_->attempts) {
-        for (const work::Step& step : attempt.work().steps) {
-            work::Interval indices = work::Work::indices_for(step, attempt.indices);
-            const Launch launch = next_launch(attempt.work(), step, indices);
+        for (const work::Step& step : attempt.task().steps) {
+            work::Interval indices = work::BoundTask::indices_for(step, attempt.indices);
+            const Launch launch = next_launch(attempt.task(), step, indices);
             variants |= std::ranges::max(launch.size) < quirks::narrowest_wide_launch ? 1U : 2U;
         }
     }
@@ -27,14 +27,14 @@ unsigned Flight::variants() const {
 }
 
 void Flight::begin_launch() {
-    exec_queue_ = ordered_ ? &equipment_.exec_queues.front()
-                           : &*std::ranges::min_element(equipment_.exec_queues, {},
-                                                        &Equipment::ExecQueue::load);
+    exec_queue_ = ordered_ ? &resources_.exec_queues.front()
+                           : &*std::ranges::min_element(resources_.exec_queues, {},
+                                                        &DeviceResources::ExecQueue::load);
     ++exec_queue_->load;
-    exec_queue_number_ = static_cast<unsigned>(exec_queue_ - equipment_.exec_queues.data());
+    exec_queue_number_ = static_cast<unsigned>(exec_queue_ - resources_.exec_queues.data());
     const bool uses_replicas = std::ranges::any_of(
         layout_->slots, [](const Slot& slot) { return slot.kind == Slot::Kind::replica; });
-    after_ = uses_replicas ? equipment_.last_upload.get() : writes_.last();
+    after_ = uses_replicas ? resources_.last_upload.get() : writes_.last();
     // A stale attempt's inputs may not have been copied, and a kernel fed noise can fault.
     for (std::size_t position = batch_->attempts.size(); position-- > 0;) {
         if (!batch_->attempts[position].stale()) {
@@ -59,50 +59,50 @@ void Flight::launch() {
             return;
         }
         if (next_step_ == 0) {
-            take_detours(false);
+            enqueue_device_copies(false);
         }
-        while (next_step_ < attempt.work().steps.size()) {
-            const work::Step& step = attempt.work().steps[next_step_++];
+        while (next_step_ < attempt.task().steps.size()) {
+            const work::Step& step = attempt.task().steps[next_step_++];
             if (!step.is_library) {
                 launch_kernel(attempt, step);
             } else if (start_call(attempt, step)) {
                 return;
             }
         }
-        take_detours(true);
+        enqueue_device_copies(true);
     }
     position_ = 0;
     if (unwatched_kernels_) {
         watch(enqueue(CLSCHED_CALL(clEnqueueMarkerWithWaitList), nullptr, queue));
     }
-    if (exec_queue_->receipts && kernels_.size() > 0) {
-        receipts_.emplace(Receipts{exec_queue_->launches, 0});
+    if (exec_queue_->launch_counter && kernels_.size() > 0) {
+        launch_counter_.emplace(LaunchCounter{exec_queue_->launches, 0});
         watch(enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue,
-                      exec_queue_->receipts.get(), cl_bool{CL_FALSE}, std::size_t{0},
-                      sizeof(cl_uint), &receipts_->counted));
+                      exec_queue_->launch_counter.get(), cl_bool{CL_FALSE}, std::size_t{0},
+                      sizeof(cl_uint), &launch_counter_->counted));
     }
     check(clFlush(queue), "clFlush");
     if (kernels_.size() == 0) {
         downloads_.clear();
     }
     stage_ = Stage::computing;
-    if (equipment_.settings.callbacks && !chains_reads()) {
+    if (resources_.settings.callbacks && !chains_reads()) {
         if (cl_event last = kernels_.size() > 0 ? kernels_.last() : writes_.last()) {
-            equipment_.doorbell->ring_after(last);
+            resources_.waker->wake_after(last);
         }
     }
 }
 
-void Flight::check_receipts() {
+void Flight::check_launch_counter() {
     kernels_.synchronise();
-    const Receipts receipts = *std::exchange(receipts_, std::nullopt);
-    if (receipts.counted != receipts.due) {
-        Failure failure;
+    const LaunchCounter launch_counter = *std::exchange(launch_counter_, std::nullopt);
+    if (launch_counter.counted != launch_counter.due) {
+        Fault failure;
         failure.reason =
             nofail::text("the kernel failed: its server did not run it, and gave no reason; its "
                          "work-groups or its memory may be too large there");
         failure.attempt = plan::AttemptId{batch_->id, 0};
-        throw DeviceFailure(std::move(failure));
+        throw DeviceFault(std::move(failure));
     }
 }
 
@@ -115,31 +115,32 @@ void Flight::watch(Owned<cl_event> event, const work::Step* step, bool opens) {
 }
 
 void Flight::launch_kernel(const Attempt& attempt, const work::Step& step) {
-    const work::Work& work = attempt.work();
+    const work::BoundTask& task = attempt.task();
     const BuiltKernel& kernel = kernel_for(step);
-    cl_mem receipts = kernel.rebases ? exec_queue_->receipts.get() : nullptr;
-    set_arguments(work, step, kernel, layout_->placements_of(position_), lease_, receipts);
-    for (work::Interval indices = work::Work::indices_for(step, attempt.indices);
+    cl_mem launch_counter = kernel.rebases ? exec_queue_->launch_counter.get() : nullptr;
+    set_arguments(task, step, kernel, layout_->locations_of(position_), lease_, launch_counter);
+    for (work::Interval indices = work::BoundTask::indices_for(step, attempt.indices);
          indices.size() > 0;) {
         // The queue is in order, so only the first command need wait.
-        watch(enqueue_launch(exec_queue_->queue.get(), kernel, next_launch(work, step, indices),
+        watch(enqueue_launch(exec_queue_->queue.get(), kernel, next_launch(task, step, indices),
                              std::exchange(after_, nullptr),
-                             !equipment_.faults_stick || unlaunched_.size() == 1 ||
-                                 equipment_.tracer),
+                             !resources_.faults_stick || unlaunched_.size() == 1 ||
+                                 resources_.tracer),
               &step);
-        exec_queue_->launches += receipts != nullptr ? 1 : 0;
+        exec_queue_->launches += launch_counter != nullptr ? 1 : 0;
         batch_->touched = position_ + 1;
     }
 }
 
-void Flight::take_detours(bool back) {
-    for (const Detour& detour : layout_->detours) {
-        if (detour.attempt == position_ && (back ? detour.back : detour.there)) {
-            const Detour::End& from = back ? detour.own : detour.window;
-            const Detour::End& to = back ? detour.window : detour.own;
+void Flight::enqueue_device_copies(bool back) {
+    for (const DeviceCopy& device_copy : layout_->device_copies) {
+        if (device_copy.attempt == position_ && (back ? device_copy.back : device_copy.there)) {
+            const DeviceCopy::End& from = back ? device_copy.own : device_copy.window;
+            const DeviceCopy::End& to = back ? device_copy.window : device_copy.own;
             watch(enqueue(CLSCHED_CALL(clEnqueueCopyBuffer), std::exchange(after_, nullptr),
                           exec_queue_->queue.get(), lease_[from.slot]->memory.get(),
-                          lease_[to.slot]->memory.get(), from.offset, to.offset, detour.bytes));
+                          lease_[to.slot]->memory.get(), from.offset, to.offset,
+                          device_copy.bytes));
         }
     }
 }
@@ -153,40 +154,40 @@ void Flight::enqueue_marker(const work::Step& step, bool opens) {
 
 /// False if the step has nothing to do.
 bool Flight::start_call(const Attempt& attempt, const work::Step& step) {
-    const work::Work& work = attempt.work();
+    const work::BoundTask& task = attempt.task();
     detail::Invocation invocation;
-    invocation.chunk = work.chunk_for(step, attempt.indices);
+    invocation.chunk = task.chunk_for(step, attempt.indices);
     if (invocation.chunk.size() == 0) {
         return false;
     }
     for (const work::Binding& binding : step.bindings) {
         detail::Site& site = invocation.sites.emplace_back();
         if (binding.kind == work::Binding::Kind::array) {
-            const work::Interval slice = work.arrays[binding.index].slice(attempt.indices);
-            site = {lease_[layout_->placements_of(position_)[binding.index].slot]->memory.get(),
+            const work::Interval slice = task.arrays[binding.index].slice(attempt.indices);
+            site = {lease_[layout_->locations_of(position_)[binding.index].slot]->memory.get(),
                     slice.begin / binding.element, slice.size() / binding.element};
         }
     }
     const std::shared_ptr<void>& state = programs_.at(step.program)->state;
     invocation.state = state.get();
-    invocation.context = equipment_.context->get();
-    invocation.device = equipment_.context->facts().id;
+    invocation.context = resources_.context->get();
+    invocation.device = resources_.context->properties().id;
     invocation.queue = exec_queue_->queue.get();
-    if (after_ != nullptr || equipment_.tracer) {
+    if (after_ != nullptr || resources_.tracer) {
         enqueue_marker(step, true);
     }
     batch_->touched = position_ + 1;
     call_ = Call{std::move(invocation), nullptr};
     ++copies_running_;
-    equipment_.settings.library->post(
-        [this, &step, state, doorbell = equipment_.doorbell, listener = equipment_.listener] {
+    resources_.settings.library->post(
+        [this, &step, state, waker = resources_.waker, listener = resources_.listener] {
             call_->thrown = listener->run_user_code([&] {
-                const auto turn = quirks::take_turn(equipment_.context->facts());
+                const auto turn = quirks::take_turn(resources_.context->properties());
                 step.code->run(call_->invocation);
             });
             // The worker may destroy the flight from here on.
             --copies_running_;
-            doorbell->ring();
+            waker->wake();
         });
     return true;
 }
@@ -198,7 +199,7 @@ bool Flight::end_call() {
     for (void* event : call.invocation.events) {
         watch(Owned<cl_event>(static_cast<cl_event>(event)));
     }
-    enqueue_marker(batch_->attempts[position_].work().steps[next_step_ - 1], false);
+    enqueue_marker(batch_->attempts[position_].task().steps[next_step_ - 1], false);
     if (call.thrown) {
         refuse(position_, {errc::invalid_argument, {}, call.thrown});
     }

@@ -27,25 +27,25 @@ void Flight::admit() {
     }
     // Borrowed memory is claimed before the driver sees it, so that the job cannot end meanwhile.
     if (stale || (borrows_ && !claimed_ && !claim(plan::Hold::fragile))) {
-        equipment_.listener->delivered(*batch_, false);
+        resources_.listener->delivered(*batch_, false);
         stage_ = Stage::over;
         return;
     }
-    if (std::optional<Lease> lease = equipment_.memory.lease(layout_->slots, batch_->budget)) {
+    if (std::optional<Lease> lease = resources_.memory.lease(layout_->slots, batch_->budget)) {
         lease_ = std::move(*lease);
         plan_moves();
         secure_download_staging();
         stage_ = Stage::uploading;
     }
-    if (equipment_.tracer) {
+    if (resources_.tracer) {
         trace_lease(stage_ == Stage::uploading);
     }
 }
 
 /// Null if it is not here. If it is, its program lasts as long as the flight.
 const BuiltKernel* Flight::keep_kernel(const work::Step& step) {
-    const auto program = equipment_.programs.find(step.program);
-    if (program == equipment_.programs.end()) {
+    const auto program = resources_.programs.find(step.program);
+    if (program == resources_.programs.end()) {
         return nullptr;
     }
     const auto& kernels =
@@ -56,22 +56,22 @@ const BuiltKernel* Flight::keep_kernel(const work::Step& step) {
 
 /// False if the batch cannot run here.
 bool Flight::lay_out() {
-    const Facts& device = equipment_.context->facts();
+    const DeviceProperties& device = resources_.context->properties();
     nofail::vector<bool> rebases(batch_->attempts.size(), true);
     for (std::size_t position = 0; position < rebases.size(); ++position) {
-        const work::Work& work = batch_->attempts[position].work();
-        for (std::size_t step = 0; step < work.steps.size(); ++step) {
+        const work::BoundTask& task = batch_->attempts[position].task();
+        for (std::size_t step = 0; step < task.steps.size(); ++step) {
             // The program of a job that has ended may be gone, and so may a kernel that is only
             // compiled for other devices.
-            const BuiltKernel* found = keep_kernel(work.steps[step]);
+            const BuiltKernel* found = keep_kernel(task.steps[step]);
             if (found == nullptr) {
                 refuse(position,
                        {errc::build_failed, "the program has no kernel '" +
-                                                work.steps[step].signature->name + "' here"});
+                                                task.steps[step].signature->name + "' here"});
                 return false;
             }
             const BuiltKernel& kernel = *found;
-            if (std::optional<Refusal> refusal = check_limits(work, step, kernel, device)) {
+            if (std::optional<Refusal> refusal = check_limits(task, step, kernel, device)) {
                 refuse(position, std::move(*refusal));
                 return false;
             }
@@ -79,8 +79,8 @@ bool Flight::lay_out() {
                 std::ranges::any_of(kernel.signature->parameters, &work::Parameter::is_buffer);
             rebases[position] = rebases[position] && (kernel.rebases || !has_buffers);
         }
-        ordered_ |= work.calls_a_library() || batch_->epoch != 0;
-        if (work.calls_a_library() && !rebases[position] && work.grain < work.indices.size()) {
+        ordered_ |= task.calls_a_library() || batch_->epoch != 0;
+        if (task.calls_a_library() && !rebases[position] && task.grain < task.indices.size()) {
             refuse(position, {errc::invalid_argument,
                               "a kernel whose `local` variables come from a macro cannot share "
                               "slices with a library step here; use two jobs"});
@@ -89,11 +89,11 @@ bool Flight::lay_out() {
     }
     layout_.emplace(*batch_, device, rebases);
     borrows_ = std::ranges::count(layout_->slots, Slot::Kind::borrowed, &Slot::kind) > 0;
-    if (const std::optional<std::string> why = equipment_.memory.too_large(layout_->slots)) {
+    if (const std::optional<std::string> why = resources_.memory.too_large(layout_->slots)) {
         if (is_smallest() || (rebases.size() == 1 && !rebases.front())) {
             refuse(0, {errc::out_of_memory, *why});
         } else {
-            equipment_.listener->ran_out(equipment_.memory.limit());
+            resources_.listener->ran_out(resources_.memory.limit());
             stage_ = Stage::dropping;
         }
         return false;
@@ -111,7 +111,7 @@ void Flight::plan_moves() {
             }
         }
     }
-    for (const std::shared_ptr<Buffer>& buffer : lease_) {
+    for (const std::shared_ptr<DeviceBuffer>& buffer : lease_) {
         buffer->filled = true;
     }
 
@@ -136,13 +136,13 @@ void Flight::plan_moves() {
 /// A batch that cannot be given back once it has run takes its staging while it still can.
 void Flight::secure_download_staging() {
     if (streams_) {
-        spare_staging_ = equipment_.download_staging.acquire(largest_piece);
+        spare_staging_ = resources_.download_staging.acquire(largest_piece);
         if (!spare_staging_) {
             throw std::bad_alloc();
         }
     } else if (batch_->epoch != 0 || direct_ || borrows_) {
         for (Move& move : downloads_) {
-            if (!find_host_side(move, equipment_.download_staging)) {
+            if (!find_host_side(move, resources_.download_staging)) {
                 throw std::bad_alloc();
             }
         }
@@ -152,9 +152,9 @@ void Flight::secure_download_staging() {
 void Flight::upload(Turn& turn) {
     doing_ = "upload";
     while (turn.may_stage && uploads_staged_ < uploads_.size() &&
-           equipment_.upload_staging.bytes_in_use() < upload_window) {
+           resources_.upload_staging.bytes_in_use() < upload_window) {
         Move& move = uploads_[uploads_staged_++];
-        if (!find_host_side(move, equipment_.upload_staging)) {
+        if (!find_host_side(move, resources_.upload_staging)) {
             throw std::bad_alloc();
         }
         start_copy(move, Direction::up);
@@ -166,17 +166,17 @@ void Flight::upload(Turn& turn) {
     while (writes_.size() < uploads_staged_ && uploads_[writes_.size()].copied) {
         const Move& move = uploads_[writes_.size()];
         writes_.add(enqueue(CLSCHED_CALL(clEnqueueWriteBuffer), nullptr,
-                            equipment_.write_queue.get(), lease_[move.transfer.slot]->memory.get(),
+                            resources_.write_queue.get(), lease_[move.transfer.slot]->memory.get(),
                             cl_bool{CL_FALSE}, move.transfer.offset, move.transfer.bytes,
                             move.host));
     }
     if (writes_.size() > sent) {
-        check(clFlush(equipment_.write_queue.get()), "clFlush");
+        check(clFlush(resources_.write_queue.get()), "clFlush");
         check(clRetainEvent(writes_.last()), "clRetainEvent");
-        equipment_.last_upload.reset(writes_.last());
+        resources_.last_upload.reset(writes_.last());
         // Later pieces may be waiting for this one's staging.
-        if (equipment_.settings.callbacks && uploads_.size() > 1) {
-            equipment_.doorbell->ring_after(writes_.last());
+        if (resources_.settings.callbacks && uploads_.size() > 1) {
+            resources_.waker->wake_after(writes_.last());
         }
     }
     constexpr unsigned both_variants = 3;

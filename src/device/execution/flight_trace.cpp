@@ -12,13 +12,13 @@ using trace::Category;
 using trace::Slice;
 
 Slice slice_for(Category category, const Attempt& attempt, const work::Step* step) {
-    const work::Work& work = attempt.work();
+    const work::BoundTask& task = attempt.task();
     const Chunk chunk =
-        work.chunk_for(step != nullptr ? *step : work.steps.front(), attempt.indices);
+        task.chunk_for(step != nullptr ? *step : task.steps.front(), attempt.indices);
     return {.category = category,
             .name = step != nullptr ? std::string_view(step->signature->name)
                                     : trace::name_of(category),
-            .label = work.label,
+            .label = task.label,
             .first = chunk.begin,
             .last = chunk.end};
 }
@@ -35,10 +35,10 @@ trace::Slice Flight::slice_of(Category category, const Transfer& transfer) const
     return slice;
 }
 
-void Flight::trace_transfers(const Commands& commands, const nofail::deque<Move>& moves,
+void Flight::trace_transfers(const EventList& commands, const nofail::deque<Move>& moves,
                              Category category, nofail::vector<Traced>& slices) const {
     for (std::size_t i = 0; i < commands.size(); ++i) {
-        if (const auto times = equipment_.tracer->times_of(commands, i, batch_->assigned_at)) {
+        if (const auto times = resources_.tracer->times_of(commands, i, batch_->assigned_at)) {
             Slice slice = slice_of(category, moves[i].transfer);
             slice.start = times->start;
             slice.end = times->end;
@@ -56,7 +56,7 @@ void Flight::trace_kernels(nofail::vector<Traced>& slices) const {
             continue;
         }
         std::optional<Tracer::Times> times =
-            equipment_.tracer->times_of(kernels_, i, batch_->assigned_at);
+            resources_.tracer->times_of(kernels_, i, batch_->assigned_at);
         if (launched.step->is_library) {
             // A library's commands lie between two markers.
             if (launched.opens) {
@@ -105,8 +105,8 @@ nofail::vector<Flight::Traced> Flight::trace_commands() const {
 void Flight::record(nofail::vector<Traced>& slices) const {
     for (auto& [slice, attempt] : slices) {
         slice.items =
-            attempt != nullptr && attempt->won ? attempt->work().items_in(attempt->indices) : 0;
-        equipment_.tracer->add(slice);
+            attempt != nullptr && attempt->won ? attempt->task().items_in(attempt->indices) : 0;
+        resources_.tracer->add(slice);
     }
 }
 
@@ -118,7 +118,7 @@ void Flight::trace_lease(bool granted) {
         slice.start = short_since_;
         slice.end = support::now();
         slice.bytes = needed_bytes();
-        equipment_.tracer->add(slice);
+        resources_.tracer->add(slice);
     }
 }
 

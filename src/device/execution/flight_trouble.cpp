@@ -18,7 +18,7 @@ constexpr unsigned shortages_to_refuse = 3;
 
 void Flight::handle(const DriverError& error) {
     const bool in_kernel = std::string_view(doing_) == "kernel";
-    // All kernels have completed if it is the wait for their receipts that has failed.
+    // All kernels have completed if it is the wait for their launch_counter that has failed.
     if (polling_ && in_kernel && !kernels_.done()) {
         position_ = launched_[kernels_.completed()].position;
     }
@@ -38,28 +38,28 @@ void Flight::handle(const DriverError& error) {
         run_out_of_memory(error);
         return;
     }
-    Failure failure{
+    Fault failure{
         nofail::text([&] { return fmt::format("the {} failed: {}", doing_, error.what()); }),
         plan::AttemptId{batch_->id, position_},
         polling_ && in_kernel,
         {},
         {}};
     if (shortage) {
-        failure.out_of_memory = equipment_.memory.allocated();
+        failure.out_of_memory = resources_.memory.allocated();
         failure.too_large = refusal_for_shortage(error);
     }
-    throw DeviceFailure(std::move(failure));
+    throw DeviceFault(std::move(failure));
 }
 
 /// Set if the call was at fault, and not the device.
 std::optional<Refusal> Flight::refusal_for_launch(const DriverError& error) const {
-    const work::Work& work = batch_->attempts[position_].work();
+    const work::BoundTask& task = batch_->attempts[position_].task();
     const auto too_large = [&](const work::Step& step) {
         return !step.is_library && step.group[0] * step.group[1] * step.group[2] >
                                        kernel_for(step).signature->largest_group;
     };
     if (quirks::may_mean_too_many_registers(error.code) &&
-        std::ranges::any_of(work.steps, too_large) && equipment_.context->still_works()) {
+        std::ranges::any_of(task.steps, too_large) && resources_.context->still_works()) {
         return Refusal{errc::invalid_argument, nofail::text([&] {
                            return fmt::format(
                                "{}, for a work-group larger than the driver allows this "
@@ -67,7 +67,7 @@ std::optional<Refusal> Flight::refusal_for_launch(const DriverError& error) cons
                                error.what());
                        })};
     }
-    return as_refusal(error, work);
+    return as_refusal(error, task);
 }
 
 /// An ambiguous error is taken for a shortage where that is likely, or the only hope.
@@ -76,14 +76,14 @@ bool Flight::is_shortage(const DriverError& error) const {
         return true;
     }
     if (!quirks::may_mean_no_memory(error.code) || polling_ ||
-        (!lease_.empty() && std::ranges::all_of(lease_, &Buffer::proven))) {
+        (!lease_.empty() && std::ranges::all_of(lease_, &DeviceBuffer::proven))) {
         return false;
     }
-    const Memory& memory = equipment_.memory;
+    const Memory& memory = resources_.memory;
     const bool likely =
         lease_.empty() || memory.allocated() >= std::min(64 * mib, memory.limit() / 8);
     const bool can_shrink = !is_smallest() || batch_->budget > needed_bytes();
-    return (likely || (!batch_->has_fallback && can_shrink)) && equipment_.context->still_works();
+    return (likely || (!batch_->has_fallback && can_shrink)) && resources_.context->still_works();
 }
 
 bool Flight::is_smallest() const {
@@ -93,14 +93,14 @@ bool Flight::is_smallest() const {
 
 std::optional<Refusal> Flight::refusal_for_shortage(const DriverError& error) const {
     if (!is_smallest() || batch_->budget > needed_bytes() ||
-        ++batch_->attempts.front().loan->shortages < shortages_to_refuse) {
+        ++batch_->attempts.front().active->shortages < shortages_to_refuse) {
         return std::nullopt;
     }
     return Refusal{errc::out_of_memory, nofail::text([&] {
                        return fmt::format(
                            "it needs {} of device memory at once, and {} although the limit is {}",
                            describe_bytes(needed_bytes()), error.what(),
-                           describe_bytes(equipment_.memory.limit()));
+                           describe_bytes(resources_.memory.limit()));
                    })};
 }
 
@@ -115,7 +115,7 @@ std::uint64_t Flight::needed_bytes() const {
 }
 
 void Flight::run_out_of_memory(const DriverError& error) {
-    equipment_.listener->ran_out(equipment_.memory.allocated() +
+    resources_.listener->ran_out(resources_.memory.allocated() +
                                  (lease_.empty() ? needed_bytes() : 0));
     if (cut_short(nullptr)) {
         return;
@@ -141,8 +141,8 @@ bool Flight::cut_short(const Refusal* refusal) {
         batch_->touched == 0 || direct_) {
         return false;
     }
-    equipment_.broken_epoch = std::max(equipment_.broken_epoch, batch_->epoch);
-    equipment_.listener->cut_short(*batch_, position_, refusal);
+    resources_.broken_epoch = std::max(resources_.broken_epoch, batch_->epoch);
+    resources_.listener->cut_short(*batch_, position_, refusal);
     unlaunched_.clear();
     skipped_some_ = true;
     return true;
@@ -162,12 +162,12 @@ void Flight::check_commands() {
 void Flight::finish_dropping() {
     if (!lease_.empty()) {
         // Commands that were enqueued just before the error have not been flushed yet.
-        clFlush(equipment_.write_queue.get());
+        clFlush(resources_.write_queue.get());
         if (exec_queue_ != nullptr) {
             (std::exchange(unwatched_kernels_, false) ? clFinish
                                                       : clFlush)(exec_queue_->queue.get());
         }
-        clFlush(equipment_.read_queue.get());
+        clFlush(resources_.read_queue.get());
         check_commands();
     }
     if (copies_running_ > 0 || !writes_.done() || !kernels_.done() || !reads_.done()) {
@@ -178,16 +178,16 @@ void Flight::finish_dropping() {
     }
     for (const Attempt& attempt : batch_->attempts) {
         // Its replicas may be half uploaded.
-        equipment_.memory.forget(attempt.loan->id);
+        resources_.memory.forget(attempt.active->id);
     }
     lease_.clear();
     if (short_of_memory_) {
-        equipment_.memory.trim();
+        resources_.memory.trim();
     }
     if (refusal_) {
-        equipment_.listener->refused(*batch_, position_, *refusal_);
+        resources_.listener->refused(*batch_, position_, *refusal_);
     } else {
-        equipment_.listener->gave_back(*batch_);
+        resources_.listener->gave_back(*batch_);
     }
     stage_ = Stage::over;
 }

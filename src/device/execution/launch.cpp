@@ -15,7 +15,7 @@ namespace {
 using work::Binding;
 
 std::optional<std::string> check_group(const work::Step& step, const BuiltKernel& kernel,
-                                       const Facts& device) {
+                                       const DeviceProperties& device) {
     const work::Sizes& group = step.group;
     // NVIDIA says 256 for every kernel, and then runs larger groups if their registers fit. ROCm
     // says 256 for the device, and runs what a kernel's attributes ask for. So only a size past
@@ -49,9 +49,9 @@ std::optional<std::string> check_group(const work::Step& step, const BuiltKernel
 
 } // namespace
 
-std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
-                                    const BuiltKernel& kernel, const Facts& device) {
-    const work::Step& own = work.steps[step];
+std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t step,
+                                    const BuiltKernel& kernel, const DeviceProperties& device) {
+    const work::Step& own = task.steps[step];
     if (own.is_library) {
         return std::nullopt;
     }
@@ -64,7 +64,7 @@ std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
         return refuse("its parameters or its reqd_work_group_size differ here from another "
                       "device's; make them the same on all, or filter the devices");
     }
-    const work::Grid& grid = work.grid_of(own);
+    const work::Grid& grid = task.grid_of(own);
     if (device.address_bits < 64 &&
         grid.size.at(grid.last()) + std::ranges::max(grid.offset) > UINT32_MAX) {
         return refuse("the range is too long for a device with 32-bit indices; split the job");
@@ -74,19 +74,19 @@ std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
     }
     for (std::size_t i = 0; i < own.bindings.size(); ++i) {
         if (own.signature->parameters[i].space == work::Space::constant &&
-            work.arrays[own.bindings[i].index].bytes > device.constant_bytes) {
+            task.arrays[own.bindings[i].index].bytes > device.constant_bytes) {
             return Refusal{errc::invalid_argument,
                            fmt::format("{}: it is {} and the device's constant memory is {}; make "
                                        "the pointer global const",
-                                       work.describe({step, i}),
-                                       describe_bytes(work.arrays[own.bindings[i].index].bytes),
+                                       task.describe({step, i}),
+                                       describe_bytes(task.arrays[own.bindings[i].index].bytes),
                                        describe_bytes(device.constant_bytes))};
         }
     }
     return std::nullopt;
 }
 
-std::optional<Refusal> as_refusal(const DriverError& error, const work::Work& work) {
+std::optional<Refusal> as_refusal(const DriverError& error, const work::BoundTask& task) {
     switch (error.code) {
     case CL_INVALID_WORK_GROUP_SIZE:
     case CL_INVALID_WORK_ITEM_SIZE:
@@ -97,14 +97,15 @@ std::optional<Refusal> as_refusal(const DriverError& error, const work::Work& wo
         return Refusal{errc::invalid_argument, nofail::text([&] {
                            return fmt::format(
                                "kernel '{}': {}; check its local size and its arguments",
-                               work.steps.front().signature->name, error.what());
+                               task.steps.front().signature->name, error.what());
                        })};
     default: return std::nullopt;
     }
 }
 
-void set_arguments(const work::Work& work, const work::Step& step, const BuiltKernel& kernel,
-                   std::span<const Placement> placements, const Lease& lease, cl_mem receipts) {
+void set_arguments(const work::BoundTask& task, const work::Step& step, const BuiltKernel& kernel,
+                   std::span<const ArrayLocation> locations, const Lease& lease,
+                   cl_mem launch_counter) {
     cl_uint position = 0;
     const auto set = [&](std::size_t size, const void* value) {
         check(clSetKernelArg(kernel.kernel.get(), position++, size, value), "clSetKernelArg");
@@ -112,25 +113,25 @@ void set_arguments(const work::Work& work, const work::Step& step, const BuiltKe
     nofail::small_vector<cl_long, 16> origins;
     for (const Binding& binding : step.bindings) {
         if (binding.kind == Binding::Kind::array) {
-            const Placement& placement = placements[binding.index];
-            cl_mem memory = lease[placement.slot]->memory.get();
+            const ArrayLocation& location = locations[binding.index];
+            cl_mem memory = lease[location.slot]->memory.get();
             set(sizeof(cl_mem), static_cast<const void*>(&memory));
-            origins.push_back(placement.origin);
+            origins.push_back(location.origin);
         } else {
             set(binding.size,
-                binding.kind == Binding::Kind::value ? &work.values[binding.index] : nullptr);
+                binding.kind == Binding::Kind::value ? &task.values[binding.index] : nullptr);
         }
     }
     if (kernel.rebases) {
         set(origins.size() * sizeof(cl_long), origins.data());
     }
-    if (receipts != nullptr) {
-        set(sizeof(cl_mem), static_cast<const void*>(&receipts));
+    if (launch_counter != nullptr) {
+        set(sizeof(cl_mem), static_cast<const void*>(&launch_counter));
     }
 }
 
-Launch next_launch(const work::Work& work, const work::Step& step, work::Interval& indices) {
-    const work::Grid& grid = work.grid_of(step);
+Launch next_launch(const work::BoundTask& task, const work::Step& step, work::Interval& indices) {
+    const work::Grid& grid = task.grid_of(step);
     Launch launch{launch_offset(grid, indices.begin)};
     std::ranges::copy(grid.size, launch.size.begin());
     std::ranges::copy(step.group, launch.group.begin());

@@ -13,15 +13,16 @@
 namespace clsched::device {
 
 /// Why the device cannot run this step, as far as its limits tell.
-std::optional<Refusal> check_limits(const work::Work& work, std::size_t step,
-                                    const BuiltKernel& kernel, const Facts& device);
+std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t step,
+                                    const BuiltKernel& kernel, const DeviceProperties& device);
 
 /// The refusal that a launch's error amounts to, if the call was at fault and not the device.
-std::optional<Refusal> as_refusal(const DriverError& error, const work::Work& work);
+std::optional<Refusal> as_refusal(const DriverError& error, const work::BoundTask& task);
 
-/// `receipts` is null unless the kernel counts its launches there.
-void set_arguments(const work::Work& work, const work::Step& step, const BuiltKernel& kernel,
-                   std::span<const Placement> placements, const Lease& lease, cl_mem receipts);
+/// `launch_counter` is null unless the kernel counts its launches there.
+void set_arguments(const work::BoundTask& task, const work::Step& step, const BuiltKernel& kernel,
+                   std::span<const ArrayLocation> locations, const Lease& lease,
+                   cl_mem launch_counter);
 
 struct Launch {
     std::array<std::size_t, 3> offset{};
@@ -32,7 +33,7 @@ struct Launch {
 
 /// The launch that starts at `indices.begin`, which it then moves past that launch. There is more
 /// than one for a very long chunk, or one that ends in less than a work-group.
-Launch next_launch(const work::Work& work, const work::Step& step, work::Interval& indices);
+Launch next_launch(const work::BoundTask& task, const work::Step& step, work::Interval& indices);
 
 /// `after` may be null, and so is the result unless `with_event`.
 Owned<cl_event> enqueue_launch(cl_command_queue queue, const BuiltKernel& kernel,

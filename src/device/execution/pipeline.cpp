@@ -14,25 +14,25 @@ constexpr plan::Seconds grace = 0.5;
 } // namespace
 
 Pipeline::Pipeline(const std::shared_ptr<const Context>& context, Settings settings,
-                   std::shared_ptr<Listener> listener, std::shared_ptr<Doorbell> doorbell,
+                   std::shared_ptr<Listener> listener, std::shared_ptr<Waker> waker,
                    std::atomic<double>& last_progress)
-    : equipment_(context, std::move(settings)), last_progress_(last_progress) {
-    equipment_.listener = std::move(listener);
-    equipment_.doorbell = std::move(doorbell);
+    : resources_(context, std::move(settings)), last_progress_(last_progress) {
+    resources_.listener = std::move(listener);
+    resources_.waker = std::move(waker);
 }
 
 void Pipeline::add(std::shared_ptr<Batch> batch) {
     if (!failed()) {
         alone_ = flights_.empty();
         flights_since_ = alone_ ? support::now() : flights_since_;
-        flights_.emplace_back(std::move(batch), equipment_);
+        flights_.emplace_back(std::move(batch), resources_);
     }
 }
 
-void Pipeline::add(std::shared_ptr<Errand> errand) {
+void Pipeline::add(std::shared_ptr<Command> command) {
     if (!failed()) {
         errands_since_ = support::now();
-        courier_.add(std::move(errand));
+        courier_.add(std::move(command));
     }
 }
 
@@ -41,7 +41,7 @@ plan::Seconds Pipeline::pump() {
         if (!failed()) {
             return advance();
         }
-    } catch (const DeviceFailure& error) {
+    } catch (const DeviceFault& error) {
         fail(trace_to_kernel(std::move(*error.failure)));
     }
     return clear_wreck();
@@ -62,9 +62,9 @@ plan::Seconds Pipeline::advance() {
         errands_since_ = now;
         last_progress_ = now;
     }
-    // An errand that has ended may have freed memory for a flight.
+    // A command that has ended may have freed memory for a flight.
     const plan::Seconds delay =
-        poll_delay({now - errands_since_, 0, 0, equipment_.settings.callbacks});
+        poll_delay({now - errands_since_, 0, 0, resources_.settings.callbacks});
     return std::min(*next, courier_.empty() ? now : now + delay);
 }
 
@@ -96,13 +96,13 @@ std::optional<plan::Seconds> Pipeline::advance_flights() {
     const double now = support::now();
     return now + poll_delay({now - flights_since_, waiting->expected(),
                              static_cast<std::size_t>(std::distance(waiting, flights_.end()) - 1),
-                             equipment_.settings.callbacks, alone_});
+                             resources_.settings.callbacks, alone_});
 }
 
 /// Where a kernel's fault fails every later call, such a call may be the first to show it. Blaming
 /// that one would let the kernel go on to bring down further devices.
-Failure Pipeline::trace_to_kernel(Failure failure) {
-    if (!equipment_.faults_stick || failure.in_kernel) {
+Fault Pipeline::trace_to_kernel(Fault failure) {
+    if (!resources_.faults_stick || failure.in_kernel) {
         return failure;
     }
     const auto faulted = std::ranges::find_if(flights_, &Flight::has_failed_kernel);
@@ -110,7 +110,7 @@ Failure Pipeline::trace_to_kernel(Failure failure) {
         if (faulted != flights_.end()) {
             faulted->check_commands();
         }
-    } catch (const DeviceFailure& earlier) {
+    } catch (const DeviceFault& earlier) {
         if (earlier.failure->in_kernel) {
             return std::move(*earlier.failure);
         }
@@ -118,18 +118,18 @@ Failure Pipeline::trace_to_kernel(Failure failure) {
     return failure;
 }
 
-void Pipeline::fail(Failure failure) {
+void Pipeline::fail(Fault failure) {
     if (failed()) {
         return;
     }
     failed_at_ = support::now();
     unreported_ = std::move(failure);
     // Commands that were enqueued just before the failure could otherwise never end.
-    clFlush(equipment_.write_queue.get());
-    for (const Equipment::ExecQueue& exec : equipment_.exec_queues) {
+    clFlush(resources_.write_queue.get());
+    for (const DeviceResources::ExecQueue& exec : resources_.exec_queues) {
         clFlush(exec.queue.get());
     }
-    clFlush(equipment_.read_queue.get());
+    clFlush(resources_.read_queue.get());
 }
 
 plan::Seconds Pipeline::clear_wreck() {
@@ -148,7 +148,7 @@ plan::Seconds Pipeline::clear_wreck() {
             }
         }
         if (!wait) {
-            equipment_.listener->failed(*unreported_);
+            resources_.listener->failed(*unreported_);
             unreported_.reset();
         }
     }

@@ -15,18 +15,18 @@ namespace clsched::device {
 class Pipeline {
 public:
     Pipeline(const std::shared_ptr<const Context>& context, Settings settings,
-             std::shared_ptr<Listener> listener, std::shared_ptr<Doorbell> doorbell,
+             std::shared_ptr<Listener> listener, std::shared_ptr<Waker> waker,
              std::atomic<double>& last_progress);
 
-    [[nodiscard]] Equipment& equipment() { return equipment_; }
+    [[nodiscard]] DeviceResources& resources() { return resources_; }
     void add(std::shared_ptr<Batch> batch);
-    void add(std::shared_ptr<Errand> errand);
+    void add(std::shared_ptr<Command> command);
 
-    /// Does what can be done now, and says when to look again; `never` to wait for the doorbell.
+    /// Does what can be done now, and says when to look again; `never` to wait for the waker.
     plan::Seconds pump();
 
     /// Stops all flights. The listener hears of it once they can do a job's memory no more harm.
-    void fail(Failure failure);
+    void fail(Fault failure);
 
     void write_off() const { std::ranges::for_each(flights_, &Flight::write_off); }
 
@@ -39,19 +39,19 @@ public:
 private:
     plan::Seconds advance();
     std::optional<plan::Seconds> advance_flights();
-    Failure trace_to_kernel(Failure failure);
+    Fault trace_to_kernel(Fault failure);
     plan::Seconds clear_wreck();
 
-    Equipment equipment_;
+    DeviceResources resources_;
     nofail::list<Flight> flights_;
-    Courier courier_{equipment_};
+    Courier courier_{resources_};
     /// When one of each last moved on.
     plan::Seconds flights_since_ = 0;
     plan::Seconds errands_since_ = 0;
     bool alone_ = false;
     std::atomic<double>& last_progress_;
     std::optional<plan::Seconds> failed_at_;
-    std::optional<Failure> unreported_;
+    std::optional<Fault> unreported_;
 };
 
 } // namespace clsched::device

@@ -31,17 +31,17 @@ struct Settings {
 };
 
 /// All that a device's batches share. Only its worker uses it.
-struct Equipment {
+struct DeviceResources {
     struct ExecQueue {
         Owned<cl_command_queue> queue;
         /// Batches whose kernels are on it.
         std::size_t load = 0;
         /// Of `quirks::hides_refused_launches`: the kernels' count of their launches, and ours.
-        Owned<cl_mem> receipts;
+        Owned<cl_mem> launch_counter;
         cl_uint launches = 0;
     };
 
-    Equipment(const std::shared_ptr<const Context>& device_context, Settings device_settings)
+    DeviceResources(const std::shared_ptr<const Context>& device_context, Settings device_settings)
         : context(device_context), settings(std::move(device_settings)),
           write_queue(context->make_queue(settings.recorder != nullptr)),
           read_queue(context->make_queue(settings.recorder != nullptr)),
@@ -49,15 +49,16 @@ struct Equipment {
           download_staging(context) {
         if (settings.recorder) {
             tracer.emplace(settings.recorder, settings.position,
-                           quirks::sends_commands_singly(context->facts()));
+                           quirks::sends_commands_singly(context->properties()));
         }
         while (exec_queues.size() < settings.exec_queues) {
             ExecQueue& exec = exec_queues.emplace_back();
             exec.queue = context->make_queue(settings.recorder != nullptr);
-            if (quirks::hides_refused_launches(context->facts())) {
-                exec.receipts = create(CLSCHED_CALL(clCreateBuffer), context->get(),
-                                       cl_mem_flags{CL_MEM_COPY_HOST_PTR}, sizeof(exec.launches),
-                                       static_cast<void*>(&exec.launches));
+            if (quirks::hides_refused_launches(context->properties())) {
+                exec.launch_counter =
+                    create(CLSCHED_CALL(clCreateBuffer), context->get(),
+                           cl_mem_flags{CL_MEM_COPY_HOST_PTR}, sizeof(exec.launches),
+                           static_cast<void*>(&exec.launches));
             }
         }
     }
@@ -73,10 +74,10 @@ struct Equipment {
     std::shared_ptr<const Context> context;
     Settings settings;
     /// Of `quirks`, which search strings and are asked for every batch.
-    bool faults_stick = quirks::fails_everything_after_a_fault(context->facts());
-    bool miscounts_variants = quirks::miscounts_kernel_variants(context->facts());
+    bool faults_stick = quirks::fails_everything_after_a_fault(context->properties());
+    bool miscounts_variants = quirks::miscounts_kernel_variants(context->properties());
     std::shared_ptr<Listener> listener;
-    std::shared_ptr<Doorbell> doorbell;
+    std::shared_ptr<Waker> waker;
 
     Owned<cl_command_queue> write_queue;
     nofail::vector<ExecQueue> exec_queues;

@@ -21,7 +21,7 @@ cl_ulong read_stamp(cl_event event, cl_profiling_info which) {
 
 } // namespace
 
-std::optional<Tracer::Times> Tracer::times_of(const Commands& commands, std::size_t index,
+std::optional<Tracer::Times> Tracer::times_of(const EventList& commands, std::size_t index,
                                               double not_before) {
     const double now = support::now();
     // Each question delays the worker, and this one only serves to keep the clocks together.

@@ -20,7 +20,7 @@ public:
 
     /// Of a command that has completed, and was not enqueued before `not_before`. Nothing, and a
     /// mark in the trace, if the driver's answer is impossible.
-    std::optional<Times> times_of(const Commands& commands, std::size_t index, double not_before);
+    std::optional<Times> times_of(const EventList& commands, std::size_t index, double not_before);
 
     /// Any thread may call this.
     void add(const trace::Slice& slice) const { recorder_->add(device_, slice); }

@@ -61,7 +61,7 @@ void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::b
             std::memcpy(copy.host + from, staging + copy.at + from, bytes);
         }
     };
-    attempt.loan->gate.pass([&] {
+    attempt.active->gate.pass([&] {
         if (copy.replica) {
             move();
         } else {

@@ -15,7 +15,7 @@ struct Part {
     Attempt* attempt = nullptr;
     const work::Array* array = nullptr;
     work::Interval slice;
-    std::size_t placement = 0;
+    std::size_t location = 0;
     /// For a reduction, where its result goes.
     std::byte* host = nullptr;
 
@@ -30,16 +30,17 @@ struct Part {
 
 class Arranger {
 public:
-    Arranger(Layout& layout, const Facts& device, std::span<const plan::Window> windows)
+    Arranger(Layout& layout, const DeviceProperties& device,
+             std::span<const plan::Allocation> windows)
         : layout_(layout), device_(device), windows_(windows) {}
 
     void add(Attempt& attempt, bool rebases) {
-        const work::Work& work = attempt.work();
-        layout_.first_placement.push_back(layout_.placements.size());
-        for (std::size_t i = 0; i < work.arrays.size(); ++i) {
-            const work::Array& array = work.arrays[i];
-            Part part{&attempt, &array, array.slice(attempt.indices), layout_.placements.size()};
-            layout_.placements.emplace_back();
+        const work::BoundTask& task = attempt.task();
+        layout_.first_location.push_back(layout_.locations.size());
+        for (std::size_t i = 0; i < task.arrays.size(); ++i) {
+            const work::Array& array = task.arrays[i];
+            Part part{&attempt, &array, array.slice(attempt.indices), layout_.locations.size()};
+            layout_.locations.emplace_back();
             if (array.buffer) {
                 place_resident(part, rebases);
                 continue;
@@ -52,7 +53,7 @@ public:
             }
             attempt.bytes_down += array.download ? part.slice.size() : 0;
 
-            const bool replica = array.replicated() && attempt.indices != work.indices;
+            const bool replica = array.replicated() && attempt.indices != task.indices;
             const std::uint64_t room = part.slice.size() + (2 * array_alignment);
             if (array.borrowed) {
                 borrow(part, i);
@@ -91,12 +92,11 @@ public:
 
 private:
     void place(const Part& part, std::size_t slot, std::uint64_t at) {
-        layout_.placements[part.placement] = {slot,
-                                              static_cast<std::int64_t>(at - part.slice.begin)};
+        layout_.locations[part.location] = {slot, static_cast<std::int64_t>(at - part.slice.begin)};
     }
 
     [[nodiscard]] std::uint64_t position(const Part& part) const {
-        return static_cast<std::uint64_t>(layout_.placements[part.placement].origin) +
+        return static_cast<std::uint64_t>(layout_.locations[part.location].origin) +
                part.slice.begin;
     }
 
@@ -132,33 +132,34 @@ private:
 
     void place_resident(const Part& part, bool rebases) {
         const work::Array& array = *part.array;
-        const plan::Window window = windows_.front();
+        const plan::Allocation window = windows_.front();
         windows_ = windows_.subspan(1);
         const std::uint64_t bytes = part.slice.size();
-        Detour detour{
-            layout_.first_placement.size() - 1, {}, {}, bytes, array.upload, array.download};
+        DeviceCopy device_copy{
+            layout_.first_location.size() - 1, {}, {}, bytes, array.upload, array.download};
         if (bytes > 0) {
             const auto known = std::ranges::find(layout_.slots, window.id, &Slot::window);
-            detour.window = {static_cast<std::size_t>(known - layout_.slots.begin()),
-                             array.origin + part.slice.begin - window.begin};
+            device_copy.window = {static_cast<std::size_t>(known - layout_.slots.begin()),
+                                  array.origin + part.slice.begin - window.begin};
             if (known == layout_.slots.end()) {
                 layout_.slots.push_back(
                     {.kind = Slot::Kind::window, .bytes = window.size(), .window = window.id});
             }
             const bool usable = !array.misaligned && (rebases || array.origin == window.begin) &&
-                                (!array.exposed || detour.window.offset == 0) &&
+                                (!array.exposed || device_copy.window.offset == 0) &&
                                 (!array.constant || window.size() <= device_.constant_bytes);
             if (usable) {
-                place(part, detour.window.slot, detour.window.offset);
+                place(part, device_copy.window.slot, device_copy.window.offset);
                 return;
             }
         }
-        detour.own = {layout_.slots.size(), start_alone(part, rebases)};
-        place(part, detour.own.slot, detour.own.offset);
-        layout_.slots.push_back({.bytes = std::max<std::uint64_t>(detour.own.offset + bytes, 1),
-                                 .constant = array.constant});
+        device_copy.own = {layout_.slots.size(), start_alone(part, rebases)};
+        place(part, device_copy.own.slot, device_copy.own.offset);
+        layout_.slots.push_back(
+            {.bytes = std::max<std::uint64_t>(device_copy.own.offset + bytes, 1),
+             .constant = array.constant});
         if (bytes > 0) {
-            layout_.detours.push_back(detour);
+            layout_.device_copies.push_back(device_copy);
         }
     }
 
@@ -171,7 +172,7 @@ private:
     void borrow(const Part& part, std::size_t index) {
         const work::Array& array = *part.array;
         const std::size_t slot = layout_.slots.size();
-        layout_.slots.push_back({Slot::Kind::borrowed, array.bytes, false, part.attempt->loan->id,
+        layout_.slots.push_back({Slot::Kind::borrowed, array.bytes, false, part.attempt->active->id,
                                  index, array.host, array.download});
         place(part, slot, part.slice.begin);
         if (array.upload && (!array.replicated() || part.attempt->piece.begin == 0)) {
@@ -188,7 +189,7 @@ private:
         const std::uint64_t at = start_alone(part, rebases);
         // Both edges of a device's share are in one batch, and need only one copy.
         const auto known = std::ranges::find_if(layout_.slots, [&](const Slot& slot) {
-            return slot.kind == Slot::Kind::replica && slot.loan == part.attempt->loan->id &&
+            return slot.kind == Slot::Kind::replica && slot.active == part.attempt->active->id &&
                    slot.array == index;
         });
         if (known != layout_.slots.end()) {
@@ -198,7 +199,7 @@ private:
         place(part, layout_.slots.size(), at);
         layout_.slots.push_back({replica ? Slot::Kind::replica : Slot::Kind::pooled,
                                  std::max<std::uint64_t>(at + part.slice.size(), 1), array.constant,
-                                 part.attempt->loan->id, index});
+                                 part.attempt->active->id, index});
         std::shared_ptr<const PinnedBlock> pin = array.pinned.lock();
         const bool direct = pin && !pin->released && pin->is_pinned_for(device_) &&
                             quirks::gains_from_pinning(device_);
@@ -219,23 +220,23 @@ private:
         for (std::uint64_t done = 0; done < total; done += step) {
             const std::uint64_t bytes = std::min(step, total - done);
             (up ? layout_.uploads : layout_.downloads)
-                .push_back({layout_.placements[part.placement].slot, position(part) + done, bytes,
+                .push_back({layout_.locations[part.location].slot, position(part) + done, bytes,
                             direct, layout_.copies.size(), 1});
             add_copy(part, up, {done, done + bytes}, 0, replica);
         }
     }
 
     Layout& layout_;
-    const Facts& device_;
+    const DeviceProperties& device_;
     /// Those that no array has taken yet.
-    std::span<const plan::Window> windows_;
+    std::span<const plan::Allocation> windows_;
     nofail::vector<Part> packed_;
     std::uint64_t packed_bytes_ = 0;
 };
 
 } // namespace
 
-Layout::Layout(Batch& batch, const Facts& device, const nofail::vector<bool>& rebases) {
+Layout::Layout(Batch& batch, const DeviceProperties& device, const nofail::vector<bool>& rebases) {
     Arranger arranger(*this, device, batch.windows);
     for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
         arranger.add(batch.attempts[i], rebases[i]);

@@ -25,7 +25,7 @@ struct Slot {
         replica,
         /// The job's own memory, which the device computes on.
         borrowed,
-        /// Part of a `Buffer`, which an errand has allocated.
+        /// Part of a `Buffer`, which a command has allocated.
         window,
     };
 
@@ -33,14 +33,14 @@ struct Slot {
     std::uint64_t bytes = 0;
     bool constant = false;
     /// These say which array it is, unless it is pooled.
-    work::LoanId loan{};
+    work::TaskId active{};
     std::size_t array = 0;
     std::byte* host = nullptr;
     bool writable = true;
-    plan::WindowId window{};
+    plan::AllocationId window{};
 };
 
-struct Placement {
+struct ArrayLocation {
     std::size_t slot = 0;
     /// Where the array's first byte would be in the buffer. Negative for most slices.
     std::int64_t origin = 0;
@@ -75,7 +75,7 @@ struct Transfer {
 };
 
 /// A copy on the device, for a slice of a `Buffer` that its steps cannot use where it lies.
-struct Detour {
+struct DeviceCopy {
     struct End {
         std::size_t slot = 0;
         std::uint64_t offset = 0;
@@ -92,22 +92,22 @@ struct Detour {
 
 struct Layout {
     /// `rebases` says for each attempt whether all of its kernels take offsets.
-    Layout(Batch& batch, const Facts& device, const nofail::vector<bool>& rebases);
+    Layout(Batch& batch, const DeviceProperties& device, const nofail::vector<bool>& rebases);
 
-    [[nodiscard]] std::span<const Placement> placements_of(std::size_t attempt) const {
-        return std::span(placements).subspan(first_placement[attempt]);
+    [[nodiscard]] std::span<const ArrayLocation> locations_of(std::size_t attempt) const {
+        return std::span(locations).subspan(first_location[attempt]);
     }
     [[nodiscard]] std::span<const Copy> copies_of(const Transfer& transfer) const {
         return std::span(copies).subspan(transfer.first_copy, transfer.copy_count);
     }
 
     nofail::vector<Slot> slots;
-    nofail::vector<Placement> placements;
-    nofail::vector<std::size_t> first_placement;
+    nofail::vector<ArrayLocation> locations;
+    nofail::vector<std::size_t> first_location;
     nofail::vector<Copy> copies;
     nofail::vector<Transfer> uploads;
     nofail::vector<Transfer> downloads;
-    nofail::vector<Detour> detours;
+    nofail::vector<DeviceCopy> device_copies;
     /// The pinned memory that direct transfers use.
     nofail::vector<std::shared_ptr<const PinnedBlock>> pins;
 };

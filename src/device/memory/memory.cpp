@@ -12,7 +12,7 @@ namespace {
 /// Free buffers are kept up to this size, or twice what is in use, for the next batches.
 constexpr std::uint64_t spare_bytes = 512 * mib;
 
-bool is_free(const std::shared_ptr<Buffer>& buffer) {
+bool is_free(const std::shared_ptr<DeviceBuffer>& buffer) {
     return buffer.use_count() == 1;
 }
 
@@ -26,7 +26,7 @@ Memory::Memory(std::shared_ptr<const Context> context, std::uint64_t limit)
     : context_(std::move(context)), limit_(limit) {}
 
 std::optional<std::string> Memory::too_large(std::span<const Slot> slots) const {
-    const std::uint64_t largest = context_->facts().largest_allocation;
+    const std::uint64_t largest = context_->properties().largest_allocation;
     std::uint64_t total = 0;
     for (const Slot& slot : slots) {
         total += bytes_to_allocate(slot);
@@ -49,7 +49,7 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
     Lease lease(slots.size());
     std::uint64_t missing = 0;
     for (std::size_t i = 0; i < slots.size(); ++i) {
-        const auto kept = kept_.find({slots[i].loan, slots[i].array});
+        const auto kept = kept_.find({slots[i].active, slots[i].array});
         if (slots[i].kind == Slot::Kind::window) {
             lease[i] = window(slots[i].window);
         } else if (slots[i].kind != Slot::Kind::pooled && kept != kept_.end()) {
@@ -78,7 +78,7 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
             lease[i] = allocate(slots[i], exact ? slots[i].bytes : rounded(slots[i]));
         }
         if (slots[i].kind != Slot::Kind::pooled && slots[i].kind != Slot::Kind::window &&
-            kept_.emplace(Key{slots[i].loan, slots[i].array}, lease[i]).second) {
+            kept_.emplace(Key{slots[i].active, slots[i].array}, lease[i]).second) {
             lease[i]->filled = false;
         }
     }
@@ -103,7 +103,7 @@ void Memory::check_room_beside_windows(std::span<const Slot> slots, const Lease&
 /// Alone, a batch may pass the budget, but then it takes no byte more than it needs. False while
 /// other batches hold buffers.
 bool Memory::clear_the_way(std::span<const Slot> slots, Lease& lease) {
-    const auto leased_by_others = [&](const std::shared_ptr<Buffer>& buffer) {
+    const auto leased_by_others = [&](const std::shared_ptr<DeviceBuffer>& buffer) {
         const bool kept =
             std::ranges::any_of(kept_, [&](const auto& entry) { return entry.second == buffer; });
         return buffer.use_count() > 1 + (kept ? 1 : 0) + std::ranges::count(lease, buffer);
@@ -120,14 +120,14 @@ bool Memory::clear_the_way(std::span<const Slot> slots, Lease& lease) {
     return true;
 }
 
-std::shared_ptr<Buffer> Memory::find_free(const Slot& slot, std::uint64_t budget) const {
+std::shared_ptr<DeviceBuffer> Memory::find_free(const Slot& slot, std::uint64_t budget) const {
     // A buffer that is far too large is only worth its waste while memory is plentiful.
     std::uint64_t largest = std::max(rounded(slot), std::min(16 * rounded(slot), budget / 64));
     if (slot.constant) {
-        largest = std::min(largest, context_->facts().constant_bytes);
+        largest = std::min(largest, context_->properties().constant_bytes);
     }
-    const std::shared_ptr<Buffer>* best = nullptr;
-    for (const std::shared_ptr<Buffer>& buffer : pool_) {
+    const std::shared_ptr<DeviceBuffer>* best = nullptr;
+    for (const std::shared_ptr<DeviceBuffer>& buffer : pool_) {
         if (is_free(buffer) && buffer->bytes >= slot.bytes && buffer->bytes <= largest) {
             best = &buffer;
             largest = buffer->bytes - 1;
@@ -149,14 +149,14 @@ std::uint64_t Memory::rounded(const Slot& slot) const {
                              std::min(work::small_array, limit_ / 256)) +
                         (4 * kib)
                   : round_up(slot.bytes, std::max<std::uint64_t>(power / 8, 1));
-    return std::min(size, context_->facts().largest_allocation);
+    return std::min(size, context_->properties().largest_allocation);
 }
 
-std::shared_ptr<Buffer> Memory::allocate(const Slot& slot, std::uint64_t bytes) {
-    auto buffer = nofail::make_shared<Buffer>();
+std::shared_ptr<DeviceBuffer> Memory::allocate(const Slot& slot, std::uint64_t bytes) {
+    auto buffer = nofail::make_shared<DeviceBuffer>();
     const bool borrowed = slot.kind == Slot::Kind::borrowed;
     buffer->bytes = borrowed ? slot.bytes : bytes;
-    if (!borrowed && quirks::shares_host_memory(context_->facts())) {
+    if (!borrowed && quirks::shares_host_memory(context_->properties())) {
         buffer->backing = allocate_pages(bytes);
         if (!buffer->backing) {
             throw DriverError("the host's allocator", CL_OUT_OF_HOST_MEMORY);
@@ -173,8 +173,8 @@ std::shared_ptr<Buffer> Memory::allocate(const Slot& slot, std::uint64_t bytes) 
     return buffer;
 }
 
-std::shared_ptr<Buffer> Memory::open_window(plan::WindowId id, std::uint64_t bytes) {
-    const auto [window, is_new] = windows_.try_emplace(id, Window{bytes, nullptr});
+std::shared_ptr<DeviceBuffer> Memory::open_window(plan::AllocationId id, std::uint64_t bytes) {
+    const auto [window, is_new] = windows_.try_emplace(id, Allocation{bytes, nullptr});
     window_bytes_ += is_new ? bytes : 0;
     if (allocated() > limit_) {
         trim();
@@ -188,12 +188,12 @@ std::shared_ptr<Buffer> Memory::open_window(plan::WindowId id, std::uint64_t byt
     return window->second.buffer;
 }
 
-void Memory::close_window(plan::WindowId id) {
+void Memory::close_window(plan::AllocationId id) {
     window_bytes_ -= windows_.extract(id).mapped().bytes;
 }
 
-void Memory::forget(work::LoanId loan) {
-    kept_.erase(kept_.lower_bound({loan, 0}), kept_.upper_bound({loan, SIZE_MAX}));
+void Memory::forget(work::TaskId active) {
+    kept_.erase(kept_.lower_bound({active, 0}), kept_.upper_bound({active, SIZE_MAX}));
 }
 
 void Memory::trim() {
@@ -210,7 +210,7 @@ void Memory::drop_idle_replicas() {
 
 void Memory::free_down_to(std::uint64_t bytes) {
     std::uint64_t held = allocated();
-    std::erase_if(pool_, [&](const std::shared_ptr<Buffer>& buffer) {
+    std::erase_if(pool_, [&](const std::shared_ptr<DeviceBuffer>& buffer) {
         const bool goes = held > bytes && is_free(buffer);
         held -= goes ? buffer->bytes : 0;
         return goes;
@@ -219,7 +219,7 @@ void Memory::free_down_to(std::uint64_t bytes) {
 
 std::uint64_t Memory::allocated() const {
     std::uint64_t bytes = window_bytes_;
-    for (const std::shared_ptr<Buffer>& buffer : pool_) {
+    for (const std::shared_ptr<DeviceBuffer>& buffer : pool_) {
         bytes += buffer->bytes;
     }
     return bytes;
@@ -227,7 +227,7 @@ std::uint64_t Memory::allocated() const {
 
 std::uint64_t Memory::bytes_in_use() const {
     std::uint64_t bytes = window_bytes_;
-    for (const std::shared_ptr<Buffer>& buffer : pool_) {
+    for (const std::shared_ptr<DeviceBuffer>& buffer : pool_) {
         bytes += is_free(buffer) ? 0 : buffer->bytes;
     }
     return bytes;

@@ -10,7 +10,7 @@
 
 namespace clsched::device {
 
-struct Buffer {
+struct DeviceBuffer {
     /// On a device that shares the host's memory the buffer lives here, and is its own staging.
     /// It is declared first so that it outlives the buffer.
     Pages backing;
@@ -25,7 +25,7 @@ struct Buffer {
 /// There would be room but for windows that the batch does not use, which the planner can evict.
 struct Crowded : std::exception {};
 
-using Lease = nofail::vector<std::shared_ptr<Buffer>>;
+using Lease = nofail::vector<std::shared_ptr<DeviceBuffer>>;
 
 /// A device's buffers, under one budget. A buffer is free again when its last lease is dropped.
 /// Only for the device's worker.
@@ -43,14 +43,14 @@ public:
 
     /// Null if leases must end first, but no new one can take its room meanwhile. Throws
     /// `DriverError`.
-    std::shared_ptr<Buffer> open_window(plan::WindowId id, std::uint64_t bytes);
-    [[nodiscard]] const std::shared_ptr<Buffer>& window(plan::WindowId id) const {
+    std::shared_ptr<DeviceBuffer> open_window(plan::AllocationId id, std::uint64_t bytes);
+    [[nodiscard]] const std::shared_ptr<DeviceBuffer>& window(plan::AllocationId id) const {
         return windows_.at(id).buffer;
     }
-    void close_window(plan::WindowId id);
+    void close_window(plan::AllocationId id);
 
     /// The job has ended, or its replicas cannot be trusted.
-    void forget(work::LoanId loan);
+    void forget(work::TaskId active);
     /// Gives every unused buffer back to the driver.
     void trim();
 
@@ -58,16 +58,17 @@ public:
     [[nodiscard]] std::uint64_t limit() const { return limit_; }
 
 private:
-    using Key = std::pair<work::LoanId, std::size_t>;
+    using Key = std::pair<work::TaskId, std::size_t>;
 
-    struct Window {
+    struct Allocation {
         std::uint64_t bytes = 0;
-        std::shared_ptr<Buffer> buffer;
+        std::shared_ptr<DeviceBuffer> buffer;
     };
 
-    [[nodiscard]] std::shared_ptr<Buffer> find_free(const Slot& slot, std::uint64_t budget) const;
+    [[nodiscard]] std::shared_ptr<DeviceBuffer> find_free(const Slot& slot,
+                                                          std::uint64_t budget) const;
     [[nodiscard]] std::uint64_t rounded(const Slot& slot) const;
-    std::shared_ptr<Buffer> allocate(const Slot& slot, std::uint64_t bytes);
+    std::shared_ptr<DeviceBuffer> allocate(const Slot& slot, std::uint64_t bytes);
     bool clear_the_way(std::span<const Slot> slots, Lease& lease);
     void check_room_beside_windows(std::span<const Slot> slots, const Lease& lease) const;
     void drop_idle_replicas();
@@ -77,9 +78,9 @@ private:
     std::shared_ptr<const Context> context_;
     std::uint64_t limit_;
     /// Oldest first. Borrowed buffers are not here, as they take no memory.
-    nofail::vector<std::shared_ptr<Buffer>> pool_;
-    nofail::map<Key, std::shared_ptr<Buffer>> kept_;
-    nofail::map<plan::WindowId, Window> windows_;
+    nofail::vector<std::shared_ptr<DeviceBuffer>> pool_;
+    nofail::map<Key, std::shared_ptr<DeviceBuffer>> kept_;
+    nofail::map<plan::AllocationId, Allocation> windows_;
     std::uint64_t window_bytes_ = 0;
 };
 

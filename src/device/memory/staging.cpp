@@ -16,7 +16,7 @@ std::shared_ptr<PinnedBlock> Staging::acquire(std::size_t bytes) {
             return block;
         }
     }
-    const bool pin = quirks::gains_from_pinning(context_->facts());
+    const bool pin = quirks::gains_from_pinning(context_->properties());
     try {
         return blocks_.emplace_back(std::make_shared<PinnedBlock>(pin ? context_ : nullptr, size));
     } catch (const std::bad_alloc&) {

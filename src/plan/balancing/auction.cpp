@@ -192,7 +192,7 @@ std::optional<Offer> best_offer(const Lane& lane, const Situation& situation) {
     };
     Auction auction(lane, situation);
     std::optional<Bid> best;
-    for (const DeviceId id : situation.hungry) {
+    for (const DeviceId id : situation.with_capacity) {
         if (!can_run(lane, id, situation.devices) ||
             !std::ranges::binary_search(*lane.devices, id)) {
             continue;

@@ -22,7 +22,7 @@ struct Offer {
 struct Situation {
     const Devices& devices;
     /// The devices with room for another batch.
-    const nofail::set<DeviceId>& hungry;
+    const nofail::set<DeviceId>& with_capacity;
     const PerDevice<Seconds>& reserved;
     Seconds now = 0;
 };

@@ -73,13 +73,13 @@ bool may_duplicate(const Chunk& chunk) {
            chunk.job->lane->devices->size() > 1;
 }
 
-RaceOutlook find_race(const Situation& situation) {
+Speculation find_speculative_copy(const Situation& situation) {
     const Devices& devices = situation.devices;
     const auto is_idle = [&](DeviceId id) { return devices[id].idle(); };
-    if (std::ranges::none_of(situation.hungry, is_idle)) {
+    if (std::ranges::none_of(situation.with_capacity, is_idle)) {
         return {};
     }
-    RaceOutlook outlook;
+    Speculation outlook;
     nofail::small_vector<Laggard, 16> laggards;
     for (const Device& device : devices) {
         for (Batch* batch : device.batches) {
@@ -105,13 +105,13 @@ RaceOutlook find_race(const Situation& situation) {
                                                    std::min(laggards.size(), batches_considered));
     std::ranges::partial_sort(laggards, considered, std::greater{},
                               [](const Laggard& laggard) { return laggard.load.backlog; });
-    for (auto laggard = laggards.begin(); laggard != considered && !outlook.race; ++laggard) {
+    for (auto laggard = laggards.begin(); laggard != considered && !outlook.copy; ++laggard) {
         Seconds to_beat = (laggard->load.backlog - least_gain) / margin;
-        for (const DeviceId id : situation.hungry) {
+        for (const DeviceId id : situation.with_capacity) {
             const Seconds time = is_idle(id) ? challenge_time(*laggard, id, devices) : never;
             if (time < to_beat) {
                 to_beat = time;
-                outlook.race = {laggard->batch, id};
+                outlook.copy = {laggard->batch, id};
             }
         }
     }

@@ -8,18 +8,18 @@
 
 namespace clsched::plan {
 
-struct Race {
+struct SpeculativeCopy {
     Batch* batch = nullptr;
     DeviceId challenger{};
 };
 
-struct RaceOutlook {
-    std::optional<Race> race;
+struct Speculation {
+    std::optional<SpeculativeCopy> copy;
     /// Without a race now, when one may have become worthwhile.
     Seconds review_at = never;
 };
 
-RaceOutlook find_race(const Situation& situation);
+Speculation find_speculative_copy(const Situation& situation);
 
 /// A chunk is duplicated once at most, and never after a failure: its kernel may be what hangs.
 bool may_duplicate(const Chunk& chunk);

@@ -103,7 +103,7 @@ std::size_t batch_length(const Profile::Entry& entry) {
     return std::min(longest_batch, static_cast<std::size_t>(growth) * entry.largest_batch);
 }
 
-bool has_room(const Device& device) {
+bool has_capacity(const Device& device) {
     const std::size_t held = device.batches.size();
     if (device.spec.is_host) {
         return held == 0;
@@ -130,7 +130,7 @@ std::uint64_t placed_units(const Job& job, const Device& device, bool fits) {
                                           : to_units(units_that_fit(shape, device, 0), shape.units);
 }
 
-bool has_room_for_placed(const Device& device, const Batch& batch, bool contested) {
+bool has_capacity_for_placed(const Device& device, const Batch& batch, bool contested) {
     // Batches that wait for their data do not count, since they may be waiting for this one.
     std::size_t running = 0;
     Seconds queued = 0;
@@ -142,7 +142,7 @@ bool has_room_for_placed(const Device& device, const Batch& batch, bool conteste
         return running == 0 && device.health == Health::up;
     }
     // One that can still grow waits until the device is about to need it.
-    if (batch.open || (contested && running == device.batches.size() && !has_room(device))) {
+    if (batch.open || (contested && running == device.batches.size() && !has_capacity(device))) {
         return running < 2;
     }
     // Short steps need a deep queue to cover the host's delays.

@@ -34,14 +34,14 @@ double batch_items(const Speed& speed, const Device& device);
 std::size_t batch_length(const Profile::Entry& entry);
 
 /// Whether the device's pipeline has room for another batch.
-bool has_room(const Device& device);
+bool has_capacity(const Device& device);
 
 /// The most units for a placed batch. If its device's whole share `fits`, only what it needs
 /// besides its buffers sets a limit.
 std::uint64_t placed_units(const Job& job, const Device& device, bool fits);
 
 /// Whether the batch should go to its device now. `contested` says that lanes are waiting too.
-bool has_room_for_placed(const Device& device, const Batch& batch, bool contested);
+bool has_capacity_for_placed(const Device& device, const Batch& batch, bool contested);
 
 void note_sample(Pace& pace, const Sample& sample);
 

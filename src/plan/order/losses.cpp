@@ -12,13 +12,13 @@ constexpr std::size_t least_compacted = 64;
 
 } // namespace
 
-bool Losses::Loss::is_over() const {
+bool Losses::Chain::is_over() const {
     return first->is_acknowledged() || last->is_acknowledged() || (has_owner && owner.expired());
 }
 
-void Losses::add(std::uint64_t begin, std::uint64_t end, const FailurePtr& failure,
+void Losses::add(std::uint64_t begin, std::uint64_t end, const LossPtr& failure,
                  std::uint64_t order) {
-    Loss fresh{failure, failure, order, false, {}};
+    Chain fresh{failure, failure, order, false, {}};
     for (const auto& [address, owner] : failure->owners) {
         if (address == begin) {
             fresh.has_owner = true;
@@ -26,9 +26,9 @@ void Losses::add(std::uint64_t begin, std::uint64_t end, const FailurePtr& failu
         }
     }
     runs_.change(begin, end, [&](auto, auto, Run& run) {
-        std::erase_if(run, [](const Loss& loss) { return loss.is_over(); });
+        std::erase_if(run, [](const Chain& loss) { return loss.is_over(); });
         const auto chain = std::ranges::find_if(
-            run, [&](const Loss& loss) { return root_of(loss.first) == root_of(failure); });
+            run, [&](const Chain& loss) { return root_of(loss.first) == root_of(failure); });
         if (chain == run.end()) {
             run.resize(std::min(run.size(), most_chains - 1));
             run.push_back(fresh);
@@ -47,17 +47,17 @@ void Losses::overwrite(std::uint64_t begin, std::uint64_t end, std::uint64_t ord
     }
     if (any) {
         runs_.change(begin, end, [&](auto, auto, Run& run) {
-            std::erase_if(run, [&](const Loss& loss) { return loss.order < order; });
+            std::erase_if(run, [&](const Chain& loss) { return loss.order < order; });
         });
         note_change();
     }
 }
 
-FailurePtr Losses::find(std::uint64_t begin, std::uint64_t end) const {
-    FailurePtr found;
+LossPtr Losses::find(std::uint64_t begin, std::uint64_t end) const {
+    LossPtr found;
     if (size_ > 0) {
         runs_.read(begin, end, [&](auto, auto, const Run& run) {
-            const auto loss = std::ranges::find_if_not(run, &Loss::is_over);
+            const auto loss = std::ranges::find_if_not(run, &Chain::is_over);
             if (!found && loss != run.end()) {
                 found = root_of(loss->first);
             }
@@ -75,7 +75,7 @@ Losses Losses::extract(std::uint64_t begin, std::uint64_t end) {
 
 void Losses::copy_to(Losses& other, std::uint64_t begin, std::uint64_t end) const {
     runs_.read(begin, end, [&](std::uint64_t from, std::uint64_t to, const Run& run) {
-        if (!std::ranges::all_of(run, &Loss::is_over)) {
+        if (!std::ranges::all_of(run, &Chain::is_over)) {
             other.runs_.assign(from, to, run);
             other.size_ += 2;
         }

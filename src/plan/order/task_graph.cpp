@@ -6,17 +6,16 @@
 
 namespace clsched::plan {
 
-void Dependencies::add(JobId job, std::span<const MemoryUse> uses,
-                       nofail::vector<Release>& released) {
+void TaskGraph::add(JobId job, std::span<const MemoryUse> uses, nofail::vector<Release>& released) {
     const auto node = nofail::make_shared<Node>();
     node->job = job;
     node->order = ++count_;
     std::ranges::copy_if(uses, std::back_inserter(node->uses),
                          [](const MemoryUse& use) { return use.begin != use.end; });
     // Reads go first: a write replaces the record of who wrote before.
-    FailurePtr lost_by;
+    LossPtr lost_by;
     for (const MemoryUse& use : node->uses) {
-        if (FailurePtr found = use.reads ? add_read(node, use) : nullptr) {
+        if (LossPtr found = use.reads ? add_read(node, use) : nullptr) {
             lost_by = std::move(found);
         }
     }
@@ -46,7 +45,7 @@ void Dependencies::add(JobId job, std::span<const MemoryUse> uses,
     }
 }
 
-nofail::vector<JobId> Dependencies::prioritise(JobId job, int priority) {
+nofail::vector<JobId> TaskGraph::prioritise(JobId job, int priority) {
     nofail::vector<JobId> raised;
     nofail::small_vector<Node*, 8> pending{jobs_.at(job).get()};
     pending.back()->priority = priority;
@@ -72,7 +71,7 @@ nofail::vector<JobId> Dependencies::prioritise(JobId job, int priority) {
 }
 
 /// The first segment at or after `address`, none of which straddles it afterwards.
-Dependencies::Segments::iterator Dependencies::split_at(std::uint64_t address) {
+TaskGraph::Segments::iterator TaskGraph::split_at(std::uint64_t address) {
     const auto after = segments_.lower_bound(address);
     if (after == segments_.begin() || std::prev(after)->second.end <= address) {
         return after;
@@ -87,7 +86,7 @@ Dependencies::Segments::iterator Dependencies::split_at(std::uint64_t address) {
 }
 
 /// The first of the segments within the bytes, none of which reaches outside them afterwards.
-Dependencies::Segments::iterator Dependencies::isolate(std::uint64_t begin, std::uint64_t end) {
+TaskGraph::Segments::iterator TaskGraph::isolate(std::uint64_t begin, std::uint64_t end) {
     // Most jobs name an array just as the last one did.
     const auto same = segments_.find(begin);
     if (same != segments_.end() && same->second.end == end) {
@@ -97,8 +96,8 @@ Dependencies::Segments::iterator Dependencies::isolate(std::uint64_t begin, std:
     return split_at(begin);
 }
 
-FailurePtr Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
-    FailurePtr lost_by;
+LossPtr TaskGraph::add_read(const NodePtr& node, const MemoryUse& use) {
+    LossPtr lost_by;
     auto it = isolate(use.begin, use.end);
     for (std::uint64_t at = use.begin; at < use.end; at = it->second.end, ++it) {
         if (it == segments_.end() || it->first > at) {
@@ -116,7 +115,7 @@ FailurePtr Dependencies::add_read(const NodePtr& node, const MemoryUse& use) {
     return lost_by;
 }
 
-void Dependencies::add_write(const NodePtr& node, const MemoryUse& use) {
+void TaskGraph::add_write(const NodePtr& node, const MemoryUse& use) {
     const auto first = isolate(use.begin, use.end);
     auto last = first;
     for (; last != segments_.end() && last->first < use.end; ++last) {
@@ -130,8 +129,8 @@ void Dependencies::add_write(const NodePtr& node, const MemoryUse& use) {
                                                                                       nullptr};
 }
 
-void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
-                          bool resident) {
+void TaskGraph::follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
+                       bool resident) {
     if (!earlier || earlier == node || earlier->retired) {
         return;
     }
@@ -159,7 +158,7 @@ void Dependencies::follow(const NodePtr& node, const NodePtr& earlier, bool carr
     predecessors.emplace_back(earlier);
 }
 
-void Dependencies::join_readers(const NodePtr& node, Segments::value_type& entry, bool resident) {
+void TaskGraph::join_readers(const NodePtr& node, Segments::value_type& entry, bool resident) {
     Segment& segment = entry.second;
     if (!segment.readers || segment.readers->sealed || segment.readers->retired) {
         const auto group = nofail::make_shared<Node>();
@@ -171,7 +170,7 @@ void Dependencies::join_readers(const NodePtr& node, Segments::value_type& entry
     follow(segment.readers, node, false, resident);
 }
 
-void Dependencies::issue(JobId job, nofail::vector<Release>& released) {
+void TaskGraph::issue(JobId job, nofail::vector<Release>& released) {
     Node& node = *jobs_.at(job);
     node.issued = true;
     for (Node::Edge& edge : node.successors) {
@@ -181,7 +180,7 @@ void Dependencies::issue(JobId job, nofail::vector<Release>& released) {
     }
 }
 
-void Dependencies::pass(Node::Edge& edge, nofail::vector<Release>& released) {
+void TaskGraph::pass(Node::Edge& edge, nofail::vector<Release>& released) {
     nofail::small_vector<Node::Edge*, 4> pending{&edge};
     while (!pending.empty()) {
         Node::Edge& current = *pending.back();
@@ -202,7 +201,7 @@ void Dependencies::pass(Node::Edge& edge, nofail::vector<Release>& released) {
     }
 }
 
-void Dependencies::end(JobId job, const FailurePtr& failure, nofail::vector<Release>& released) {
+void TaskGraph::end(JobId job, const LossPtr& failure, nofail::vector<Release>& released) {
     const NodePtr node = std::move(jobs_.extract(job).mapped());
     node->ended = true;
     node->released = true;
@@ -226,8 +225,7 @@ void Dependencies::end(JobId job, const FailurePtr& failure, nofail::vector<Rele
     }
 }
 
-void Dependencies::pass_on_loss(const FailurePtr& root, Node& to,
-                                nofail::vector<Release>& released) {
+void TaskGraph::pass_on_loss(const LossPtr& root, Node& to, nofail::vector<Release>& released) {
     if (root && to.job && !std::exchange(to.released, true)) {
         released.push_back({*to.job, root});
     }
@@ -236,7 +234,7 @@ void Dependencies::pass_on_loss(const FailurePtr& root, Node& to,
 /// Only once all of a job's predecessors have ended is it known what they have left lost. If the
 /// job has succeeded, it has overwritten that. If not, its readers get it, even those that were let
 /// in because the job's own failure was acknowledged.
-void Dependencies::settle_losses(const Node& node, nofail::vector<Release>& released) {
+void TaskGraph::settle_losses(const Node& node, nofail::vector<Release>& released) {
     for (const MemoryUse& written : node.uses) {
         if (written.writes && !node.failed) {
             losses_.overwrite(written.begin, written.end, node.order);
@@ -254,7 +252,7 @@ void Dependencies::settle_losses(const Node& node, nofail::vector<Release>& rele
     }
 }
 
-void Dependencies::retire(NodePtr node, nofail::vector<Release>& released) {
+void TaskGraph::retire(NodePtr node, nofail::vector<Release>& released) {
     // A loop, because a chain of cancelled jobs can be deeper than the stack.
     nofail::small_vector<NodePtr, 4> pending;
     while (node) {
@@ -285,7 +283,7 @@ void Dependencies::retire(NodePtr node, nofail::vector<Release>& released) {
     }
 }
 
-void Dependencies::prune(const Node& node) {
+void TaskGraph::prune(const Node& node) {
     const auto idle = [](const NodePtr& other) { return !other || other->retired; };
     for (const MemoryUse& use : node.uses) {
         if (node.job && !use.writes) {

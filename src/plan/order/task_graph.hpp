@@ -27,13 +27,13 @@ using MemoryUses = nofail::small_vector<MemoryUse, 4>;
 /// unwritten.
 struct Release {
     JobId job{};
-    FailurePtr lost_by;
+    LossPtr lost_by;
     /// It still waits, but only through buffers and for issued jobs. A full release follows.
     bool ahead = false;
 };
 
 /// Orders jobs by the memory they share. Its size follows the jobs that have not ended.
-class Dependencies {
+class TaskGraph {
 public:
     /// Appends the job to `released` if it has nothing to wait for.
     void add(JobId job, std::span<const MemoryUse> uses, nofail::vector<Release>& released);
@@ -49,7 +49,7 @@ public:
     /// `failure` is null for success. Otherwise what the job was to write stays lost until it is
     /// overwritten or that failure is acknowledged, so that whether a reader fails does not depend
     /// on its being submitted just before or just after the failure.
-    void end(JobId job, const FailurePtr& failure, nofail::vector<Release>& released);
+    void end(JobId job, const LossPtr& failure, nofail::vector<Release>& released);
 
     [[nodiscard]] Losses& losses() { return losses_; }
 
@@ -100,13 +100,13 @@ private:
     Segments::iterator split_at(std::uint64_t address);
     Segments::iterator isolate(std::uint64_t begin, std::uint64_t end);
     /// Returns the failure that has spoilt the bytes, if that is known already.
-    FailurePtr add_read(const NodePtr& node, const MemoryUse& use);
+    LossPtr add_read(const NodePtr& node, const MemoryUse& use);
     void add_write(const NodePtr& node, const MemoryUse& use);
     static void follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
                        bool resident);
     static void pass(Node::Edge& edge, nofail::vector<Release>& released);
     static void join_readers(const NodePtr& node, Segments::value_type& entry, bool resident);
-    static void pass_on_loss(const FailurePtr& root, Node& to, nofail::vector<Release>& released);
+    static void pass_on_loss(const LossPtr& root, Node& to, nofail::vector<Release>& released);
     void settle_losses(const Node& node, nofail::vector<Release>& released);
     void retire(NodePtr node, nofail::vector<Release>& released);
     void prune(const Node& node);

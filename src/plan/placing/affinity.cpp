@@ -8,7 +8,7 @@ namespace {
 /// Enough to outlast the host's delays, and few enough that a change of speed is soon followed.
 constexpr std::size_t most_waiting_batches = 6;
 /// For a transfer to be started, and its end noticed.
-constexpr Seconds errand_latency = 100e-6;
+constexpr Seconds command_latency = 100e-6;
 
 /// How many times the cost of measuring a slow GPU again the others work first. A verdict that
 /// rests on one batch may be a hiccup of the host, and is checked early.
@@ -87,7 +87,7 @@ Seconds run_time(const Job& job, DeviceId id, const Devices& devices) {
 
 Seconds travel_time(std::uint64_t bytes, const Device& device) {
     return bytes == 0 ? 0
-                      : errand_latency +
+                      : command_latency +
                             (static_cast<double>(bytes) * device.link_time / device.link_bytes);
 }
 
@@ -101,11 +101,12 @@ bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Secon
 }
 
 std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,
-                                        const Devices& devices, const Habits& habits) {
+                                        const Devices& devices, const Affinities& affinities) {
     std::shared_ptr<Partition> partition;
     for_each_sliced(job, [&](BufferId buffer) {
-        if (const auto habit = habits.find(buffer); !partition && habit != habits.end()) {
-            partition = habit->second.partition;
+        if (const auto affinity = affinities.find(buffer);
+            !partition && affinity != affinities.end()) {
+            partition = affinity->second.partition;
         }
     });
     if (!partition || partition->retired) {
@@ -114,7 +115,7 @@ std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,
     // A member that is still building is waited for, since it has the data.
     const auto is_usable = [&](const Partition::Share& share) {
         return devices[share.device].health == Health::up &&
-               lane.kind->builds[share.device] != Build::failed &&
+               lane.sequence->builds[share.device] != Build::failed &&
                std::ranges::binary_search(*lane.devices, share.device);
     };
     const auto is_judged = [&](DeviceId id) {
@@ -146,8 +147,8 @@ std::optional<DeviceId> neglected_by_partition(const JobSpec& job, const Lane& l
 }
 
 std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devices,
-                                            Habits& habits) {
-    std::shared_ptr<Partition> partition = partition_of(job.spec, *job.lane, devices, habits);
+                                            Affinities& affinities) {
+    std::shared_ptr<Partition> partition = partition_of(job.spec, *job.lane, devices, affinities);
     if (!partition) {
         nofail::vector<Partition::Candidate> candidates;
         for (const DeviceId id : candidates_for(*job.lane, devices)) {
@@ -160,7 +161,7 @@ std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devic
         }
         partition = nofail::make_shared<Partition>(std::move(candidates));
     }
-    for_each_sliced(job.spec, [&](BufferId buffer) { habits[buffer].partition = partition; });
+    for_each_sliced(job.spec, [&](BufferId buffer) { affinities[buffer].partition = partition; });
     return partition;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a job over buffers should run. These functions change nothing but the habits.
+// Where a job over buffers should run. These functions change nothing but the affinities.
 
 #include "plan/placing/partition.hpp"
 #include "plan/state.hpp"
@@ -11,13 +11,13 @@
 namespace clsched::plan {
 
 /// What has been learnt about the jobs on one buffer.
-struct Habit {
+struct Affinity {
     std::shared_ptr<Partition> partition;
     /// The time that they have lost by staying with it on a slower or busier device.
     Seconds regret = 0;
 };
 
-using Habits = nofail::unordered_map<BufferId, Habit>;
+using Affinities = nofail::unordered_map<BufferId, Affinity>;
 
 Accesses accesses_of(const JobSpec& job, std::uint64_t first_unit, std::uint64_t end_unit);
 
@@ -38,7 +38,7 @@ bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Secon
 
 /// The partition that the job's buffers have, if it still suits the devices.
 std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,
-                                        const Devices& devices, const Habits& habits);
+                                        const Devices& devices, const Affinities& affinities);
 
 /// A GPU that has had no share of such jobs for so long that it should be measured again.
 std::optional<DeviceId> neglected_by_partition(const JobSpec& job, const Lane& lane,
@@ -46,6 +46,7 @@ std::optional<DeviceId> neglected_by_partition(const JobSpec& job, const Lane& l
 
 /// The buffers' partition, or else a new one, which all of them then have. Null while there is no
 /// device.
-std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devices, Habits& habits);
+std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devices,
+                                            Affinities& affinities);
 
 } // namespace clsched::plan

@@ -74,8 +74,9 @@ Alternative best_alternative(const Prospect& best, std::span<const Prospect> pro
 
 } // namespace
 
-std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
-                                  const Residency& residency, Habits& habits, Seconds now) {
+std::optional<Placement> choose_placement(const Job& job, const Devices& devices,
+                                          const Residency& residency, Affinities& affinities,
+                                          Seconds now) {
     const Accesses accesses = accesses_of(job.spec, 0, 1);
     const auto candidates = candidates_for(*job.lane, devices);
     if (candidates.empty()) {
@@ -108,14 +109,14 @@ std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
             has_nothing_to_do(devices[other.device]) &&
             deserves_a_trial(*job.lane, other.device, devices[other.device],
                              other.run + (2 * other.journey))) {
-            return Seating{other.device, other.finish};
+            return Placement{other.device, other.finish};
         }
     }
     // One task seldom pays for a journey, but a chain of them does. So the data moves once staying
     // has cost as much as moving would.
     const auto written = std::ranges::find(accesses, true, &Access::writes);
     Seconds& regret =
-        habits[(written == accesses.end() ? accesses.front() : *written).buffer].regret;
+        affinities[(written == accesses.end() ? accesses.front() : *written).buffer].regret;
     const auto [other, gain] =
         best_alternative(best, {prospects.data(), prospects.size()}, devices);
     const Seconds after = other != nullptr ? regret + gain : 0;
@@ -136,7 +137,7 @@ std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
         return std::nullopt;
     }
     regret = moves ? 0 : after;
-    return Seating{chosen.device, chosen.finish};
+    return Placement{chosen.device, chosen.finish};
 }
 
 } // namespace clsched::plan

@@ -9,14 +9,15 @@
 
 namespace clsched::plan {
 
-struct Seating {
+struct Placement {
     DeviceId device{};
     Seconds due = 0;
 };
 
 /// The device that would finish it first, counting its data's journey.
 /// Nothing if there is none, or that one has enough waiting for it.
-std::optional<Seating> seat_whole(const Job& job, const Devices& devices,
-                                  const Residency& residency, Habits& habits, Seconds now);
+std::optional<Placement> choose_placement(const Job& job, const Devices& devices,
+                                          const Residency& residency, Affinities& affinities,
+                                          Seconds now);
 
 } // namespace clsched::plan
