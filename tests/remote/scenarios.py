@@ -114,7 +114,7 @@ def a_required_group_size_is_honoured() -> None:
 def a_launch_that_the_server_refuses_is_no_result() -> None:
     # Only the build that clsched launches requires the size, so only the server knows of it.
     refused = clsched.Program("""
-        #ifdef get_global_id
+        #ifdef CLSCHED_DIMENSIONS
         __attribute__((reqd_work_group_size(4, 1, 1)))
         #endif
         kernel void k(global uint* x) { local uint t; t = 1; x[get_global_id(0)] += t; }
