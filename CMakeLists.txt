@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(clsched VERSION 0.1.0 LANGUAGES CXX
+project(clsched VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Keeps every OpenCL device in a machine busy")
 
 # As part of another project, only the library is built.

@@ -1,6 +1,10 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+# CTest reads this file itself, so every test inherits the variable.
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/assertions.cmake" "set(ENV{CLSCHED_ASSERTIONS} 1)\n")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/assertions.cmake")
+
 function(add_suite name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_executable(${name}_tests ${sources})

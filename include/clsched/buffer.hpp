@@ -17,8 +17,8 @@ namespace detail {
 
 /// Runs `code` as a host step with this one argument. If there is code, the caller waits for it.
 CLSCHED_API Job access_on_host(const ArrayArgument& buffer, std::function<void()> code);
-/// Throws `data_lost` if a failed job of the store's scheduler was to write the bytes.
-CLSCHED_API void check_source(const BufferState* store, std::span<const std::byte> bytes);
+/// Throws `data_lost` if a failed job of the Buffer's scheduler was to write the bytes.
+CLSCHED_API void check_source(const DataObject* object, std::span<const std::byte> bytes);
 
 } // namespace detail
 
@@ -50,7 +50,7 @@ public:
                                                     " does not fit a Buffer of " +
                                                     std::to_string(size_));
         }
-        return {store_, data_ + start, static_cast<std::size_t>(length)};
+        return {object_, data_ + start, static_cast<std::size_t>(length)};
     }
 
     /// Waits for the jobs that write it. Throws `data_lost` if any of it is lost.
@@ -76,7 +76,7 @@ public:
     void write(const X& x) const {
         const auto elements = detail::span_of(x);
         check_size(elements.size(), "write", "to");
-        detail::check_source(store_.get(), std::as_bytes(elements));
+        detail::check_source(object_.get(), std::as_bytes(elements));
         detail::access_on_host(detail::describe(detail::Mode::out, *this), [&] {
             std::copy_n(elements.data(), size_, data_);
         }).wait();
@@ -92,8 +92,8 @@ private:
     friend class Scheduler;
     friend struct detail::BufferParts;
 
-    Buffer(std::shared_ptr<detail::BufferState> store, T* data, std::size_t size)
-        : store_(std::move(store)), data_(data), size_(size) {}
+    Buffer(std::shared_ptr<detail::DataObject> object, T* data, std::size_t size)
+        : object_(std::move(object)), data_(data), size_(size) {}
 
     void check_size(std::size_t count, const std::string& verb,
                     const std::string& preposition) const {
@@ -105,7 +105,7 @@ private:
         }
     }
 
-    std::shared_ptr<detail::BufferState> store_;
+    std::shared_ptr<detail::DataObject> object_;
     /// In the host's copy, which is current only while a host step has it.
     T* data_ = nullptr;
     std::size_t size_ = 0;

@@ -57,6 +57,8 @@ private:
     std::array<std::uint64_t, 3> local_{};
     std::array<std::uint64_t, 3> offset_{};
     unsigned dimensions_;
+    /// The dimension along which `parallel_for` cuts it.
+    unsigned split_axis_ = dimensions_ - 1;
     bool padded_ = false;
 };
 

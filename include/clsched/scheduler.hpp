@@ -72,9 +72,9 @@ public:
     template <detail::Plain T, detail::Integer Count>
     [[nodiscard]] Buffer<T> buffer(Count count) {
         const std::uint64_t size = detail::count(count, 0, "a Buffer's size");
-        std::shared_ptr<detail::BufferState> store = allocate_buffer(size, sizeof(T));
-        T* data = static_cast<T*>(detail::host_copy_of(*store));
-        return {std::move(store), data, static_cast<std::size_t>(size)};
+        std::shared_ptr<detail::DataObject> object = allocate_buffer(size, sizeof(T));
+        T* data = static_cast<T*>(detail::host_copy_of(*object));
+        return {std::move(object), data, static_cast<std::size_t>(size)};
     }
 
     /// A copy of `x`.
@@ -83,7 +83,7 @@ public:
     [[nodiscard]] auto buffer(const X& x) {
         const auto elements = detail::span_of(x);
         auto result = buffer<std::ranges::range_value_t<X>>(elements.size());
-        detail::check_source(result.store_.get(), std::as_bytes(elements));
+        detail::check_source(result.object_.get(), std::as_bytes(elements));
         std::copy_n(elements.data(), elements.size(), result.data_);
         return result;
     }
@@ -109,8 +109,8 @@ private:
     friend struct detail::Access;
 
     Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options);
-    std::shared_ptr<detail::BufferState> allocate_buffer(std::uint64_t count,
-                                                         std::size_t element_bytes);
+    std::shared_ptr<detail::DataObject> allocate_buffer(std::uint64_t count,
+                                                        std::size_t element_bytes);
     Pin pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const void> owner);
     std::shared_ptr<void> allocate_pinned(std::uint64_t count, std::size_t element_bytes);
 

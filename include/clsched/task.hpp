@@ -43,10 +43,16 @@ class Task {
 public:
     /// A task that runs this one's steps and then `next`'s, on one device, with no transfer
     /// between them. Around a host step, the data passes through the host.
-    [[nodiscard]] Task then(const Task& next) const {
-        Task result = *this;
-        result.steps_.insert(result.steps_.end(), next.steps_.begin(), next.steps_.end());
-        return result;
+    [[nodiscard]] Task then(const Task& next) const& { return Task(*this).then(next); }
+
+    /// The same, without copying this task's steps: `task = std::move(task).then(step)`.
+    [[nodiscard]] Task then(const Task& next) && {
+        // Copied first, since `next` may be this very task.
+        std::vector<detail::Step> added = next.steps_;
+        for (detail::Step& step : added) {
+            steps_.push_back(std::move(step));
+        }
+        return std::move(*this);
     }
 
     /// The same, with `range` in place of the job's for each step that has none yet. Only for

@@ -20,7 +20,7 @@ JobHandle copy_job(const ByteBuffer& buffer, nb::handle array, bool to_buffer) {
     const detail::ArrayArgument use =
         detail::describe(to_buffer ? detail::Mode::out : detail::Mode::in, buffer);
     if (to_buffer) {
-        detail::check_source(use.store, other);
+        detail::check_source(use.object, other);
     }
     return {detail::access_on_host(use, std::move(copy)), nullptr};
 }

@@ -57,7 +57,7 @@ public:
     void forget_losses(std::uint64_t address, std::uint64_t bytes) const {
         if (const auto engine =
                 scheduler_ ? Access::engine(*scheduler_).home()->live_engine() : nullptr) {
-            engine->forget_losses(address, address + bytes);
+            engine->forget_losses({region::user_memory, address, address + bytes});
         }
     }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "region/region.hpp"
 #include "support/nofail.hpp"
 
 #include <cstddef>
@@ -8,16 +9,28 @@
 
 namespace clsched::plan {
 
+using region::DataId;
+using region::Footprint;
+using region::Footprints;
+using region::Region;
+using region::Regions;
+
 using Seconds = double;
 inline constexpr Seconds never = std::numeric_limits<Seconds>::infinity();
 
 enum class JobId : std::uint64_t {};
-/// Attempts that go to one device together.
-enum class BatchId : std::uint64_t {};
+/// Commands are numbered in the order in which they are planned.
+enum class CommandId : std::uint64_t {};
+/// A batch is the command that launches some attempts on one device together.
+using BatchId = CommandId;
+enum class AllocationId : std::uint64_t {};
 /// Jobs that run the same kernels, and so share builds and speeds.
 enum class SequenceId : std::uint64_t {};
 /// A position in the scheduler's list of devices.
 enum class DeviceId : std::size_t {};
+
+/// Where all host threads find their data.
+inline constexpr DeviceId host_memory{SIZE_MAX};
 
 constexpr std::size_t index(DeviceId device) {
     return static_cast<std::size_t>(device);

@@ -1,100 +1,101 @@
-// What becomes of work that a device does not finish.
+#include "plan/recovery.hpp"
 
-#include "plan/planner.hpp"
+#include "plan/cost/sizing.hpp"
 
 #include <algorithm>
 
 namespace clsched::plan {
-namespace {
 
-/// One fault may be the device's. The same chunk faulting on a second device is the kernel's.
-constexpr unsigned faults_that_convict = 2;
-constexpr Seconds longest_budget_pause = 60;
-
-} // namespace
-
-/// Takes an attempt off its device. Its chunk waits again unless another attempt covers it.
-void Planner::withdraw(Batch& batch, std::size_t position) {
-    Batch::Attempt& attempt = batch.attempts[position];
-    const std::shared_ptr<Chunk> chunk = std::exchange(attempt.chunk, nullptr);
-    if (!chunk) {
-        return;
-    }
-    Job& job = *chunk->job;
-    chunk->attempts.erase(std::ranges::find(chunk->attempts, batch.id, &AttemptId::batch));
-    if (std::exchange(attempt.winner, false)) {
-        // The token is not handed on: its rival was told to stop reading the inputs when it lost.
-        --job.held;
-    } else if (chunk->claimed || !chunk->attempts.empty()) {
-        return;
-    }
-    --job.chunks_out;
-    if (!job.outcome) {
-        job.waiting.push_back(chunk->span);
-        requeue(chunk->job);
-        hope_changed_ = true;
-    }
-    settle(job);
+/// Null if the attempt has been withdrawn.
+std::shared_ptr<Chunk> Recovery::chunk_of(AttemptId attempt) {
+    const Batch* batch = batches_.find(attempt.batch);
+    return batch == nullptr ? nullptr : batch->attempts.at(attempt.position).chunk;
 }
 
-void Planner::give_back(BatchId batch, Seconds now) {
-    if (const auto found = batches_.find(batch); found != batches_.end()) {
-        for (const Batch::Attempt& attempt : found->second.attempts) {
+void Recovery::reject(AttemptId attempt) {
+    if (const std::shared_ptr<Chunk> chunk = chunk_of(attempt); chunk && chunk->job->is_open()) {
+        jobs_.exclude(chunk->job, batches_.find(attempt.batch)->device);
+    }
+}
+
+void Recovery::poison(AttemptId attempt, const LossPtr& loss) {
+    const std::shared_ptr<Chunk> chunk = chunk_of(attempt);
+    // Only a winner's job is sure to be there still, and only a winner writes.
+    if (chunk && chunk->claimed) {
+        const DeviceId device = batches_.find(attempt.batch)->device;
+        data_.poison(location_of(device, devices_[device]),
+                     footprints_of(chunk->job->spec, chunk->span.begin, chunk->span.end), loss);
+    }
+}
+
+void Recovery::give_back(BatchId id, Seconds now) {
+    if (Batch* batch = batches_.find(id)) {
+        for (const Batch::Attempt& attempt : batch->attempts) {
             if (attempt.chunk) {
                 attempt.chunk->span.alone = true;
             }
         }
-        close(found->second, now);
+        batches_.close(*batch, now);
     }
 }
 
-void Planner::reject(AttemptId attempt) {
-    const auto found = batches_.find(attempt.batch);
-    if (found == batches_.end()) {
+void Recovery::cut_short(AttemptId first_dropped) {
+    Batch* batch = batches_.find(first_dropped.batch);
+    if (batch == nullptr) {
         return;
     }
-    const std::shared_ptr<Chunk> chunk = found->second.attempts.at(attempt.position).chunk;
-    if (chunk && !chunk->job->outcome) {
-        exclude(*chunk->job, found->second.device);
-        requeue(chunk->job);
+    Footprints kept;
+    for (std::size_t position = 0; position < batch->attempts.size(); ++position) {
+        const std::shared_ptr<Chunk> chunk = batch->attempts[position].chunk;
+        if (chunk && position >= first_dropped.position) {
+            chunk->span.alone = true;
+            batches_.withdraw(*batch, position);
+        } else if (chunk && chunk->job->spec.data != nullptr) {
+            chunk->job->spec.data->add_footprints(chunk->span.begin, chunk->span.end, kept);
+        }
     }
+    data_.limit_writes(batch->id, kept);
 }
 
-void Planner::exclude(Job& job, DeviceId device) {
-    DeviceSet rest = *job.spec.devices;
-    std::erase(rest, device);
-    dequeue(job);
-    job.spec.devices = intern(std::move(rest));
-    job.lane = &lane_for(job.spec);
-    hope_changed_ = true;
+void Recovery::refuse(const Command& command, Seconds now) {
+    const CommandGraph::Node* node = data_.commands().find(command.id);
+    const AttemptId client{node == nullptr ? BatchId{} : node->client, 0};
+    if (const std::shared_ptr<Chunk> chunk = chunk_of(client)) {
+        Job& job = *chunk->job;
+        if (job.is_open() && ++job.shortages % tuning::refused_allocations_to_move_on == 0) {
+            decisions_.misfits.push_back({job.id, command.device, memory_for(job.spec.shape, 1)});
+            reject(client);
+        }
+    }
+    devices_.shrink_budget(
+        command.device, data_.allocator(command.device).confirmed_bytes() + command.region.size(),
+        now);
+    data_.commands().abandon(command.id);
+    data_.invalidate();
 }
 
-void Planner::shrink(DeviceId device, std::uint64_t in_use, Seconds now) {
-    Device& record = devices_[device];
-    record.budget = std::max<std::uint64_t>(1, std::min(record.budget, in_use) / 2);
-    record.budget_changed_at = now;
-    if (std::exchange(record.budget_raised, false)) {
-        record.budget_pause = std::min(2 * record.budget_pause, longest_budget_pause);
+void Recovery::lose(DeviceId device, Health health, const Blame& blame, const LossPtr& loss) {
+    data_.lose(device, loss);
+    // The blamed batch goes last, so that `charge` sees what else of the job is still running.
+    nofail::vector<Batch*> held = devices_[device].batches;
+    std::ranges::partition(held, [&](const Batch* batch) {
+        return !blame.attempt || batch->id != blame.attempt->batch;
+    });
+    for (Batch* batch : held) {
+        if (batch->hold == Hold::secured) {
+            devices_.vacate(*batch, 0);
+            batch->stage = Batch::Stage::orphaned;
+        } else {
+            assess(*batch, blame);
+            batches_.close(*batch, 0);
+        }
     }
-}
-
-void Planner::charge(Chunk& chunk, bool in_kernel) {
-    Job& job = *chunk.job;
-    ++chunk.span.failures;
-    chunk.span.faults += in_kernel ? 1 : 0;
-    job.faults += in_kernel ? 1 : 0;
-    // A kernel that faults on every chunk never meets the same one twice.
-    const bool nothing_works =
-        job.faults >= faults_that_convict && job.done == 0 && job.chunks_out == 1;
-    if (chunk.span.faults >= faults_that_convict || nothing_works) {
-        conclude(job, Outcome::faulty_kernel);
-    } else if (chunk.span.failures > job.spec.retries) {
-        conclude(job, Outcome::out_of_retries);
-    }
+    costs_.forget(device);
+    devices_.set_health(device, health);
 }
 
 /// What the loss of its device means for each of a batch's chunks.
-void Planner::assess(const Batch& batch, const Blame& blame) {
+void Recovery::assess(const Batch& batch, const Blame& blame) {
     for (std::size_t position = 0; position < batch.attempts.size(); ++position) {
         const Batch::Attempt& attempt = batch.attempts[position];
         if (!attempt.chunk || (!attempt.winner && !attempt.chunk->open())) {
@@ -102,9 +103,7 @@ void Planner::assess(const Batch& batch, const Blame& blame) {
         }
         attempt.chunk->span.alone = true;
         if (attempt.winner && batch.hold == Hold::fragile) {
-            // This outranks a cancel, after which the memory would be taken to be safe.
-            attempt.chunk->job->outcome.reset();
-            conclude(*attempt.chunk->job, Outcome::data_lost);
+            jobs_.conclude(*attempt.chunk->job, Outcome::data_lost);
         } else if (blame.attempt && blame.attempt->batch == batch.id &&
                    blame.attempt->position == position) {
             // One broken device after another must not use up a chunk's retries. Each of them
@@ -117,66 +116,46 @@ void Planner::assess(const Batch& batch, const Blame& blame) {
     }
 }
 
-void Planner::lose(DeviceId device, Health health, const Blame& blame, const Cause& cause) {
-    troubled_ |= residency_.lose(device, cause);
-    Device& record = devices_[device];
-    // The blamed batch goes last, so that `charge` sees what else of the job is still running.
-    nofail::vector<Batch*> batches = std::exchange(record.batches, {});
-    std::ranges::partition(batches, [&](const Batch* batch) {
-        return !blame.attempt || batch->id != blame.attempt->batch;
-    });
-    for (Batch* batch : batches) {
-        batch->orphan = true;
-        if (batch->hold == Hold::secured) {
-            continue;
-        }
-        assess(*batch, blame);
-        close(*batch, 0);
+void Recovery::charge(Chunk& chunk, bool in_kernel) {
+    Job& job = *chunk.job;
+    ++chunk.span.failures;
+    chunk.span.faults += in_kernel ? 1 : 0;
+    job.faults += in_kernel ? 1 : 0;
+    // A kernel that faults on every chunk never meets the same one twice.
+    const bool nothing_works =
+        job.faults >= tuning::faults_that_convict && job.done == 0 && job.chunks_out == 1;
+    if (chunk.span.faults >= tuning::faults_that_convict || nothing_works) {
+        jobs_.conclude(job, Outcome::faulty_kernel);
+    } else if (chunk.span.failures > job.spec.retries) {
+        jobs_.conclude(job, Outcome::out_of_retries);
     }
-    for (auto& [id, kind] : kinds_) {
-        kind.builds[device] = Build::pending;
-        for (auto& [size, profile] : kind.profiles) {
-            profile->total_rate -= profile->devices[device].speed.rate();
-            profile->devices[device] = {};
-        }
+}
+
+void Recovery::replan(Seconds now) {
+    renew_plan(now);
+    // Each of the two can give the other more to do.
+    while (std::exchange(changes_.hope, false) || data_.state() == DataPlanner::State::invalid) {
+        jobs_.end_hopeless_jobs();
+        renew_plan(now);
     }
-    set_health(device, health);
+    data_.free_dropped();
 }
 
-void Planner::set_health(DeviceId device, Health health) {
-    devices_[device].health = health;
-    hope_changed_ = true;
-    may_place_more_ = true;
-    update_capacity(device);
-}
-
-bool Planner::hopeless(SequenceId kind, const DeviceSet& devices) const {
-    const auto found = kinds_.find(kind);
-    return found == kinds_.end() ? hopeless(KernelSequence{}, devices)
-                                 : hopeless(found->second, devices);
-}
-
-bool Planner::hopeless(const KernelSequence& kind, const DeviceSet& devices) const {
-    return std::ranges::all_of(devices, [&](DeviceId id) {
-        return devices_[id].health == Health::down ||
-               (!kind.builds.empty() && kind.builds[id] == Build::failed);
-    });
-}
-
-void Planner::end_hopeless_jobs() {
-    for (auto next = placing_.begin(); next != placing_.end();) {
-        const std::shared_ptr<Job> job = (next++)->second;
-        if (hopeless(*job->lane->sequence, *job->spec.devices)) {
-            conclude(*job, Outcome::no_device);
-        }
-    }
-    // A copy, because a lane leaves the list with its last job.
-    for (const Lane* lane : nofail::vector<Lane*>(queue_.lanes())) {
-        if (hopeless(*lane->sequence, *lane->devices)) {
-            while (!lane->levels.empty()) {
-                conclude(*std::shared_ptr(lane->head()), Outcome::no_device);
+void Recovery::renew_plan(Seconds now) {
+    // Closing a dropped batch invalidates the plan once more, and then there is nothing to drop.
+    while (data_.state() == DataPlanner::State::invalid) {
+        for (const BatchId id : data_.drop_plan()) {
+            if (Batch* batch = batches_.find(id)) {
+                batches_.close(*batch, now);
             }
         }
+    }
+    // The jobs that needed a failed one's output must hear of it before they could be placed.
+    if (data_.state() == DataPlanner::State::draining && data_.commands().empty() &&
+        !jobs_.has_unreported_failure()) {
+        data_.restart_plan();
+        changes_.placing = true;
+        jobs_.check_all_inputs();
     }
 }
 

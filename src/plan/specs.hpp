@@ -2,8 +2,9 @@
 
 // What the planner is told, and what it answers.
 
-#include "plan/data.hpp"
+#include "plan/data/command.hpp"
 #include "plan/ids.hpp"
+#include "plan/order/losses.hpp"
 #include "support/nofail.hpp"
 
 #include <algorithm>
@@ -49,7 +50,8 @@ struct Shape {
     bool small = false;
     /// A hash of the scalar arguments, which may change what an item costs.
     std::uint64_t fingerprint = 0;
-    /// It needs device memory besides its buffers' windows, and this much of that for each unit.
+    /// It needs device memory besides its Buffers' allocations, and this much of that for each
+    /// unit.
     bool needs_transient = true;
     double transient_per_unit = 0;
     /// It slices or writes a buffer, so it matters where that is.
@@ -59,8 +61,8 @@ struct Shape {
 };
 
 struct JobSpec {
-    SequenceId kind{};
-    /// From `Planner::intern`.
+    SequenceId sequence{};
+    /// From `CostModel::intern`.
     const DeviceSet* devices = nullptr;
     Shape shape;
     int priority = 0;
@@ -86,8 +88,8 @@ struct Assignment {
     std::uint64_t budget = 0;
     /// If it is a whole job on an idle device, the earliest that it can end.
     Seconds lone_end = never;
-    /// For each access of each piece.
-    nofail::vector<Allocation> windows;
+    /// For each footprint of each piece.
+    nofail::vector<Allocation> allocations;
     nofail::vector<Traffic> traffic;
     /// Zero unless it uses buffers. If a device gives such a batch back, it must give back all the
     /// later ones of the same epoch, which may have counted on it.
@@ -110,9 +112,16 @@ enum class Hold : std::uint8_t {
     fragile,
 };
 
+struct Claim {
+    /// For each attempt of the batch, whether it has won its chunk.
+    nofail::vector<bool> won;
+    /// The attempts that have just lost to these. They must stop reading the job's memory.
+    nofail::vector<AttemptId> losers;
+};
+
 enum class Outcome : std::uint8_t {
     done,
-    /// By `Planner::stop`.
+    /// By `JobTracker::stop`.
     stopped,
     /// Every device of the job is down, or unable to run it.
     no_device,
@@ -129,7 +138,7 @@ struct Ending {
     JobId job{};
     Outcome outcome = Outcome::done;
     /// Of `input_lost`.
-    Cause cause;
+    LossPtr loss;
 };
 
 /// The job will not run on this device, since it needs this much memory at once.
@@ -148,7 +157,7 @@ struct Decisions {
     /// These jobs have been placed, so others may be placed behind them before they end.
     nofail::small_vector<JobId, 2> issued;
     /// Dropped buffers whose host copies are no longer needed.
-    nofail::vector<BufferId> freed;
+    nofail::vector<DataId> freed;
     /// When to call `dispatch` again if nothing happens before.
     Seconds review_at = never;
 };

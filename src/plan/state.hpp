@@ -5,6 +5,9 @@
 #include "plan/cost/speed.hpp"
 #include "plan/specs.hpp"
 #include "support/nofail.hpp"
+#include "support/tuning.hpp"
+
+#include <boost/intrusive/set_hook.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -26,14 +29,14 @@ struct Span {
     unsigned failures = 0;
     /// Those of the failures that struck while its kernel was running.
     unsigned faults = 0;
-    /// It runs in a batch of its own, so that the next trouble can be pinned on it.
+    /// The span runs in a batch of its own, so that the next failure can be pinned on it.
     bool alone = false;
 
     [[nodiscard]] std::uint64_t units() const { return end - begin; }
 };
 
-/// Every device's speed on jobs of one kind and of roughly one size. Size matters because latency
-/// decides who is fastest on small jobs, and throughput on large ones.
+/// Every device's speed on jobs of one kernel sequence and of roughly one size. Size matters
+/// because latency decides who is fastest on small jobs, and throughput on large ones.
 struct Profile {
     struct Entry {
         Speed speed;
@@ -54,7 +57,10 @@ struct Profile {
 };
 
 /// Waiting jobs that the same devices can run at the same speeds.
-struct Lane {
+struct Lane
+    : boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
+    /// A negated priority, a turn and a ticket. The lowest goes first.
+    using Rank = std::tuple<std::int64_t, Seconds, std::uint64_t>;
     /// By their turns.
     using Jobs = nofail::multimap<Seconds, std::shared_ptr<Job>>;
 
@@ -67,6 +73,8 @@ struct Lane {
     std::shared_ptr<Profile> profile;
     const DeviceSet* devices = nullptr;
     nofail::map<int, Level, std::greater<>> levels;
+    /// That of its head, while it is in the work queue.
+    std::optional<Rank> rank;
 
     [[nodiscard]] const Level& top() const { return levels.begin()->second; }
     [[nodiscard]] const std::shared_ptr<Job>& head() const { return top().jobs.begin()->second; }
@@ -89,59 +97,98 @@ struct Pace {
 };
 
 struct Job {
-    JobId id{};
-    JobSpec spec;
-    Lane* lane = nullptr;
-    /// Units that no attempt holds. The last span goes next.
-    nofail::small_vector<Span, 1> waiting;
-    std::uint64_t done = 0;
-    /// Chunks that are claimed and not yet committed. The job cannot end while there are any.
-    std::size_t held = 0;
-    std::size_t chunks_out = 0;
-    /// Kernel faults on any of its chunks.
-    unsigned faults = 0;
-    /// Set once it takes no more devices.
-    std::optional<Outcome> outcome;
-    bool ended = false;
-    /// Empty for a job of one unit.
-    PerDevice<Pace> paces;
+    enum class Stage : std::uint8_t {
+        open,
+        /// The job takes no more devices, and ends when its claimed chunks are committed.
+        concluded,
+        ended,
+    };
 
-    std::uint64_t ticket = 0;
-    /// On the queue's clock. Among equal priorities, the lowest goes next.
-    Seconds turn = 0;
-    std::optional<Lane::Jobs::iterator> place;
-    double queued_items = 0;
+    enum class Route : std::uint8_t {
+        /// The job waits in its lane until a device comes for a chunk.
+        on_demand,
+        /// The job is to be cut into batches for chosen devices, ahead of their time.
+        to_place,
+        /// The job has been placed, and later jobs may count on that.
+        issued,
+    };
 
     /// Jobs that have been issued before come first, in their old order. Then by priority and age.
     using PlacingKey = std::tuple<bool, std::int64_t, std::uint64_t>;
 
-    bool placed = false;
-    bool issued = false;
-    bool failing = false;
-    std::optional<PlacingKey> placing_key;
-    /// Its attempts that have been admitted and have not started.
-    std::size_t unstarted = 0;
-    unsigned shortages = 0;
-    Cause cause;
+    JobId id{};
+    JobSpec spec;
+    Lane* lane = nullptr;
+    Stage stage = Stage::open;
+    Route route = Route::on_demand;
+    /// Only once it is not open.
+    Outcome outcome = Outcome::done;
+    LossPtr lost_input;
 
+    /// Units that no attempt holds. The last span goes next.
+    nofail::small_vector<Span, 1> waiting;
+    std::uint64_t done = 0;
+    std::size_t chunks_out = 0;
+    /// Chunks that are claimed and not yet committed. The job cannot end while there are any.
+    std::size_t held = 0;
+    /// Attempts that have been admitted to the data plan and have not started.
+    std::size_t unstarted = 0;
+    /// Kernel faults on any of its chunks.
+    unsigned faults = 0;
+    /// Allocations that drivers have refused it since its last commit.
+    unsigned shortages = 0;
+    /// Empty for a job of one unit.
+    PerDevice<Pace> paces;
+
+    // Where it waits.
+    std::uint64_t ticket = 0;
+    /// On the work queue's clock. Among equal priorities, the lowest goes next.
+    Seconds turn = 0;
+    std::optional<Lane::Jobs::iterator> place;
+    double queued_items = 0;
+    std::optional<PlacingKey> placing_key;
+
+    [[nodiscard]] bool is_open() const { return stage == Stage::open; }
     [[nodiscard]] double items(std::uint64_t units) const {
         return static_cast<double>(units) * spec.shape.items_per_unit;
     }
 };
 
+inline Footprints footprints_of(const JobSpec& job, std::uint64_t first_unit,
+                                std::uint64_t end_unit) {
+    Footprints footprints;
+    if (job.data != nullptr) {
+        job.data->add_footprints(first_unit, end_unit, footprints);
+    }
+    return footprints;
+}
+
 struct Chunk {
     std::shared_ptr<Job> job;
     Span span;
-    /// Its attempts that are still on a device: the first, and at most one duplicate.
+    /// The attempts that are still on a device: the first, and at most one speculative copy.
     nofail::small_vector<AttemptId, 2> attempts;
     bool duplicated = false;
     /// The token that lets exactly one attempt write the results.
     bool claimed = false;
 
-    [[nodiscard]] bool open() const { return !claimed && !job->outcome; }
+    [[nodiscard]] bool open() const { return !claimed && job->is_open(); }
 };
 
 struct Batch {
+    enum class Stage : std::uint8_t {
+        /// The batch is placed, and more small tasks may join it.
+        growing,
+        /// The batch is placed, and takes none of its device's capacity yet.
+        placed,
+        /// The batch counts as its device's load, and may be waiting for its data.
+        queued,
+        /// The batch has gone to its device.
+        started,
+        /// Its device was lost after its results were secured.
+        orphaned,
+    };
+
     struct Attempt {
         /// Null once it has been given back.
         std::shared_ptr<Chunk> chunk;
@@ -150,34 +197,37 @@ struct Batch {
 
     BatchId id{};
     DeviceId device{};
-    std::shared_ptr<Profile> profile;
+    Stage stage = Stage::placed;
+    std::optional<Hold> hold;
     nofail::vector<Attempt> attempts;
+
+    // For predictions.
+    std::shared_ptr<Profile> profile;
+    /// Only to be compared, since it may have gone.
+    const Lane* lane = nullptr;
     double items = 0;
     Seconds expected = 0;
     Seconds assigned_at = 0;
-    /// Only to be compared, since it may have gone.
-    const Lane* lane = nullptr;
     /// What other lanes had queued before it, which says nothing about its own latency.
     Seconds behind_others = 0;
-    std::optional<Hold> hold;
     /// Other devices could run some of it.
     bool has_rivals = false;
     bool small = false;
-    /// Its device was lost after its results were secured.
-    bool orphan = false;
-    /// It has gone to its device.
-    bool started = false;
     /// Its time says how fast its profile's work goes.
     bool uniform = true;
 
-    // For one that is admitted to the residency.
+    // For a batch that is admitted to the data plan.
     std::uint64_t epoch = 0;
-    nofail::vector<Allocation> windows;
+    nofail::vector<Allocation> allocations;
     nofail::vector<Traffic> traffic;
     int priority = 0;
-    /// More small tasks may join it.
-    bool open = false;
     std::shared_ptr<Partition> partition;
+
+    [[nodiscard]] bool is_placed() const { return stage <= Stage::placed; }
+    [[nodiscard]] bool has_started() const { return stage >= Stage::started; }
+    [[nodiscard]] std::pair<std::int64_t, BatchId> rank() const {
+        return {-std::int64_t{priority}, id};
+    }
 };
 
 enum class Health : std::uint8_t {
@@ -199,23 +249,33 @@ struct Device {
     /// Memory that ran out may have been another process's, so the budget doubles again after a
     /// pause, which grows each time that proves wrong.
     Seconds budget_changed_at = 0;
-    Seconds budget_pause = 0.25;
+    Seconds budget_pause = tuning::first_budget_pause;
     bool budget_raised = false;
 
     /// Placed batches that have not started, and so are not among `batches`.
     nofail::map<BatchId, Batch*> placed;
     Seconds placed_time = 0;
-    /// Those of them that could, by negated priority.
+    /// The ranks of the placed batches whose data is there.
     nofail::set<std::pair<std::int64_t, BatchId>> ready;
-    /// Decayed sums over its commands, which start from a guess of 5 GB/s.
-    double link_bytes = 1e6;
-    Seconds link_time = 0.2e-3;
+    /// Decayed sums over its transfers of Buffers.
+    double link_bytes = tuning::guessed_link_bytes;
+    Seconds link_time = tuning::guessed_link_time;
     Seconds link_since = 0;
 
     [[nodiscard]] bool idle() const { return batches.empty(); }
 };
 
 using Devices = PerDevice<Device>;
+
+/// What has changed since `Planner::dispatch` last looked. Most events change none of it.
+struct Changes {
+    /// Some job may have lost its last device.
+    bool hope = false;
+    /// A speculative copy may have become worthwhile.
+    bool loads = false;
+    /// A job that could not be placed may fit now.
+    bool placing = false;
+};
 
 inline DeviceId location_of(DeviceId id, const Device& device) {
     return device.spec.is_host ? host_memory : id;

@@ -12,12 +12,10 @@ namespace {
 /// What the engine would have done, for a buffer whose scheduler has gone.
 void visit_alone(BufferState& store, const ArrayArgument& array,
                  const std::function<void()>& code) {
-    const auto begin = reinterpret_cast<std::uintptr_t>(array.data);
-    const std::uint64_t end = begin + (array.count * array.element.size);
     const std::scoped_lock lock(store.mutex);
     if (array.mode == Mode::out) {
-        store.losses.overwrite(begin, end);
-    } else if (const plan::LossPtr loss = store.losses.find(begin, end)) {
+        store.losses.overwrite(work::region_of(array));
+    } else if (const plan::LossPtr loss = store.losses.find(work::region_of(array))) {
         loss->noticed = true;
         throw Error(errc::data_lost, "part of the Buffer is lost: " + loss->message);
     }
@@ -37,24 +35,27 @@ Job done_job() {
 
 } // namespace
 
-void* host_copy_of(const BufferState& store) {
-    return store.host.get();
+void* host_copy_of(const DataObject& object) {
+    return object.home.get();
 }
 
 BufferState::~BufferState() {
-    if (const std::shared_ptr<runtime::Engine> engine = alone ? nullptr : home->live_engine()) {
+    if (const std::shared_ptr<runtime::Engine> engine =
+            alone ? nullptr : scheduler->live_engine()) {
         engine->drop_buffer(id);
     }
 }
 
-void check_source(const BufferState* store, std::span<const std::byte> bytes) {
+void check_source(const DataObject* object, std::span<const std::byte> bytes) {
+    const auto* store = static_cast<const BufferState*>(object);
     support::api_call([&] {
         const std::shared_ptr<runtime::Engine> engine =
-            store == nullptr || store->alone ? nullptr : store->home->live_engine();
-        const auto begin = reinterpret_cast<std::uintptr_t>(bytes.data());
-        if (const plan::LossPtr loss = engine && !bytes.empty()
-                                           ? engine->find_loss(begin, begin + bytes.size())
-                                           : nullptr) {
+            store == nullptr || store->alone ? nullptr : store->scheduler->live_engine();
+
+        if (const plan::LossPtr loss =
+                engine && !bytes.empty()
+                    ? engine->find_loss(region::in_user_memory(bytes.data(), bytes.size()))
+                    : nullptr) {
             loss->noticed = true;
             throw Error(errc::data_lost, "a Buffer cannot copy " + plan::describe_loss(*loss));
         }
@@ -63,20 +64,20 @@ void check_source(const BufferState* store, std::span<const std::byte> bytes) {
 
 Job access_on_host(const ArrayArgument& buffer, std::function<void()> code) {
     return support::api_call([&] {
-        if (buffer.store == nullptr) {
+        if (buffer.object == nullptr) {
             return done_job();
         }
-        BufferState& store = *buffer.store;
+        auto& store = static_cast<BufferState&>(*buffer.object);
         if (!store.alone) {
-            store.home->refuse_if_forked();
-            if (code && store.home->host->is_needed_by(nullptr)) {
+            store.scheduler->refuse_if_forked();
+            if (code && store.scheduler->host->is_needed_by(nullptr)) {
                 throw Error(errc::would_deadlock,
                             "a step or a reduction cannot wait to read or write "
                             "a Buffer; pass it as an argument");
             }
-            const std::scoped_lock lock(store.home->homecoming);
+            const std::scoped_lock lock(store.scheduler->homecoming);
             if (!store.alone) {
-                return store.home->live_engine()->visit(buffer, std::move(code));
+                return store.scheduler->live_engine()->visit(buffer, std::move(code));
             }
         }
         visit_alone(store, buffer, code);

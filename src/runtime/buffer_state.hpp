@@ -1,8 +1,9 @@
 #pragma once
 
-#include "plan/data.hpp"
+#include "plan/data/command.hpp"
 #include "plan/order/losses.hpp"
 #include "runtime/job_state.hpp"
+#include "work/data_object.hpp"
 
 #include <atomic>
 #include <memory>
@@ -11,19 +12,16 @@
 namespace clsched::detail {
 
 /// What all handles to one `Buffer` share.
-class BufferState {
+class BufferState : public DataObject {
 public:
-    BufferState(plan::BufferId number, std::shared_ptr<std::byte> copy,
+    BufferState(plan::DataId number, std::shared_ptr<std::byte> copy,
                 std::shared_ptr<const runtime::SchedulerState> owner)
-        : id(number), host(std::move(copy)), home(std::move(owner)) {}
+        : DataObject{number, std::move(copy)}, scheduler(std::move(owner)) {}
     BufferState(const BufferState&) = delete;
     BufferState& operator=(const BufferState&) = delete;
     ~BufferState();
 
-    const plan::BufferId id;
-    /// The host's copy, whose addresses also stand for the data wherever jobs are ordered.
-    const std::shared_ptr<std::byte> host;
-    const std::shared_ptr<const runtime::SchedulerState> home;
+    const std::shared_ptr<const runtime::SchedulerState> scheduler;
 
     /// The scheduler has gone, and has left the data on the host.
     std::atomic<bool> alone = false;

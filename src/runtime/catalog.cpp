@@ -9,9 +9,6 @@
 namespace clsched::runtime {
 namespace {
 
-/// An application that generates kernels must not fill its devices with old ones.
-constexpr std::size_t idle_kinds_kept = 256;
-
 bool same_program(const work::Source& a, const work::Source& b) {
     return &a == &b ||
            (a.interchangeable && a.files == b.files && a.options == b.options && a.name == b.name);
@@ -83,13 +80,7 @@ ProgramRecord& Catalog::record_for(const std::shared_ptr<const work::Source>& so
 Kind& Catalog::enter(work::Steps steps, const Range& range, bool& is_new) {
     Kind::Key key;
     for (const detail::Step& step : steps) {
-        using detail::Access;
-        const Range& own = step.range ? *step.range : range;
-        const device::Variant variant =
-            step.kernel->source->form != work::Source::Form::kernels
-                ? device::Variant{}
-                : device::variant_for(Access::dimensions(own), Access::size(own),
-                                      Access::offset(own));
+        const device::Variant variant = device::variant_for(step, range);
         key.emplace_back(&record_for(step.kernel->source, variant),
                          nofail::string(step.kernel->name));
     }
@@ -126,7 +117,7 @@ Catalog::Dropped Catalog::leave(Kind& kind) {
     }
     kind.unbound = {};
     kind.idle_place = idle_.insert(idle_.end(), &kind);
-    if (idle_.size() > idle_kinds_kept) {
+    if (idle_.size() > tuning::idle_sequences_kept) {
         Kind* oldest = idle_.front();
         idle_.pop_front();
         dropped.kinds.push_back(oldest->id);

@@ -41,7 +41,7 @@ Engine::Engine(Options options)
     while (threads.size() < Host::step_threads()) {
         threads.push_back(plan::DeviceId{properties_.size() + threads.size()});
     }
-    host_only_ = {planner_.intern({}), planner_.intern(std::move(threads))};
+    host_only_ = {planner_.costs().intern({}), planner_.costs().intern(std::move(threads))};
     home_->host = host_;
     reserve_memory(0);
     timer_.start();
@@ -79,17 +79,13 @@ void Engine::settle() {
     plan::Seconds review_at = plan::never;
     // An ending releases other jobs, which may end at once in their turn.
     for (bool again = !closing_; again;) {
-        while (!releases_.empty()) {
-            std::swap(releases_, releasing_);
-            for (const plan::Release& release : releasing_) {
-                on_release(release);
-            }
-            releasing_.clear();
+        while (const auto notice = task_graph_.take_notice()) {
+            on_release(*notice);
         }
         plan::Decisions decisions = planner_.dispatch(now);
         act_on(decisions, now);
         review_at = decisions.review_at;
-        again = std::exchange(effects_->plan_again, false) || !releases_.empty();
+        again = std::exchange(effects_->plan_again, false) || task_graph_.has_notices();
     }
     if (home_->recorder && !closing_) {
         record_states();
@@ -118,14 +114,14 @@ void Engine::act_on(plan::Decisions& decisions, plan::Seconds now) {
     for (const plan::JobId job : decisions.issued) {
         // Other phases, and reductions into buffers, are not in the planner's order.
         if (entries_.at(job).phases == 1) {
-            task_graph_.issue(job, releases_);
+            task_graph_.issue(job);
         }
     }
     for (const plan::Ending& ending : decisions.endings) {
         effects_->plan_again |= ending.outcome != plan::Outcome::done;
         on_ending(ending);
     }
-    for (const plan::BufferId buffer : decisions.freed) {
+    for (const plan::DataId buffer : decisions.freed) {
         effects_->garbage.push_back(std::move(buffers_.extract(buffer).mapped().host));
     }
 }

@@ -23,6 +23,10 @@
 #include <unordered_map>
 #include <vector>
 
+namespace clsched::detail {
+class BufferState;
+}
+
 namespace clsched::runtime {
 
 /// Joins the planner to the devices. Every event is a transaction: it takes the one lock, tells the
@@ -53,14 +57,14 @@ public:
     /// Streams too. The application has asked it of no single job, so nothing is acknowledged.
     void cancel_all();
     /// These bytes have been freed, and whatever comes to their address is new.
-    void forget_losses(std::uint64_t begin, std::uint64_t end);
+    void forget_losses(const region::Region& region);
     /// Null unless a failed job has left some of these bytes.
-    plan::LossPtr find_loss(std::uint64_t begin, std::uint64_t end);
+    plan::LossPtr find_loss(const region::Region& region);
     void wait_all();
     Totals totals();
     /// Throws `std::bad_alloc`.
     std::shared_ptr<detail::BufferState> make_buffer(std::uint64_t bytes);
-    void drop_buffer(plan::BufferId buffer);
+    void drop_buffer(plan::DataId buffer);
     /// Null if no device gains from pinned memory.
     std::shared_ptr<const device::Context> pinning_context();
 
@@ -196,7 +200,7 @@ private:
     // Jobs.
     Job submit(Task task, const JobOptions& options, const Submission& how);
     void enter(const std::shared_ptr<detail::JobState>& state, const work::Phases& phases,
-               std::span<const plan::MemoryUse> uses, const JobOptions& options,
+               std::span<const region::Footprint> uses, const JobOptions& options,
                const Submission& how);
     void refuse_if_ending() const;
     const Choice& choice_for(const Filter& filter);
@@ -214,7 +218,7 @@ private:
     void stop(Entry& entry, std::exception_ptr reason);
     void end(Entry& entry, const std::exception_ptr& error);
 
-    void on_release(const plan::Release& release);
+    void on_release(const plan::Notice& release);
     void on_ending(const plan::Ending& ending);
     /// `message` returns the text.
     [[nodiscard]] static std::exception_ptr error_for(const Entry& entry, errc code,
@@ -262,7 +266,7 @@ private:
     void tally(Entry& entry, plan::DeviceId device, const DeviceReport& part, double progress = 0);
     Seat& occupy(plan::DeviceId device, plan::Seconds now);
     void vacate(plan::DeviceId device, std::size_t batches);
-    [[nodiscard]] trace::State state_of(plan::DeviceId device, bool any_unbound) const;
+    [[nodiscard]] trace::State state_of(plan::DeviceId device, bool any_unbound);
     void record_states();
 
     // Builds.
@@ -315,17 +319,13 @@ private:
     nofail::unordered_map<plan::JobId, Entry> entries_;
     nofail::unordered_map<plan::BatchId, Flying> flying_;
     nofail::unordered_map<plan::BatchId, std::shared_ptr<device::Command>> commands_;
-    nofail::unordered_map<plan::BufferId, Kept> buffers_;
+    nofail::unordered_map<plan::DataId, Kept> buffers_;
     std::unordered_map<std::string, Choice> filters_;
     nofail::vector<std::weak_ptr<detail::JobState>> streams_;
     Choice host_only_;
     DeviceTotals host_totals_;
     std::uint64_t loan_count_ = 0;
     std::uint64_t flying_count_ = 0;
-    nofail::vector<plan::Release> releases_;
-    /// Those in hand. A member, so that it keeps its capacity.
-    nofail::vector<plan::Release> releasing_;
-
     plan::Seconds alarm_at_ = plan::never;
     /// Some build has failed for want of memory or threads.
     bool any_build_may_pass_ = false;

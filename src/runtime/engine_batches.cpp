@@ -14,7 +14,7 @@ void Engine::on_assignment(plan::Assignment& assignment, plan::Seconds now) {
     batch->assigned_at = now;
     batch->expected = assignment.expected;
     batch->budget = assignment.budget;
-    batch->windows = std::move(assignment.windows);
+    batch->windows = std::move(assignment.allocations);
     batch->epoch = assignment.epoch;
     for (const plan::Traffic& traffic : assignment.traffic) {
         DeviceReport part;
@@ -52,7 +52,7 @@ void Engine::claim(device::Batch& batch, plan::Hold hold) {
     const std::scoped_lock lock(mutex_);
     const auto flying = flying_.find(batch.id);
     const plan::Claim claim =
-        flying == flying_.end() ? plan::Claim{} : planner_.claim(batch.id, hold);
+        flying == flying_.end() ? plan::Claim{} : planner_.batches().claim(batch.id, hold);
     for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
         const bool won = i < claim.won.size() && claim.won[i];
         // Copy threads may be reading it, if this is the batch's second claim.
@@ -102,7 +102,7 @@ void Engine::accept(const Delivery& delivery) {
         }
         const plan::DeviceId device = flying->second.device;
         const std::shared_ptr<device::Batch>& batch = flying->second.batch;
-        planner_.finish(batch->id, delivery.representative, support::now());
+        planner_.batches().finish(batch->id, delivery.representative, support::now());
         if (!is_host(device)) {
             ++seats_[device].delivered;
         }
@@ -131,7 +131,7 @@ void Engine::combine(plan::DeviceId device, device::Attempt& attempt, detail::Jo
         for (const work::Array& array : attempt.task().arrays) {
             if (array.reduction) {
                 array.reducer->combine(array.host, (partial++)->data(),
-                                       array.bytes / array.element.size);
+                                       array.bytes() / array.element.size);
             }
         }
     } catch (...) {
@@ -157,7 +157,7 @@ void Engine::commit(plan::DeviceId device, const device::Attempt& attempt) {
     tally(entry, device, entry.silent ? DeviceReport{} : part,
           static_cast<double>(attempt.indices.size()) / static_cast<double>(task.indices.size()) /
               static_cast<double>(entry.phases));
-    planner_.commit(attempt.piece);
+    planner_.jobs().commit(attempt.piece);
 }
 
 void Engine::give_back(const device::Batch& batch, std::size_t position,
@@ -171,7 +171,7 @@ void Engine::give_back(const device::Batch& batch, std::size_t position,
             note_refusal({batch.id, position}, *refusal);
         }
         spoil_touched(batch, 0, refusal);
-        planner_.give_back(batch.id, support::now());
+        planner_.recovery().give_back(batch.id, support::now());
         drop(batch.id);
     });
 }
@@ -184,7 +184,7 @@ void Engine::cut_short(const device::Batch& batch, std::size_t position,
                 note_refusal({batch.id, position}, *refusal);
             }
             spoil_touched(batch, position, refusal);
-            planner_.cut_short({batch.id, position});
+            planner_.recovery().cut_short({batch.id, position});
         }
     });
 }
@@ -195,7 +195,7 @@ void Engine::spoil_touched(const device::Batch& batch, std::size_t first,
     if (batch.epoch == 0 || batch.touched <= first) {
         return;
     }
-    const plan::Cause cause = nofail::make_shared<std::string>(nofail::text([&] {
+    const plan::LossPtr cause = plan::make_loss(nofail::text([&] {
         std::string why = "the device ran out of memory";
         if (refusal != nullptr) {
             why = refusal->thrown ? message_of(refusal->thrown) : refusal->reason;
@@ -203,7 +203,7 @@ void Engine::spoil_touched(const device::Batch& batch, std::size_t first,
         return "a task broke off while it was writing the only copy: " + why;
     }));
     for (std::size_t position = first; position < batch.touched; ++position) {
-        planner_.poison({batch.id, position}, cause);
+        planner_.recovery().poison({batch.id, position}, cause);
     }
 }
 
@@ -218,7 +218,7 @@ void Engine::note_refusal(plan::AttemptId attempt, const device::Refusal& refusa
         doom(entry->second, refusal.thrown);
     } else {
         add_refusal(entry->second, flying.device, refusal);
-        planner_.reject(attempt);
+        planner_.recovery().reject(attempt);
     }
 }
 

@@ -28,16 +28,16 @@ std::shared_ptr<detail::BufferState> Engine::make_buffer(std::uint64_t bytes) {
     const std::shared_ptr<std::byte> host(
         block, first + (-reinterpret_cast<std::uintptr_t>(first) % alignment));
     const auto store =
-        std::make_shared<detail::BufferState>(plan::BufferId{++job_count_}, host, home_);
+        std::make_shared<detail::BufferState>(plan::DataId{++job_count_}, host, home_);
     const std::scoped_lock lock(mutex_);
     refuse_if_ending();
     reserve_memory(entries_.size());
-    planner_.add_buffer(store->id, bytes);
+    planner_.data().add_buffer(store->id, bytes);
     buffers_.emplace(store->id, Kept{store, host, bytes});
     return store;
 }
 
-void Engine::drop_buffer(plan::BufferId buffer) {
+void Engine::drop_buffer(plan::DataId buffer) {
     // The last handle may die on any thread, under any lock.
     timer_.post([weak = weak_from_this(), buffer] {
         if (const std::shared_ptr<Engine> self = weak.lock()) {
@@ -73,8 +73,8 @@ void Engine::bring_buffers_home() {
         for (const auto& [id, kept] : buffers_) {
             if (std::shared_ptr<detail::BufferState> store = kept.store.lock()) {
                 // What failed jobs left comes home too, since their errors may yet be caught.
-                const auto begin = reinterpret_cast<std::uintptr_t>(kept.host.get());
-                store->losses = task_graph_.losses().extract(begin, begin + kept.bytes);
+                task_graph_.losses().copy_to(store->losses, region::all_of(id));
+                task_graph_.losses().overwrite(region::all_of(id));
                 stores.push_back(std::move(store));
             }
         }
@@ -87,15 +87,11 @@ void Engine::bring_buffers_home() {
             std::this_thread::sleep_for(std::chrono::milliseconds(tries));
         }
         const std::scoped_lock lock(mutex_);
-        const auto first = reinterpret_cast<std::uintptr_t>(store->host.get());
-        for (const plan::Residency::Run& run : planner_.runs(store->id)) {
-            if (!run.on_host) {
-                const auto loss = nofail::make_shared<plan::Loss>();
-                loss->message =
-                    run.loss ? nofail::text(*run.loss)
-                             : nofail::text("it was still on a device when its scheduler ended");
-                store->losses.add(first + run.begin, first + run.end, loss, 0);
-            }
+        const plan::Coherence& coherence = planner_.data().coherence();
+        coherence.losses().copy_to(store->losses, region::all_of(store->id));
+        for (const region::Region& away : coherence.away_from_host(store->id)) {
+            store->losses.add(away, plan::make_loss(nofail::text(
+                                        "it was still on a device when its scheduler ended")));
         }
         store->alone = true;
     }
@@ -104,17 +100,16 @@ void Engine::bring_buffers_home() {
 /// Downloads what of the buffer only a device has. False if there was nothing.
 bool Engine::write_back(detail::BufferState& store) {
     std::unique_lock lock(mutex_);
-    nofail::vector<plan::Residency::Run> runs = planner_.runs(store.id);
+    const region::Regions runs = planner_.data().coherence().away_from_host(store.id);
     lock.unlock();
-    std::erase_if(runs, [](const plan::Residency::Run& run) { return run.on_host || run.loss; });
     nofail::vector<Job> visits;
     // Run by run, so that what is lost does not take the rest with it.
-    for (const plan::Residency::Run& run : runs) {
+    for (const region::Region& run : runs) {
         detail::ArrayArgument array;
         array.element = {detail::Category::raw_byte, 1};
-        array.data = store.host.get() + run.begin;
+        array.data = store.home.get() + run.begin;
         array.count = run.end - run.begin;
-        array.store = &store;
+        array.object = &store;
         array.origin = run.begin;
         try {
             visits.push_back(visit(array, nullptr));
@@ -132,7 +127,7 @@ bool Engine::write_back(detail::BufferState& store) {
 void Engine::on_errand(const plan::Command& order, plan::Seconds now) {
     const auto command = nofail::make_shared<device::Command>();
     command->order = order;
-    command->host = buffers_.at(order.bytes.buffer).host;
+    command->host = buffers_.at(order.region.data).host;
     command->started = now;
     commands_.emplace(order.id, command);
     effects_->commands.emplace_back(occupy(order.device, now).worker, command);
@@ -145,9 +140,9 @@ void Engine::command_ended(const device::Command& command, bool done) {
         }
         vacate(command.order.device, 1);
         if (done) {
-            planner_.finish_command(command.order, command.started, support::now());
+            planner_.finish(command.order, command.started, support::now());
         } else {
-            planner_.refuse_command(command.order, support::now());
+            planner_.recovery().refuse(command.order, support::now());
         }
     });
 }

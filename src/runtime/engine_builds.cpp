@@ -48,7 +48,7 @@ void Engine::on_build(plan::DeviceId device, work::ProgramId program,
 /// Passes on what has become of the kind's builds on one device.
 void Engine::update(Kind& kind, plan::DeviceId device) {
     Verdict verdict = verdict_on(kind, device);
-    planner_.set_build(kind.id, device, verdict.build);
+    planner_.costs().set_build(kind.id, device, verdict.build);
     if (verdict.build == plan::Build::ready && kind.targets.empty()) {
         for (const auto& [program, name] : *kind.kernels) {
             // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the verdict has checked it.
@@ -104,7 +104,7 @@ void Engine::bind_when_known(Entry& entry) {
     };
     if (!entry.kind->targets.empty()) {
         bind(entry);
-    } else if (!planner_.hopeless(entry.kind->id, *entry.choice->devices)) {
+    } else if (!planner_.costs().is_hopeless(entry.kind->id, *entry.choice->devices)) {
         // Even a job with twins waits, so that its arguments are checked against its kernels.
         entry.kind->unbound.push_back(entry.state->id());
     } else if (entry.devices != entry.choice->devices &&
@@ -119,7 +119,7 @@ void Engine::bind_when_known(Entry& entry) {
 void Engine::leave(Kind& kind) {
     Catalog::Dropped dropped = catalog_.leave(kind);
     for (const plan::SequenceId id : dropped.kinds) {
-        planner_.forget(id);
+        planner_.costs().forget(id);
     }
     for (auto& [program, source] : dropped.programs) {
         if (source->setup) {

@@ -68,15 +68,15 @@ plan::DeviceId Engine::run_for_check(work::BoundTask task, Kind& kind,
     transact([&] {
         Entry& entry = entries_[id];
         entry.state = state;
-        entry.devices = planner_.intern(devices);
+        entry.devices = planner_.costs().intern(devices);
         entry.kind = &kind;
-        entry.active =
-            nofail::make_shared<work::ActiveTask>(work::TaskId{++loan_count_}, std::move(task));
+        entry.active = nofail::make_shared<work::ActiveTask>(std::move(task));
+        entry.active->id = work::TaskId{++loan_count_};
         entry.internal = true;
         catalog_.enter(kind);
         state->set_notes(kind.notes);
         host_->begin();
-        task_graph_.add(id, {}, releases_);
+        task_graph_.add(id, {}, 0);
     });
     state->wait();
     const Report report = state->report();

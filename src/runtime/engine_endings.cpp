@@ -46,7 +46,7 @@ void Engine::cancel(Entry& entry) {
 void Engine::stop(Entry& entry, std::exception_ptr reason) {
     if (entry.planned) {
         entry.stop_reason = std::move(reason);
-        planner_.stop(entry.state->id());
+        planner_.jobs().stop(entry.state->id());
     } else {
         end(entry, reason);
     }
@@ -100,7 +100,7 @@ void Engine::on_ending(const plan::Ending& ending) {
         break;
     case plan::Outcome::input_lost:
         end(entry, error_for(entry, errc::data_lost, [&] {
-                return "part of a Buffer that it reads is lost: " + *ending.cause;
+                return "part of a Buffer that it reads is lost: " + ending.loss->message;
             }));
         break;
     case plan::Outcome::data_lost:
@@ -181,7 +181,7 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
             host_->failures().record(failure);
         }
     }
-    task_graph_.end(id, failure ? failure->loss() : nullptr, releases_);
+    task_graph_.end(id, failure ? failure->loss() : nullptr);
     entry.state->end(std::move(failure));
     leave(*entry.kind);
     for (const Leg& leg : entry.later) {
@@ -191,14 +191,14 @@ void Engine::end(Entry& entry, const std::exception_ptr& error) {
     entries_.erase(id);
 }
 
-plan::LossPtr Engine::find_loss(std::uint64_t begin, std::uint64_t end) {
+plan::LossPtr Engine::find_loss(const region::Region& region) {
     const std::scoped_lock lock(mutex_);
-    return task_graph_.losses().find(begin, end);
+    return task_graph_.losses().find(region);
 }
 
-void Engine::forget_losses(std::uint64_t begin, std::uint64_t end) {
+void Engine::forget_losses(const region::Region& region) {
     const std::scoped_lock lock(mutex_);
-    task_graph_.losses().overwrite(begin, end);
+    task_graph_.losses().overwrite(region);
 }
 
 } // namespace clsched::runtime

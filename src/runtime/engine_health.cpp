@@ -49,7 +49,7 @@ bool Engine::reopen(plan::DeviceId device, bool trial) {
         open(device, trial);
         return true;
     } catch (const std::exception&) {
-        planner_.set_health(device, plan::Health::down);
+        planner_.devices().set_health(device, plan::Health::down);
         schedule_trial(seats_[device], support::now());
         return false;
     }
@@ -74,7 +74,7 @@ void Engine::on_opened(plan::DeviceId device) {
     }
     seat.reason.clear();
     seat.delivered = 0;
-    planner_.set_health(device, plan::Health::up);
+    planner_.devices().set_health(device, plan::Health::up);
     for (auto& [key, kind] : catalog_.kinds()) {
         kind.requested_for = nullptr;
         if (kind.jobs > 0 &&
@@ -99,17 +99,18 @@ void Engine::retire(plan::DeviceId device, const device::Fault& failure) {
         note_refusal(*failure.attempt, *failure.too_large);
     }
     if (failure.command) {
-        planner_.refuse_command(*failure.command, now);
+        planner_.recovery().refuse(*failure.command, now);
     }
     take_back_batches(device, sound);
     take_back_errands(device);
-    planner_.lose(device, sound ? plan::Health::recovering : plan::Health::down,
-                  sound ? plan::Blame{} : plan::Blame{failure.attempt, failure.in_kernel},
-                  nofail::make_shared<std::string>(nofail::text([&] {
-                      return fmt::format("its only copy was on {}, where {}",
-                                         device::describe(properties_[plan::index(device)].info),
-                                         failure.reason);
-                  })));
+    planner_.recovery().lose(
+        device, sound ? plan::Health::recovering : plan::Health::down,
+        sound ? plan::Blame{} : plan::Blame{failure.attempt, failure.in_kernel},
+        plan::make_loss(nofail::text([&] {
+            return fmt::format("its only copy was on {}, where {}",
+                               device::describe(properties_[plan::index(device)].info),
+                               failure.reason);
+        })));
 
     doom_jobs_with_state(device);
     ++seat.life;
@@ -122,7 +123,7 @@ void Engine::retire(plan::DeviceId device, const device::Fault& failure) {
     }
 
     if (failure.out_of_memory) {
-        planner_.shrink(device, *failure.out_of_memory, now);
+        planner_.devices().shrink_budget(device, *failure.out_of_memory, now);
         reopen(device, false);
     } else {
         schedule_trial(seat, now);
@@ -200,7 +201,7 @@ void Engine::hurry_trials(const plan::DeviceSet& devices) {
             continue;
         }
         if (seat.worker || reopen(device, true)) {
-            planner_.set_health(device, plan::Health::recovering);
+            planner_.devices().set_health(device, plan::Health::recovering);
         }
     }
 }

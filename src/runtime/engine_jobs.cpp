@@ -8,6 +8,7 @@
 #include "support/text.hpp"
 #include "support/weak_list.hpp"
 #include "work/access.hpp"
+#include "work/footprints.hpp"
 
 #include <fmt/core.h>
 
@@ -23,7 +24,8 @@ void prepare_arguments(const Task& task, const SchedulerState& home) {
     for (const detail::Step& step : Access::steps(task)) {
         for (const detail::Argument& argument : step.arguments) {
             const auto* array = std::get_if<detail::ArrayArgument>(&argument);
-            if (array != nullptr && array->store != nullptr && array->store->home.get() != &home) {
+            if (array != nullptr && array->object != nullptr &&
+                static_cast<const detail::BufferState*>(array->object)->scheduler.get() != &home) {
                 throw Error(errc::invalid_argument,
                             fmt::format("{}, argument {}: the Buffer belongs to another scheduler; "
                                         "copy it with scheduler.buffer(x.read())",
@@ -57,7 +59,7 @@ Job Engine::submit(const Range& range, Task task, const JobOptions& options, boo
 
 Job Engine::submit(Task task, const JobOptions& options, const Submission& how) {
     prepare_arguments(task, *home_);
-    const plan::MemoryUses uses = work::memory_uses(how.range, task);
+    const region::Footprints uses = work::footprints_of(how.range, Access::steps(task));
     const work::Phases phases = work::divide(task, how.split && options_.check);
     const auto state =
         std::make_shared<detail::JobState>(plan::JobId{++job_count_}, home_, std::move(task));
@@ -88,7 +90,7 @@ void Engine::admit_stream(const std::shared_ptr<detail::JobState>& stream) {
 }
 
 void Engine::enter(const std::shared_ptr<detail::JobState>& state, const work::Phases& phases,
-                   std::span<const plan::MemoryUse> uses, const JobOptions& options,
+                   std::span<const region::Footprint> uses, const JobOptions& options,
                    const Submission& how) {
     if (!how.is_visit) {
         refuse_if_ending();
@@ -128,11 +130,7 @@ void Engine::enter(const std::shared_ptr<detail::JobState>& state, const work::P
     state->set_notes(on_devices.kind->notes);
     host_->begin();
 
-    task_graph_.add(id, uses, releases_);
-    for (const plan::JobId earlier : task_graph_.prioritise(id, options.priority)) {
-        entries_.at(earlier).priority = options.priority;
-        planner_.raise_priority(earlier, options.priority);
-    }
+    task_graph_.add(id, uses, options.priority);
     start_leg(entry, first);
 }
 
@@ -149,7 +147,7 @@ Engine::Leg Engine::prepare(const work::Phase& phase, const Range& range, const 
     if (any_build_may_pass_) {
         retry_builds(*leg.kind);
     }
-    if (planner_.hopeless(leg.kind->id, *leg.choice->devices)) {
+    if (planner_.costs().is_hopeless(leg.kind->id, *leg.choice->devices)) {
         hurry_trials(*leg.choice->devices);
     }
     request_builds(*leg.kind, *leg.choice->devices);
@@ -182,8 +180,8 @@ const Engine::Choice& Engine::choice_for(const Filter& filter) {
         throw Error(errc::no_device, "among this scheduler's devices, " +
                                          device::explain_no_match(properties_, {}, filter.text()));
     }
-    return filters_[filter.text()] =
-               Choice{planner_.intern(std::move(devices)), planner_.intern(std::move(with_host))};
+    return filters_[filter.text()] = Choice{planner_.costs().intern(std::move(devices)),
+                                            planner_.costs().intern(std::move(with_host))};
 }
 
 void Engine::bind(Entry& entry) {
@@ -194,8 +192,7 @@ void Engine::bind(Entry& entry) {
         }
         work::BoundTask task = work::bind(
             entry.silent ? Range{1} : entry.range, entry.steps, entry.split && !entry.silent,
-            functions.empty() ? entry.kind->targets : functions, limits_,
-            [](const detail::BufferState& store) { return store.id; });
+            functions.empty() ? entry.kind->targets : functions, limits_);
         if (home_->recorder) {
             task.label = entry.label;
         }
@@ -204,9 +201,9 @@ void Engine::bind(Entry& entry) {
         entry.needs_check &= functions.empty() && !entry.has_state &&
                              !entry.choice->devices->empty() && !task.calls_a_library();
         for (work::Array& array : task.arrays) {
-            if (array.host != nullptr && !array.reduction && !array.buffer &&
-                array.bytes > work::small_array) {
-                const auto block = device::find_pinned(array.host, array.bytes);
+            if (array.host != nullptr && !array.reduction && !array.is_resident() &&
+                array.bytes() > work::small_array) {
+                const auto block = device::find_pinned(array.host, array.bytes());
                 array.pinned = block;
                 array.pinned_users = block ? block->users : nullptr;
             }
@@ -220,8 +217,8 @@ void Engine::bind(Entry& entry) {
             borrow_where_safe(task, properties_[plan::index(entry.devices->front())], options_,
                               alignment);
         }
-        entry.active =
-            nofail::make_shared<work::ActiveTask>(work::TaskId{++loan_count_}, std::move(task));
+        entry.active = nofail::make_shared<work::ActiveTask>(std::move(task));
+        entry.active->id = work::TaskId{++loan_count_};
     } catch (const Error& error) {
         end(entry, error_for(entry, support::code_of(error), [&] { return error.what(); }));
         return;
@@ -245,18 +242,21 @@ void Engine::claim_program_states(Entry& entry) {
     }
 }
 
-void Engine::on_release(const plan::Release& release) {
+void Engine::on_release(const plan::Notice& release) {
     const auto found = entries_.find(release.job);
     if (found == entries_.end()) {
         return;
     }
     Entry& entry = found->second;
-    if (release.lost_by) {
-        entry.cause = entry.doomed ? entry.cause : release.lost_by;
+    if (release.kind == plan::Notice::Kind::raised) {
+        entry.priority = release.priority;
+        planner_.jobs().raise_priority(release.job, release.priority);
+    } else if (release.loss) {
+        entry.cause = entry.doomed ? entry.cause : release.loss;
         doom(entry, error_for(entry, errc::data_lost,
-                              [&] { return "it reads " + plan::describe_loss(*release.lost_by); }));
+                              [&] { return "it reads " + plan::describe_loss(*release.loss); }));
     } else {
-        (release.ahead ? entry.ahead : entry.unblocked) = true;
+        (release.kind == plan::Notice::Kind::may_go_ahead ? entry.ahead : entry.unblocked) = true;
         advance(entry);
     }
 }
@@ -273,7 +273,7 @@ void Engine::advance(Entry& entry) {
                              entry.priority,
                              static_cast<unsigned>(options_.retries),
                              task.uses_buffers() ? entry.active.get() : nullptr};
-    if (!entry.unblocked && (spec.shape.units == 0 || !planner_.would_place(spec))) {
+    if (!entry.unblocked && (spec.shape.units == 0 || !planner_.placer().would_place(spec))) {
         return;
     }
     if (std::exchange(entry.needs_check, false) && entry.active->task.indices.size() > 0) {

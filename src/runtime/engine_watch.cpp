@@ -46,7 +46,7 @@ Totals Engine::totals() {
     return totals;
 }
 
-trace::State Engine::state_of(plan::DeviceId device, bool any_unbound) const {
+trace::State Engine::state_of(plan::DeviceId device, bool any_unbound) {
     using trace::State;
     if (!seats_[device].reason.empty()) {
         return State::retired;
@@ -61,7 +61,7 @@ trace::State Engine::state_of(plan::DeviceId device, bool any_unbound) const {
     if (prospects.waiting_for_build || any_unbound) {
         return State::building;
     }
-    if (entries_.size() > planner_.job_count()) {
+    if (entries_.size() > planner_.jobs().size()) {
         return State::dependency;
     }
     return prospects.job_running ? State::tail : State::no_work;

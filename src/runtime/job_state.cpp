@@ -4,6 +4,7 @@
 #include "support/clock.hpp"
 #include "support/errors.hpp"
 #include "work/access.hpp"
+#include "work/data_object.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -29,7 +30,7 @@ JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::SchedulerState
     : id_(id), home_(std::move(home)), task_(std::move(task)),
       keeps_objects_(any_array(task_,
                                [](const auto& array) {
-                                   return (array.owner && array.store == nullptr) || array.reducer;
+                                   return (array.owner && array.object == nullptr) || array.reducer;
                                }) ||
                      std::ranges::any_of(Access::steps(task_),
                                          [](const Step& step) { return step.code != nullptr; })) {}
@@ -37,7 +38,7 @@ JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::SchedulerState
 void JobState::list_owners(plan::Loss& failure) const {
     any_array(task_, [&](const ArrayArgument& array) {
         if (array.owner) {
-            failure.owners.emplace_back(reinterpret_cast<std::uintptr_t>(array.data), array.owner);
+            failure.owners.emplace_back(work::region_of(array), array.owner);
         }
         return false;
     });

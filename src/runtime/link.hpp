@@ -24,7 +24,9 @@ public:
             [&] { engine_->on_build(device_, program, {true, {}, std::move(log), may_pass}); });
     }
     void ran_out(std::uint64_t bytes_held) override {
-        if_alive([&] { engine_->planner_.shrink(device_, bytes_held, support::now()); });
+        if_alive([&] {
+            engine_->planner_.devices().shrink_budget(device_, bytes_held, support::now());
+        });
     }
     void failed(const device::Fault& failure) override {
         if_alive([&] { engine_->retire(device_, failure); });

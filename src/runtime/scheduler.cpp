@@ -1,6 +1,7 @@
 #include <clsched/scheduler.hpp>
 
 #include "device/driver/pinned.hpp"
+#include "runtime/buffer_state.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/stream.hpp"
 #include "support/errors.hpp"
@@ -116,8 +117,8 @@ std::shared_ptr<void> Scheduler::allocate_pinned(std::uint64_t count, std::size_
     });
 }
 
-std::shared_ptr<detail::BufferState> Scheduler::allocate_buffer(std::uint64_t count,
-                                                                std::size_t element_bytes) {
+std::shared_ptr<detail::DataObject> Scheduler::allocate_buffer(std::uint64_t count,
+                                                               std::size_t element_bytes) {
     engine_->home()->refuse_if_forked();
     return allocate("Buffer", count, element_bytes,
                     [&](std::uint64_t bytes) { return engine_->make_buffer(bytes); });

@@ -151,7 +151,7 @@ work::CommonLimits common_limits(std::span<const device::DeviceProperties> devic
 
 void borrow_where_safe(work::BoundTask& task, const device::DeviceProperties& device,
                        const Options& options, std::size_t alignment) {
-    const auto is_large = [](const work::Array& array) { return array.bytes >= least_borrowed; };
+    const auto is_large = [](const work::Array& array) { return array.bytes() >= least_borrowed; };
     // Borrowed memory cannot be taken back from a device that is abandoned, does not count against
     // a limit, and is one buffer that two queues may not write at once.
     if (std::ranges::none_of(task.arrays, is_large) ||
@@ -162,7 +162,7 @@ void borrow_where_safe(work::BoundTask& task, const device::DeviceProperties& de
     for (work::Array& array : task.arrays) {
         array.borrowed = array.host != nullptr && !array.reduction && !array.constant &&
                          !array.exposed && is_large(array) &&
-                         array.bytes <= device.largest_allocation &&
+                         array.bytes() <= device.largest_allocation &&
                          reinterpret_cast<std::uintptr_t>(array.host) % alignment == 0;
     }
 }

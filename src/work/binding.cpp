@@ -1,8 +1,10 @@
 #include "work/binding.hpp"
 
+#include "region/region_map.hpp"
 #include "work/access.hpp"
 #include "work/conversion.hpp"
 #include "work/element_layout.hpp"
+#include "work/footprints.hpp"
 #include "work/geometry.hpp"
 #include "work/source.hpp"
 
@@ -18,28 +20,14 @@ namespace {
 using detail::Access;
 using detail::ArrayArgument;
 using detail::Mode;
-using IdOf = plan::BufferId (*)(const detail::BufferState&);
-
-constexpr std::uint64_t far = std::uint64_t{1} << 60U;
-
-bool writes(Mode mode) {
-    return mode != Mode::in && mode != Mode::whole;
-}
+using region::Slicing;
 
 bool is_sliced(Mode mode) {
     return mode != Mode::whole && mode != Mode::reduction;
 }
 
-std::uint64_t bytes_of(const ArrayArgument& argument) {
-    return product_up_to(argument.count, argument.element.size, far);
-}
-
-std::uint64_t address_of(const ArrayArgument& argument) {
-    return reinterpret_cast<std::uintptr_t>(argument.data);
-}
-
 std::uint64_t extent_of(const Range& range) {
-    return Access::size(range).at(Access::dimensions(range) - 1);
+    return Access::size(range).at(Access::split_axis(range));
 }
 
 std::uint64_t items_of(const Range& range) {
@@ -58,28 +46,25 @@ const char* advice_for_uneven(Mode mode) {
            "they all add to it, pass reduction(x, ...); otherwise use submit";
 }
 
-/// Whether part of an `out` array may be meant to keep its old contents.
-bool may_keep_a_tail(const ArrayArgument& argument, const Range& range) {
-    const auto& size = Access::size(range);
-    return std::ranges::find(size, 0) != size.end() || Access::offset(range) != Sizes{} ||
-           (argument.stride != 0 &&
-            (argument.per_group ||
-             product_up_to(extent_of(range), argument.stride, far) < argument.count));
-}
-
-Range range_of(const detail::Step& step, const Range& of_job) {
-    return step.range ? *step.range : of_job;
-}
-
-template <class Visit>
-void for_each_array(Steps steps, Visit visit) {
-    for (std::size_t step = 0; step < steps.size(); ++step) {
-        for (std::size_t i = 0; i < steps[step].arguments.size(); ++i) {
-            if (const auto* array = std::get_if<ArrayArgument>(&steps[step].arguments[i])) {
-                visit(*array, ArgumentIndex{step, i});
-            }
-        }
+/// Sets what of an array belongs to one call, and not to its shape.
+void point_at(Array& array, const ArrayArgument& argument) {
+    array.host = static_cast<std::byte*>(argument.data);
+    // A reduction is combined into the host's copy, which an earlier phase has made the only one.
+    array.access.array = array.reduction ? region::in_user_memory(argument.data, bytes_of(argument))
+                                         : region_of(argument);
+    if (array.reduction) {
+        array.reducer = argument.reducer.get();
+        array.identity.assign(static_cast<const char*>(argument.reducer->identity()),
+                              argument.element.size);
     }
+}
+
+void point_at(Step& bound, const detail::Step& step) {
+    bound.code = {bound.is_library ? step.code : nullptr, step.code.get()};
+}
+
+[[noreturn]] void refuse(const BoundTask& task, ArgumentIndex where, const Mismatch& mismatch) {
+    throw Error(errc::invalid_argument, task.describe(where) + ": " + mismatch.what());
 }
 
 /// Keeps a unit of a job with long strides small beside a transfer and beside device memory.
@@ -97,8 +82,8 @@ std::uint64_t longest_grain(const Range& range, Steps steps, const CommonLimits&
 
 class Binder {
 public:
-    Binder(const Range& range, Steps steps, bool split, BoundTask& task, IdOf id_of)
-        : range_(range), steps_(steps), split_(split), task_(task), id_of_(id_of) {}
+    Binder(const Range& range, Steps steps, bool split, BoundTask& task)
+        : range_(range), steps_(steps), split_(split), task_(task) {}
 
     void bind_arguments() {
         try {
@@ -116,7 +101,7 @@ public:
             }
             check_outputs();
         } catch (const Mismatch& mismatch) {
-            throw Error(errc::invalid_argument, task_.describe(where_) + ": " + mismatch.what());
+            refuse(task_, where_, mismatch);
         }
     }
 
@@ -172,7 +157,7 @@ private:
         if (!split_ || !is_sliced(argument.mode) || task_.indices.size() == 0) {
             return {};
         }
-        const std::uint64_t first = task_.offset.at(task_.last());
+        const std::uint64_t first = task_.offset.at(task_.split_axis);
         const std::uint64_t extent = first + extent_of(range_);
         if (argument.stride == 0 && argument.count % extent != 0) {
             throw Mismatch(fmt::format("its {} elements cannot be shared evenly among the {} "
@@ -194,7 +179,8 @@ private:
         const std::uint64_t stride =
             argument.stride != 0 ? argument.stride : argument.count / extent;
         const std::uint64_t block_bytes = product_up_to(stride, argument.element.size, far);
-        Slicing slicing{argument.per_group ? task_.steps[where_.step].group.at(task_.last()) : 1,
+        Slicing slicing{argument.per_group ? task_.steps[where_.step].group.at(task_.split_axis)
+                                           : 1,
                         block_bytes, product_up_to(argument.halo, block_bytes, far),
                         argument.per_group ? 0 : first};
         // One spelling for each map, so that stride(1) and per_group(group size) compare equal.
@@ -208,26 +194,37 @@ private:
     [[nodiscard]] std::optional<std::size_t> find_same(const ArrayArgument& argument,
                                                        const Slicing& slicing) const {
         std::optional<std::size_t> found;
-        for (std::size_t i = 0; i < origins_.size(); ++i) {
+        const auto compare = [&](std::size_t i) {
             const ArrayArgument& other = *origins_[i].argument;
-            const bool scratch = argument.mode == Mode::scratch || other.mode == Mode::scratch;
-            const bool overlap =
-                scratch ? argument.owner == other.owner
-                        : address_of(argument) < address_of(other) + bytes_of(other) &&
-                              address_of(other) < address_of(argument) + bytes_of(argument);
-            if (!overlap || bytes_of(argument) == 0 || bytes_of(other) == 0) {
-                continue;
-            }
             const bool same = argument.data == other.data && bytes_of(argument) == bytes_of(other);
-            const bool alike = slicing == task_.arrays[i].slicing;
+            const bool alike = slicing == task_.arrays[i].access.slicing;
             if (writes(argument.mode) || origins_[i].written) {
                 check_sharing(argument, i, same, alike);
             }
             if (same && alike) {
                 found = i;
             }
+        };
+        const region::Region memory = identity_of(argument);
+        // A short list is quicker to search than to index.
+        for (std::size_t i = indexed_; i < origins_.size(); ++i) {
+            if (memory.overlaps(identity_of(*origins_[i].argument))) {
+                compare(i);
+            }
         }
+        index_.read(memory, [&](const region::Region&, const auto& arrays) {
+            std::ranges::for_each(arrays, compare);
+        });
         return found;
+    }
+
+    void add_origin(const ArrayArgument& argument) {
+        constexpr std::size_t short_list = 16;
+        origins_.push_back({&argument});
+        for (; origins_.size() > short_list && indexed_ < origins_.size(); ++indexed_) {
+            index_.update(identity_of(*origins_[indexed_].argument),
+                          [&](const region::Region&, auto& arrays) { arrays.push_back(indexed_); });
+        }
     }
 
     void check_sharing(const ArrayArgument& argument, std::size_t earlier, bool same,
@@ -256,21 +253,19 @@ private:
         const Slicing slicing = is_constant ? Slicing{} : slicing_of(argument);
         const std::size_t index = find_same(argument, slicing).value_or(origins_.size());
         if (index == origins_.size()) {
-            origins_.push_back({&argument});
+            add_origin(argument);
             task_.arrays.push_back(new_array(argument, slicing));
         }
         Array& array = task_.arrays[index];
         Origin& origin = origins_[index];
-        const bool reads =
-            argument.mode != Mode::scratch &&
-            (argument.mode != Mode::out ||
-             (!split_ && may_keep_a_tail(argument, range_of(steps_[where_.step], range_))));
-        // After a step that only writes it, the host's copy is of no use to the later ones.
-        array.upload |= reads && array.first_use.step == where_.step;
-        array.download |= writes(argument.mode) && argument.mode != Mode::scratch;
+        // A chunk's slice is written whole, and what lies past the last is not touched.
+        add_mention(array.access, argument.mode,
+                    !split_ && may_keep_a_tail(argument, range_of(steps_[where_.step], range_)),
+                    array.first_use.step == where_.step);
         array.whole &= argument.mode == Mode::whole;
         const std::size_t alignment = steps_[where_.step].kernel->source->survey.alignment;
-        array.misaligned |= array.buffer && alignment > 0 && array.origin % alignment != 0;
+        array.misaligned |=
+            array.is_resident() && alignment > 0 && argument.origin % alignment != 0;
         array.constant |= parameter.space == Space::constant;
         origin.written |= writes(argument.mode);
         origin.writable |= parameter.space == Space::global && !parameter.is_const;
@@ -279,23 +274,11 @@ private:
 
     [[nodiscard]] Array new_array(const ArrayArgument& argument, const Slicing& slicing) const {
         Array array;
-        array.host = static_cast<std::byte*>(argument.data);
-        array.bytes = bytes_of(argument);
+        array.access.slicing = slicing;
         array.element = argument.element;
-        array.slicing = slicing;
         array.first_use = where_;
         array.reduction = argument.mode == Mode::reduction;
-        // A reduction is combined into the host's copy, which an earlier phase has made the only
-        // one.
-        if (argument.store != nullptr && !array.reduction) {
-            array.buffer = id_of_(*argument.store);
-            array.origin = argument.origin;
-        }
-        if (array.reduction) {
-            array.reducer = argument.reducer.get();
-            array.identity.assign(static_cast<const char*>(argument.reducer->identity()),
-                                  argument.element.size);
-        }
+        point_at(array, argument);
         return array;
     }
 
@@ -303,7 +286,7 @@ private:
     void check_outputs() {
         for (std::size_t i = 0; i < origins_.size(); ++i) {
             const Array& array = task_.arrays[i];
-            if (array.download && !array.in_place() && !origins_[i].writable) {
+            if (array.has_output() && !array.in_place() && !origins_[i].writable) {
                 where_ = array.first_use;
                 throw Mismatch("it is read-only in the kernel but was passed as an output; pass "
                                "in(x) or whole(x)");
@@ -315,8 +298,10 @@ private:
     Steps steps_;
     bool split_;
     BoundTask& task_;
-    IdOf id_of_;
     boost::container::small_vector<Origin, 8> origins_;
+    /// The first `indexed_` arrays, by the memory that they cover.
+    region::RegionMap<nofail::small_vector<std::size_t, 1>> index_;
+    std::size_t indexed_ = 0;
     ArgumentIndex where_;
 };
 
@@ -338,7 +323,7 @@ void check_count(const detail::Step& step, const Signature& signature) {
 } // namespace
 
 BoundTask bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
-               const CommonLimits& limits, IdOf id_of) {
+               const CommonLimits& limits) {
     BoundTask task;
     GeometryLimits geometry{split, limits.largest_group, 1, true};
     for (const Target& target : targets) {
@@ -349,44 +334,40 @@ BoundTask bind(const Range& range, Steps steps, bool split, std::span<const Targ
         own.program = target.program;
         own.signature = target.signature;
         own.is_library = step.kernel->source->form == Source::Form::library;
-        own.code = {own.is_library ? step.code : nullptr, step.code.get()};
+        point_at(own, step);
     }
     geometry.longest_grain = split ? longest_grain(range, steps, limits) : 1;
     choose_geometry(range, steps, geometry, task);
-    Binder(range, steps, split, task, id_of).bind_arguments();
+    Binder(range, steps, split, task).bind_arguments();
     return task;
 }
 
-plan::MemoryUses memory_uses(const Range& range, const Task& task) {
-    plan::MemoryUses uses;
-    boost::container::small_vector<std::size_t, 8> first_steps;
-    const Steps steps = Access::steps(task);
-    for_each_array(steps, [&](const ArrayArgument& array, ArgumentIndex where) {
-        if (array.mode == Mode::scratch) {
-            return;
-        }
-        const plan::MemoryUse use{address_of(array), address_of(array) + bytes_of(array),
-                                  array.mode != Mode::out ||
-                                      may_keep_a_tail(array, range_of(steps[where.step], range)),
-                                  writes(array.mode), array.store != nullptr};
-        for (std::size_t i = 0; i < uses.size(); ++i) {
-            if (uses[i].begin == use.begin && uses[i].end == use.end) {
-                uses[i].reads |= use.reads && first_steps[i] == where.step;
-                uses[i].writes |= use.writes;
-                return;
+void rebind(BoundTask& task, Steps steps) {
+    for (Array& array : task.arrays) {
+        point_at(array, std::get<ArrayArgument>(
+                            steps[array.first_use.step].arguments[array.first_use.argument]));
+    }
+    task.values.clear();
+    for (ArgumentIndex where; where.step < steps.size(); ++where.step) {
+        Step& step = task.steps[where.step];
+        point_at(step, steps[where.step]);
+        for (where.argument = 0;
+             !step.signature->is_function && where.argument < step.bindings.size();
+             ++where.argument) {
+            Binding& binding = step.bindings[where.argument];
+            if (binding.kind != Binding::Kind::value) {
+                continue;
+            }
+            try {
+                binding.index = task.values.size();
+                append_value(steps[where.step].arguments[where.argument],
+                             step.signature->parameters[where.argument], task.values);
+                binding.size = task.values.size() - binding.index;
+            } catch (const Mismatch& mismatch) {
+                refuse(task, where, mismatch);
             }
         }
-        uses.push_back(use);
-        first_steps.push_back(where.step);
-    });
-    // A program's own variables order its jobs as an array would.
-    for (const detail::Step& step : steps) {
-        if (!step.kernel->source->variables.empty()) {
-            const auto address = reinterpret_cast<std::uintptr_t>(step.kernel->source.get());
-            uses.push_back({address, address + 1, false, true, false});
-        }
     }
-    return uses;
 }
 
 } // namespace clsched::work

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "plan/order/task_graph.hpp"
 #include "work/bound_task.hpp"
 #include "work/phases.hpp"
 
@@ -25,11 +24,11 @@ struct CommonLimits {
 
 /// Checks a call against its kernels. Throws an `Error` that names the kernel, the argument and
 /// the remedy.
-/// `id_of` gives the number of a `Buffer`.
 BoundTask bind(const Range& range, Steps steps, bool split, std::span<const Target> targets,
-               const CommonLimits& limits, plan::BufferId (*id_of)(const detail::BufferState&));
+               const CommonLimits& limits);
 
-/// The host memory that orders a job among the others. It is known before any kernel is built.
-plan::MemoryUses memory_uses(const Range& range, const Task& task);
+/// Gives a task that was bound for a call of the same `CallShape` this call's data, scalars and
+/// code. Throws as `bind` does.
+void rebind(BoundTask& task, Steps steps);
 
 } // namespace clsched::work

@@ -4,9 +4,11 @@
 // part of it, and nothing that belongs to the application but addresses.
 
 #include "plan/specs.hpp"
+#include "region/access_map.hpp"
 #include "support/bytes.hpp"
 #include "support/gate.hpp"
 #include "support/nofail.hpp"
+#include "work/phases.hpp"
 #include "work/signature.hpp"
 
 #include <clsched/task.hpp>
@@ -21,95 +23,66 @@
 #include <string>
 #include <vector>
 
-namespace clsched::device {
-class PinnedBlock;
-} // namespace clsched::device
-
 namespace clsched::work {
 
 enum class ProgramId : std::uint64_t {};
-/// A job has a loan for each of its phases.
+/// A job has an `ActiveTask` for each of its phases.
 enum class TaskId : std::uint64_t {};
 
 /// Arrays up to this size travel packed together, since a transfer costs more than copying them.
 inline constexpr std::uint64_t small_array = 64 * kib;
 
-/// [begin, end), of bytes or of indices.
-struct Interval {
-    std::uint64_t begin = 0;
-    std::uint64_t end = 0;
-
-    [[nodiscard]] std::uint64_t size() const { return end - begin; }
-    friend bool operator==(const Interval&, const Interval&) = default;
-};
-
-/// The map from indices of the range's last dimension to an array's bytes.
-struct Slicing {
-    /// Each `block` indices own `block_bytes`. Zero means that every chunk has the whole array.
-    std::uint64_t block = 0;
-    std::uint64_t block_bytes = 0;
-    std::uint64_t halo_bytes = 0;
-    /// Added to each index first: the range's offset, which groups' numbers do not include.
-    std::uint64_t first = 0;
-
-    friend bool operator==(const Slicing&, const Slicing&) = default;
-};
-
-/// A place in a task.
-struct ArgumentIndex {
-    std::size_t step = 0;
-    std::size_t argument = 0;
-};
+using region::Interval;
 
 /// One device array, however many arguments name it.
 struct Array {
-    /// Null for scratch.
+    region::AccessMap access;
+    /// The array in its object's home. Null for scratch.
     std::byte* host = nullptr;
-    std::uint64_t bytes = 0;
     detail::Element element;
     /// The size of the kernel's own elements if they have padding, which it need not write.
     std::uint32_t padded_size = 0;
-    Slicing slicing;
-    bool upload = false;
-    bool download = false;
     /// Each chunk starts from `identity`, and its result is combined rather than copied.
     bool reduction = false;
-    /// It was only ever passed as `whole`.
+    /// The array was only ever passed as `whole`.
     bool whole = true;
     /// A `constant` pointer sees its buffer's whole size, so it cannot share one.
     bool constant = false;
     /// The device computes on `host` itself.
     bool borrowed = false;
-    /// A library gets its buffer, in which the slice must come first.
+    /// A library gets the array's buffer, in which the slice must come first.
     bool exposed = false;
+    /// The array is not aligned in its Buffer as its kernels may assume.
+    bool misaligned = false;
     /// One element.
     std::string identity;
-    /// It belongs to the job, and so lasts until the job ends.
+    /// The reducer belongs to the job, and so lasts until the job ends.
     detail::Reducer* reducer = nullptr;
-    /// The pinned memory that `host` lies in. Only a batch keeps it alive, so that a `Pin` can be
-    /// released before queued jobs have run. `pinned_users` counts this job meanwhile.
-    std::weak_ptr<const device::PinnedBlock> pinned;
+    /// The device layer's block of pinned memory that `host` lies in. Only a batch keeps it alive,
+    /// so that a `Pin` can be released before queued jobs have run. `pinned_users` counts this job
+    /// meanwhile.
+    std::weak_ptr<const void> pinned;
     std::shared_ptr<const void> pinned_users;
     ArgumentIndex first_use;
-    /// Set if it is in a `Buffer`, from byte `origin` on. `upload` and `download` then only say
-    /// whether it is read and written.
-    std::optional<plan::BufferId> buffer;
-    std::uint64_t origin = 0;
-    /// It is not aligned there as its kernels may assume.
-    bool misaligned = false;
 
-    [[nodiscard]] Interval slice(Interval indices) const;
+    [[nodiscard]] std::uint64_t bytes() const { return access.array.size(); }
+    [[nodiscard]] Interval slice(Interval indices) const { return access.slice(indices); }
+    [[nodiscard]] bool has_input() const { return access.has_input(); }
+    [[nodiscard]] bool has_output() const { return access.has_output(); }
+    /// Whether the array stays on the devices between jobs. If not, it travels with each batch.
+    [[nodiscard]] bool is_resident() const { return access.array.data != region::user_memory; }
+    /// Whether every chunk has the same bytes, so that one upload serves a device for the whole
+    /// job.
+    [[nodiscard]] bool replicated() const {
+        return !access.is_sliced() && has_input() && !has_output() && !is_resident();
+    }
+    /// Whether its download overwrites what a second attempt would need.
+    [[nodiscard]] bool in_place() const { return has_input() && has_output() && !reduction; }
     /// Writes these bytes of the array that a reduction's chunk starts from.
     void fill_with_identity(Interval part, std::byte* to) const;
-    /// The same for every chunk, so that one upload serves a device for the whole job.
-    [[nodiscard]] bool replicated() const {
-        return slicing.block == 0 && upload && !download && !buffer;
-    }
-    /// Its download overwrites what a second attempt would need.
-    [[nodiscard]] bool in_place() const { return upload && download && !reduction; }
 };
 
-/// What a chunk gives each reduction, in the order of the work's arrays.
+/// What a chunk gives each reduction, in the order of the task's arrays.
 using Partials = std::vector<std::vector<std::byte>>;
 
 struct Binding {
@@ -126,14 +99,15 @@ struct Binding {
 /// The work-items of a job or a step.
 struct Grid {
     unsigned dimensions = 1;
+    /// The dimension that chunks divide. Indices are along it.
+    unsigned split_axis = 0;
     /// As launched, padding included.
     Sizes size{1, 1, 1};
     /// As the user gave it.
     Sizes unpadded{1, 1, 1};
     Sizes offset{};
 
-    [[nodiscard]] unsigned last() const { return dimensions - 1; }
-    /// All indices of the last dimension, from 0; none if any dimension is empty.
+    /// From 0; none if any dimension is empty.
     [[nodiscard]] Interval all() const;
 };
 
@@ -147,12 +121,12 @@ struct Step {
     /// A library step's is shared, since a device may run it after the job has ended. Host code is
     /// only pointed to, so that its destructor never runs on a device's worker.
     std::shared_ptr<const detail::Code> code;
-    /// Null for the work's own.
+    /// Null for the task's own.
     std::shared_ptr<const Grid> grid;
 };
 
 struct BoundTask : Grid {
-    /// The indices of the last dimension to run, and the multiples at which they may be cut.
+    /// The indices to run, and the multiples at which they may be cut.
     Interval indices;
     std::uint64_t grain = 1;
 
@@ -180,15 +154,17 @@ struct BoundTask : Grid {
     [[nodiscard]] std::string describe(ArgumentIndex where) const;
 };
 
-/// Work that is under way. Its gate closes when the job ends and the memory is the user's again.
+/// A bound task that is under way. Its gate closes when the job ends and the memory is the user's
+/// again.
 struct ActiveTask final : plan::DataMap {
-    ActiveTask(TaskId number, BoundTask borrowed) : id(number), task(std::move(borrowed)) {}
+    explicit ActiveTask(BoundTask bound) : task(std::move(bound)) {}
 
-    void add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
-                      plan::Accesses& accesses) const override;
+    void add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
+                        region::Footprints& footprints) const override;
 
-    const TaskId id;
-    const BoundTask task;
+    /// These two are fixed once the job table has taken it.
+    TaskId id{};
+    BoundTask task;
     support::Gate gate;
     /// How often a driver has had no memory for its smallest piece.
     std::atomic<unsigned> shortages = 0;

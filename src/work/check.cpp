@@ -61,10 +61,10 @@ public:
     Checker(ActiveTask& active, const Runner& run)
         : active_(active), task_(active.task), run_(run) {
         for (const Array& array : task_.arrays) {
-            Bytes& bytes = initial_.emplace_back(array.bytes + (array.constant ? 0 : margin));
+            Bytes& bytes = initial_.emplace_back(array.bytes() + (array.constant ? 0 : margin));
             if (array.reduction) {
-                array.fill_with_identity({0, array.bytes}, bytes.data());
-            } else if (array.upload) {
+                array.fill_with_identity({0, array.bytes()}, bytes.data());
+            } else if (array.has_input()) {
                 copy_from_host(array, bytes);
             }
         }
@@ -84,9 +84,10 @@ public:
 
 private:
     void copy_from_host(const Array& array, Bytes& bytes) const {
-        for (std::uint64_t at = 0; at < array.bytes; at += mib) {
-            active_.gate.pass(
-                [&] { std::memcpy(&bytes[at], array.host + at, std::min(mib, array.bytes - at)); });
+        for (std::uint64_t at = 0; at < array.bytes(); at += mib) {
+            active_.gate.pass([&] {
+                std::memcpy(&bytes[at], array.host + at, std::min(mib, array.bytes() - at));
+            });
         }
     }
 
@@ -100,10 +101,11 @@ private:
         for (std::size_t i = 0; i < contents.size(); ++i) {
             Array copy;
             copy.host = contents[i].data();
-            copy.bytes = contents[i].size();
-            copy.upload = true;
             copy.constant = launch.arrays[i].constant;
-            copy.download = !copy.constant;
+            copy.access = {region::in_user_memory(copy.host, contents[i].size()),
+                           {},
+                           true,
+                           copy.constant ? region::Writes::none : region::Writes::all};
             launch.arrays[i] = copy;
         }
         run_(std::move(launch));
@@ -167,7 +169,7 @@ private:
     [[nodiscard]] std::optional<std::size_t> differing(const Contents& a, const Contents& b,
                                                        Interval chunk) const {
         for (std::size_t i = 0; i < a.size(); ++i) {
-            if (task_.arrays[i].download && !unsteady_.contains(i) &&
+            if (task_.arrays[i].has_output() && !unsteady_.contains(i) &&
                 first_difference(a[i], b[i], task_.arrays[i].slice(chunk))) {
                 return i;
             }
@@ -179,7 +181,7 @@ private:
         for (std::size_t i = 0; i < before.size(); ++i) {
             const Array& array = task_.arrays[i];
             const Interval slice = array.slice(chunk);
-            if (array.upload && !array.download && before[i] != after[i]) {
+            if (array.has_input() && !array.has_output() && before[i] != after[i]) {
                 blame(i, "the kernel writes to it, but it was passed as read-only; pass inout(x) "
                          "if each index "
                          "writes only its own slice, reduction(x, ...) if they all add to it, or "
@@ -211,7 +213,7 @@ private:
                 if (differing(clean, run(chunk, with_outside(chunk, filler, i)), chunk)) {
                     blame(i, fmt::format(
                                  "it is read outside {}; {}", describe(i, chunk),
-                                 task_.arrays[i].download || task_.arrays[i].host == nullptr
+                                 task_.arrays[i].has_output() || task_.arrays[i].host == nullptr
                                      ? "correct its .stride(k), or since it is also written, use "
                                        "submit or write to a separate array"
                                      : "add .halo(k), correct its .stride(k), or pass whole(x)"));
@@ -223,7 +225,7 @@ private:
             if (array.reduction) {
                 parts_[i].push_back(clean[i]);
             }
-            if (array.download && !array.reduction && !unsteady_.contains(i) &&
+            if (array.has_output() && !array.reduction && !unsteady_.contains(i) &&
                 first_difference(clean[i], whole[i], array.slice(chunk))) {
                 split_differs_ = split_differs_.value_or(i);
             }
@@ -233,8 +235,8 @@ private:
     void check_written(const Contents& from_zeros) {
         Contents ones = initial_;
         for (std::size_t i = 0; i < ones.size(); ++i) {
-            if (!task_.arrays[i].upload) {
-                fill(ones[i], {0, task_.arrays[i].bytes}, task_.arrays[i].element, Filler::ones);
+            if (!task_.arrays[i].has_input()) {
+                fill(ones[i], {0, task_.arrays[i].bytes()}, task_.arrays[i].element, Filler::ones);
             }
         }
         const Contents from_ones = ones == initial_ ? from_zeros : run(task_.indices, ones);
@@ -244,7 +246,7 @@ private:
             const std::uint64_t step =
                 std::max<std::uint64_t>(array.element.size, array.padded_size);
             for (std::uint64_t at = covered.begin;
-                 array.download && !array.upload && at < covered.end; at += step) {
+                 array.has_output() && !array.has_input() && at < covered.end; at += step) {
                 const Interval element{at, std::min(at + step, covered.end)};
                 if (!first_difference(from_zeros[i], initial_[i], element) &&
                     !first_difference(from_ones[i], ones[i], element)) {
@@ -271,7 +273,8 @@ private:
     void check_identity(std::size_t i) const {
         const Array& array = task_.arrays[i];
         Bytes twice = initial_[i];
-        array.reducer->combine(twice.data(), initial_[i].data(), array.bytes / array.element.size);
+        array.reducer->combine(twice.data(), initial_[i].data(),
+                               array.bytes() / array.element.size);
         if (changed_by_splitting(array, 0, {initial_[i], initial_[i], twice, {}})) {
             blame(i, "its identity changes when it is combined with itself; give the operation's "
                      "identity, such as 0 for a sum and 1 for a product");
@@ -293,7 +296,7 @@ private:
             check_identity(i);
             for (const Bytes& part : parts) {
                 array.reducer->combine(start[i].data(), part.data(),
-                                       array.bytes / array.element.size);
+                                       array.bytes() / array.element.size);
             }
             if (const auto element = changed_by_splitting(
                     array, task_.items_in(task_.indices),

@@ -60,7 +60,7 @@ Sizes choose_group(const BoundTask& task, const GeometryLimits& limits, bool mus
     for (unsigned d = 0; d < task.dimensions; ++d) {
         const std::uint64_t size = std::max<std::uint64_t>(task.unpadded.at(d), 1);
         std::uint64_t most = std::min({room, size, d == 0 ? room : tallest_group});
-        if (d == task.last() && limits.split) {
+        if (d == task.split_axis && limits.split) {
             most = std::clamp<std::uint64_t>(std::min(size / enough_units, limits.longest_grain), 1,
                                              most);
         }
@@ -103,7 +103,8 @@ void check_range(const BoundTask& task) {
     std::uint64_t items = 1;
     for (unsigned d = 0; d < task.dimensions; ++d) {
         items = product_up_to(items, task.unpadded.at(d), longest_range + 1);
-        if (items > longest_range || (d < task.last() && task.unpadded.at(d) > longest_launch)) {
+        if (items > longest_range ||
+            (d != task.split_axis && task.unpadded.at(d) > longest_launch)) {
             refuse(task.steps.front(),
                    fmt::format("the range {} is too large: only its last dimension may pass 2^30, "
                                "and all together may reach 2^64 - 2^30",
@@ -122,9 +123,7 @@ void check_range(const BoundTask& task) {
 }
 
 void choose_for_all(const Range& range, const GeometryLimits& limits, BoundTask& task) {
-    task.dimensions = Access::dimensions(range);
-    task.size = task.unpadded = Access::size(range);
-    task.offset = Access::offset(range);
+    static_cast<Grid&>(task) = grid_of(range);
     check_range(task);
     const bool padded = Access::padded(range);
     const Sizes& given = Access::local(range);
@@ -135,7 +134,7 @@ void choose_for_all(const Range& range, const GeometryLimits& limits, BoundTask&
         shared = is_set(shared) ? shared : step.signature->required_group;
     }
     const bool chosen_here = !is_set(shared);
-    if (chosen_here && (limits.split || padded || task.size.at(task.last()) > longest_launch)) {
+    if (chosen_here && (limits.split || padded || task.size.at(task.split_axis) > longest_launch)) {
         const bool may_leave_a_tail = limits.ignores_groups && task.dimensions == 1;
         shared = choose_group(task, limits, !padded && !may_leave_a_tail);
     }
@@ -155,11 +154,16 @@ void choose_for_all(const Range& range, const GeometryLimits& limits, BoundTask&
         task.size.at(d) = round_up(task.size.at(d), multiple.at(d));
     }
     task.indices = task.all();
-    task.grain =
-        limits.split ? multiple.at(task.last()) : std::max<std::uint64_t>(task.indices.size(), 1);
+    task.grain = limits.split ? multiple.at(task.split_axis)
+                              : std::max<std::uint64_t>(task.indices.size(), 1);
 }
 
 } // namespace
+
+Grid grid_of(const Range& range) {
+    return {Access::dimensions(range), Access::split_axis(range), Access::size(range),
+            Access::size(range), Access::offset(range)};
+}
 
 void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits,
                      BoundTask& task) {

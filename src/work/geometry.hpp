@@ -10,7 +10,7 @@
 namespace clsched::work {
 
 /// No launch is longer in any dimension, since some drivers count work-items in 32 signed bits.
-/// The last dimension may be: it takes several launches.
+/// The split axis may be: it takes several launches.
 inline constexpr std::uint64_t longest_launch = std::uint64_t{1} << 30U;
 
 struct GeometryLimits {
@@ -23,7 +23,10 @@ struct GeometryLimits {
     bool ignores_groups = false;
 };
 
-/// Sets the work's sizes, its steps' work-groups and its grain. The steps have their signatures.
+/// The range as it is before any padding.
+Grid grid_of(const Range& range);
+
+/// Sets the task's sizes, its steps' work-groups and its grain. The steps have their signatures.
 /// A split job's work-groups are fixed here, because every chunk must have the same.
 void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits,
                      BoundTask& task);

@@ -18,7 +18,8 @@ Partials call_on_host(const BoundTask& task, Interval indices) {
     std::vector<std::byte*> bases;
     for (const Array& array : task.arrays) {
         if (array.reduction) {
-            array.fill_with_identity({0, array.bytes}, bases.emplace_back(temporary(array.bytes)));
+            array.fill_with_identity({0, array.bytes()},
+                                     bases.emplace_back(temporary(array.bytes())));
         } else if (array.host != nullptr) {
             bases.push_back(array.host);
         } else {
@@ -36,7 +37,7 @@ Partials call_on_host(const BoundTask& task, Interval indices) {
             detail::Site& site = invocation.sites.emplace_back();
             if (binding.kind == Binding::Kind::array) {
                 site = {bases[binding.index], 0,
-                        task.arrays[binding.index].bytes / binding.element};
+                        task.arrays[binding.index].bytes() / binding.element};
             } else if (binding.kind == Binding::Kind::local) {
                 site = {temporary(binding.size), 0, binding.size / binding.element};
             }
@@ -48,7 +49,7 @@ Partials call_on_host(const BoundTask& task, Interval indices) {
     Partials partials;
     for (std::size_t i = 0; i < bases.size(); ++i) {
         if (task.arrays[i].reduction) {
-            partials.emplace_back(bases[i], bases[i] + task.arrays[i].bytes);
+            partials.emplace_back(bases[i], bases[i] + task.arrays[i].bytes());
         }
     }
     return partials;

@@ -76,29 +76,29 @@ const std::shared_ptr<const detail::KernelName>& host_access_name() {
 
 /// The steps that bring to the host those buffers of a phase that it needs there.
 std::vector<detail::Step> host_accesses_for(const Phase& phase, bool checks) {
-    std::vector<detail::Step> visits;
+    std::vector<detail::Step> accesses;
     for (const detail::Step& step : phase.steps) {
         for (const detail::Argument& argument : step.arguments) {
             const auto* array = std::get_if<ArrayArgument>(&argument);
             const bool checked = array != nullptr && checks && phase.place != Phase::Place::host &&
                                  array->mode != Mode::out;
-            if (array != nullptr && array->store != nullptr &&
+            if (array != nullptr && array->object != nullptr &&
                 (array->mode == Mode::reduction || checked)) {
-                ArrayArgument visited = *array;
-                visited.mode = array->mode == Mode::reduction ? Mode::inout : Mode::in;
-                visits.push_back(host_access_step({std::move(visited)}, nullptr));
+                ArrayArgument on_host_too = *array;
+                on_host_too.mode = array->mode == Mode::reduction ? Mode::inout : Mode::in;
+                accesses.push_back(host_access_step({std::move(on_host_too)}, nullptr));
             }
         }
     }
-    return visits;
+    return accesses;
 }
 
 /// Gives each of them a phase of its own, before the one that needs it.
 void add_host_accesses(std::vector<detail::Step>& steps, Phases& phases, bool checks) {
-    std::vector<std::vector<detail::Step>> visits;
+    std::vector<std::vector<detail::Step>> accesses;
     std::size_t count = 0;
     for (const Phase& phase : phases) {
-        count += visits.emplace_back(host_accesses_for(phase, checks)).size();
+        count += accesses.emplace_back(host_accesses_for(phase, checks)).size();
     }
     if (count == 0) {
         return;
@@ -107,9 +107,9 @@ void add_host_accesses(std::vector<detail::Step>& steps, Phases& phases, bool ch
     all.reserve(steps.size() + count);
     Phases longer;
     for (std::size_t i = 0; i < phases.size(); ++i) {
-        for (detail::Step& visit : visits[i]) {
+        for (detail::Step& access : accesses[i]) {
             longer.push_back(
-                {Steps(&all.emplace_back(std::move(visit)), 1), Phase::Place::host, true});
+                {Steps(&all.emplace_back(std::move(access)), 1), Phase::Place::host, true});
         }
         const auto first = all.insert(all.end(), phases[i].steps.begin(), phases[i].steps.end());
         longer.push_back({Steps(first, all.end()), phases[i].place});
@@ -119,13 +119,11 @@ void add_host_accesses(std::vector<detail::Step>& steps, Phases& phases, bool ch
 }
 
 bool any_buffer(Steps steps, bool only_reductions) {
-    return std::ranges::any_of(steps, [&](const detail::Step& step) {
-        return std::ranges::any_of(step.arguments, [&](const detail::Argument& argument) {
-            const auto* array = std::get_if<ArrayArgument>(&argument);
-            return array != nullptr && array->store != nullptr &&
-                   (!only_reductions || array->mode == Mode::reduction);
-        });
+    bool any = false;
+    for_each_array(steps, [&](const ArrayArgument& array, ArgumentIndex /*where*/) {
+        any |= array.object != nullptr && (!only_reductions || array.mode == Mode::reduction);
     });
+    return any;
 }
 
 } // namespace

@@ -14,6 +14,23 @@ namespace clsched::work {
 
 using Steps = std::span<const detail::Step>;
 
+/// A place in a task.
+struct ArgumentIndex {
+    std::size_t step = 0;
+    std::size_t argument = 0;
+};
+
+/// Calls `visit(array, where)` for each array argument, in order.
+void for_each_array(Steps steps, auto visit) {
+    for (std::size_t step = 0; step < steps.size(); ++step) {
+        for (std::size_t i = 0; i < steps[step].arguments.size(); ++i) {
+            if (const auto* array = std::get_if<detail::ArrayArgument>(&steps[step].arguments[i])) {
+                visit(*array, ArgumentIndex{step, i});
+            }
+        }
+    }
+}
+
 struct Phase {
     enum class Place : std::uint8_t { host, device, either };
 

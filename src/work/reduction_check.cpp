@@ -17,7 +17,7 @@ class Column {
 public:
     Column(const Array& array, const Field& field, std::size_t lane)
         : field_(field), first_(field.offset + (lane * field.size)), step_(array.element.size),
-          count_(array.bytes / step_) {}
+          count_(array.bytes() / step_) {}
 
     [[nodiscard]] std::vector<Number> in(Values bytes) const {
         std::vector<Number> numbers(count_);

@@ -8,7 +8,7 @@ namespace {
 
 using namespace clsched::plan;
 
-constexpr SequenceId only_kind{1};
+constexpr SequenceId only_sequence{1};
 constexpr double bytes_per_item = 4;
 
 std::vector<DeviceSpec> specs_of(const std::vector<sim::Device>& devices) {
@@ -28,14 +28,14 @@ Simulation::Simulation(std::vector<Device> devices)
       planner_(specs_of(devices_)) {
     DeviceSet all;
     for (std::size_t i = 0; i < devices_.size(); ++i) {
-        planner_.set_build(only_kind, all.emplace_back(DeviceId{i}), Build::ready);
+        planner_.costs().set_build(only_sequence, all.emplace_back(DeviceId{i}), Build::ready);
     }
-    all_ = planner_.intern(all);
+    all_ = planner_.costs().intern(all);
 }
 
 JobId Simulation::add(Shape shape, int priority) {
     ++job_count_;
-    return enqueue({only_kind, all_, shape, priority, 0});
+    return enqueue({only_sequence, all_, shape, priority, 0});
 }
 
 void Simulation::add_chain(Shape shape, std::size_t jobs) {
@@ -43,18 +43,19 @@ void Simulation::add_chain(Shape shape, std::size_t jobs) {
     shape.needs_transient = false;
     shape.bound_to_data = true;
     Chain& chain = chains_.emplace_back();
-    chain.buffer = BufferId{chains_.size()};
-    chain.spec = {only_kind, all_, shape, 0, 0, &chain};
+    chain.buffer = DataId{chains_.size()};
+    chain.spec = {only_sequence, all_, shape, 0, 0, &chain};
     chain.unsent = jobs;
     job_count_ += jobs;
-    planner_.add_buffer(chain.buffer,
-                        shape.units * static_cast<std::uint64_t>(shape.bytes_per_unit));
+    planner_.data().add_buffer(chain.buffer,
+                               shape.units * static_cast<std::uint64_t>(shape.bytes_per_unit));
 }
 
-void Simulation::Chain::add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
-                                     Accesses& accesses) const {
+void Simulation::Chain::add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
+                                       Footprints& footprints) const {
     const auto bytes = static_cast<std::uint64_t>(spec.shape.bytes_per_unit);
-    accesses.push_back({buffer, first_unit * bytes, end_unit * bytes, true, true});
+    const clsched::region::Interval own{first_unit * bytes, end_unit * bytes};
+    footprints.push_back({buffer, own, own, own});
 }
 
 JobId Simulation::enqueue(const JobSpec& spec) {
@@ -69,7 +70,8 @@ bool Simulation::extend_chains() {
     bool extended = false;
     for (Chain& chain : chains_) {
         if (chain.unsent > 0 &&
-            (chain.unfinished == 0 || (chain.last_is_issued && planner_.would_place(chain.spec)))) {
+            (chain.unfinished == 0 ||
+             (chain.last_is_issued && planner_.placer().would_place(chain.spec)))) {
             --chain.unsent;
             ++chain.unfinished;
             chain.last_is_issued = false;
@@ -139,7 +141,7 @@ void Simulation::start(Assignment assignment) {
             (cost ? cost(static_cast<double>(piece.begin), static_cast<double>(piece.end)) / units
                   : 1);
     }
-    // Errands move the data of buffers.
+    // Commands move the data of buffers.
     const Seconds transfer =
         assignment.epoch != 0 ? 0 : device.latency + (items / device.link_items_per_second);
     free_at.upload = std::max(free_at.upload, now_) + transfer;
@@ -159,26 +161,26 @@ void Simulation::start(const Command& command) {
     Stages& free_at = free_at_[index(command.device)];
     Seconds end = now_ + device.latency;
     if (command.kind == Command::Kind::upload || command.kind == Command::Kind::download) {
-        const bool fetches = command.kind == Command::Kind::upload;
-        const double items = static_cast<double>(command.bytes.size()) / bytes_per_item;
-        tallies[index(command.device)].items_fetched += fetches ? items : 0;
-        Seconds& link = fetches ? free_at.fetch : free_at.write_back;
+        const bool uploads = command.kind == Command::Kind::upload;
+        const double items = static_cast<double>(command.region.size()) / bytes_per_item;
+        tallies[index(command.device)].items_uploaded += uploads ? items : 0;
+        Seconds& link = uploads ? free_at.buffer_upload : free_at.buffer_download;
         end = link = std::max(link, now_) + device.latency + (items / device.link_items_per_second);
     }
-    running_.emplace(end, RunningErrand{command, now_});
+    running_.emplace(end, RunningCommand{command, now_});
 }
 
-void Simulation::finish(const RunningErrand& running) {
-    planner_.finish_command(running.command, running.started, now_);
+void Simulation::finish(const RunningCommand& running) {
+    planner_.finish(running.command, running.started, now_);
 }
 
 void Simulation::finish(const Assignment& assignment) {
     Tally& tally = tallies[index(assignment.device)];
-    const Claim claim = planner_.claim(assignment.batch, Hold::secured);
-    planner_.finish(assignment.batch, true, now_);
+    const Claim claim = planner_.batches().claim(assignment.batch, Hold::secured);
+    planner_.batches().finish(assignment.batch, true, now_);
     for (std::size_t i = 0; i < claim.won.size(); ++i) {
         if (claim.won[i]) {
-            planner_.commit(assignment.pieces[i]);
+            planner_.jobs().commit(assignment.pieces[i]);
             tally.items += items_of(assignment.pieces[i]);
         }
     }

@@ -37,7 +37,7 @@ struct Tally {
     /// Batches that lost a race.
     std::size_t wasted = 0;
     /// Of buffers.
-    double items_fetched = 0;
+    double items_uploaded = 0;
     Seconds longest_kernel = 0;
 };
 
@@ -66,22 +66,22 @@ private:
         Seconds upload = 0;
         Seconds kernel = 0;
         Seconds download = 0;
-        Seconds fetch = 0;
-        Seconds write_back = 0;
+        Seconds buffer_upload = 0;
+        Seconds buffer_download = 0;
     };
 
     struct Chain final : clsched::plan::DataMap {
-        void add_accesses(std::uint64_t first_unit, std::uint64_t end_unit,
-                          clsched::plan::Accesses& accesses) const override;
+        void add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
+                            clsched::plan::Footprints& footprints) const override;
 
-        clsched::plan::BufferId buffer{};
+        clsched::plan::DataId buffer{};
         clsched::plan::JobSpec spec;
         std::size_t unsent = 0;
         std::size_t unfinished = 0;
         bool last_is_issued = false;
     };
 
-    struct RunningErrand {
+    struct RunningCommand {
         clsched::plan::Command command;
         Seconds started = 0;
     };
@@ -92,7 +92,7 @@ private:
     void start(clsched::plan::Assignment assignment);
     void start(const clsched::plan::Command& command);
     void finish(const clsched::plan::Assignment& assignment);
-    void finish(const RunningErrand& running);
+    void finish(const RunningCommand& running);
     [[nodiscard]] double items_of(const clsched::plan::Piece& piece) const;
 
     std::vector<Device> devices_;
@@ -103,7 +103,7 @@ private:
     std::size_t job_count_ = 0;
     std::deque<Chain> chains_;
     std::map<clsched::plan::JobId, Chain*> chain_of_;
-    std::multimap<Seconds, std::variant<clsched::plan::Assignment, RunningErrand>> running_;
+    std::multimap<Seconds, std::variant<clsched::plan::Assignment, RunningCommand>> running_;
     Seconds now_ = 0;
     Seconds review_at_ = never;
 };

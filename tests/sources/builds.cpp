@@ -76,9 +76,11 @@ void compare_builds(const device::DeviceProperties& device, const SourceFile& fi
                     const PlainBuild& plain, bool every_variant, Findings& findings) {
     std::vector<device::Variant> variants{{}};
     if (every_variant) {
-        variants.push_back(device::variant_for(2, {8, 1ULL << 32U, 1}, {}));
-        variants.push_back(device::variant_for(1, {1ULL << 50U, 1, 1}, {}));
-        variants.push_back(device::variant_for(3, {8, 8, 8}, {1, 2, 3}));
+        variants.push_back(device::variant_for(
+            {.dimensions = 2, .split_axis = 1, .unpadded = {8, 1ULL << 32U, 1}}));
+        variants.push_back(device::variant_for({.unpadded = {1ULL << 50U, 1, 1}}));
+        variants.push_back(device::variant_for(
+            {.dimensions = 3, .split_axis = 2, .unpadded = {8, 8, 8}, .offset = {1, 2, 3}}));
     }
     const device::Context context(device, std::make_shared<device::Ticket>());
     for (const device::Variant& variant : variants) {

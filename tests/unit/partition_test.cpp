@@ -23,7 +23,8 @@ void run_steps(Partition& partition, const std::vector<double>& speeds) {
         partition.review(120);
         for (const Partition::Share& share : partition.shares(120)) {
             const auto units = static_cast<double>(share.end - share.begin);
-            partition.record(share.device, units, units / speeds[index(share.device)]);
+            const double time = units / speeds[index(share.device)];
+            partition.record(share.device, {units, time, time});
         }
     }
 }

@@ -81,7 +81,7 @@ TEST_F(Placement, UnevenTimesDoNotMakeChainsWander) {
         sim::Simulation simulation({gpu, gpu});
         simulation.cost = [&](double, double) { return random() % 50 == 0 ? 5.0 : 0.92; };
         EXPECT_LT(time_for(simulation, 2, whole), 4.5) << "seed " << seed;
-        EXPECT_LE(simulation.tallies[0].items_fetched, 10 * items) << "seed " << seed;
+        EXPECT_LE(simulation.tallies[0].items_uploaded, 10 * items) << "seed " << seed;
     }
 }
 

@@ -141,6 +141,7 @@ TEST(Source, ALaunchOffsetNeverNeedsThirtyTwoBits) {
     for (const std::uint64_t extent : {(std::uint64_t{1} << 44U) - 1, UINT64_MAX - (1U << 30U)}) {
         work::BoundTask task;
         task.dimensions = 3;
+        task.split_axis = 2;
         task.size = task.unpadded = {1, 1, extent};
         for (const std::size_t word : clsched::device::launch_offset(task, extent - 1)) {
             EXPECT_LT(word, std::size_t{1} << 31U);

@@ -13,55 +13,65 @@ namespace {
 using clsched::plan::JobId;
 using clsched::plan::Loss;
 using clsched::plan::LossPtr;
-using clsched::plan::MemoryUse;
-using clsched::plan::Release;
+using clsched::plan::Notice;
 using clsched::plan::TaskGraph;
+using clsched::region::Footprint;
+using clsched::region::Region;
+
+constexpr Footprint use(std::uint64_t begin, std::uint64_t end, bool reads, bool writes) {
+    const clsched::region::Interval written{begin, writes ? end : begin};
+    return {{}, {begin, reads ? end : begin}, written, written};
+}
 
 struct Ordering : testing::Test {
-    void add(std::uint64_t job, const std::vector<MemoryUse>& uses) {
-        graph.add(JobId{job}, uses, released);
+    void add(std::uint64_t job, const std::vector<Footprint>& uses, int priority = 0) {
+        graph.add(JobId{job}, uses, priority);
     }
-    void end(std::uint64_t job) { graph.end(JobId{job}, nullptr, released); }
+    void end(std::uint64_t job) { graph.end(JobId{job}, nullptr); }
     LossPtr fail(std::uint64_t job, LossPtr cause = nullptr) {
         const auto failure = std::make_shared<Loss>();
         failure->cause = std::move(cause);
-        graph.end(JobId{job}, failure, released);
+        graph.end(JobId{job}, failure);
         return failure;
     }
 
     /// Since the last call: job numbers, negated for those that have lost their input.
     std::vector<int> news() {
         std::vector<int> numbers;
-        for (const Release& release : std::exchange(released, {})) {
-            numbers.push_back(static_cast<int>(release.job) * (release.lost_by ? -1 : 1));
+        while (const auto notice = graph.take_notice()) {
+            numbers.push_back(static_cast<int>(notice->job) * (notice->loss ? -1 : 1));
         }
         return numbers;
     }
 
-    static constexpr MemoryUse reading{0, 100, true, false};
-    static constexpr MemoryUse writing{0, 100, false, true};
-    static constexpr MemoryUse updating{0, 100, true, true};
+    static constexpr Footprint reading = use(0, 100, true, false);
+    static constexpr Footprint writing = use(0, 100, false, true);
+    static constexpr Footprint updating = use(0, 100, true, true);
     TaskGraph graph;
-    clsched::nofail::vector<Release> released;
 };
 
-bool conflict(const std::vector<MemoryUse>& first, const std::vector<MemoryUse>& second) {
-    return std::ranges::any_of(first, [&](const MemoryUse& a) {
-        return std::ranges::any_of(second, [&](const MemoryUse& b) {
-            return a.begin < b.end && b.begin < a.end && (a.writes || b.writes);
+bool conflict(const std::vector<Footprint>& first, const std::vector<Footprint>& second) {
+    return std::ranges::any_of(first, [&](const Footprint& a) {
+        return std::ranges::any_of(second, [&](const Footprint& b) {
+            return a.output().overlaps(b.bounds()) || b.output().overlaps(a.bounds());
         });
     });
 }
 
 TEST_F(Ordering, PriorityPassesToAllThatAJobWaitsForAndNoOther) {
-    const auto add_at = [&](std::uint64_t job, const MemoryUse& use, int priority) {
-        add(job, {use});
-        const auto raised = graph.prioritise(JobId{job}, priority);
-        return std::set(raised.begin(), raised.end());
+    const auto add_at = [&](std::uint64_t job, const Footprint& footprint, int priority) {
+        add(job, {footprint}, priority);
+        std::set<JobId> raised;
+        while (const auto notice = graph.take_notice()) {
+            if (notice->kind == Notice::Kind::raised) {
+                raised.insert(notice->job);
+            }
+        }
+        return raised;
     };
     add_at(1, writing, 0);
     add_at(2, reading, 0);
-    add_at(3, {200, 300, false, true}, 0);
+    add_at(3, use(200, 300, false, true), 0);
     EXPECT_EQ(add_at(4, reading, 9), std::set{JobId{1}});
     EXPECT_EQ(add_at(5, writing, 5), std::set{JobId{2}});
     end(1);
@@ -83,15 +93,15 @@ TEST_F(Ordering, FailuresThatNobodyHearsOfTakeBoundedMemory) {
 
 TEST_F(Ordering, AJobIsFreeExactlyWhenNoEarlierJobConflictsWithIt) {
     std::mt19937 random(3);
-    std::map<std::uint64_t, std::vector<MemoryUse>> live;
+    std::map<std::uint64_t, std::vector<Footprint>> live;
     std::set<std::uint64_t> free;
     for (std::uint64_t job = 1; job < 3000 || !live.empty();) {
         if (job < 3000 && (free.empty() || (live.size() < 25 && random() % 2 == 0))) {
-            std::vector<MemoryUse>& uses = live[job];
+            std::vector<Footprint>& uses = live[job];
             for (auto count = random() % 4; count > 0; --count) {
                 const std::uint64_t begin = random() % 60;
                 const auto mode = random() % 5;
-                uses.push_back({begin, begin + 1 + (random() % 15), mode != 0, mode < 2});
+                uses.push_back(use(begin, begin + 1 + (random() % 15), mode != 0, mode < 2));
             }
             add(job++, uses);
         } else {
@@ -101,6 +111,7 @@ TEST_F(Ordering, AJobIsFreeExactlyWhenNoEarlierJobConflictsWithIt) {
             live.erase(ending);
             end(ending);
         }
+        graph.check_invariants();
         for (const int number : news()) {
             ASSERT_TRUE(free.insert(static_cast<std::uint64_t>(number)).second);
         }
@@ -129,7 +140,7 @@ TEST_F(Ordering, AFailureReachesReadersButNotOverwriters) {
 }
 
 TEST_F(Ordering, EachJobsMemoryStaysLostUntilItsOwnFailureIsKnown) {
-    const MemoryUse other{200, 300, true, true};
+    const Footprint other = use(200, 300, true, true);
     add(1, {writing});
     const LossPtr first = fail(1);
     add(2, {reading, other});
@@ -152,20 +163,20 @@ TEST_F(Ordering, TheFirstErrorOfAChainOrItsLastEndsTheLoss) {
         fail(job, first);
         add(++job, {updating});
         const LossPtr last = fail(job, first);
-        EXPECT_EQ(graph.losses().find(0, 1), first);
+        EXPECT_EQ(graph.losses().find({{}, 0, 1}), first);
         (by_first ? first : last)->acknowledged = true;
-        EXPECT_EQ(graph.losses().find(0, 100), nullptr);
+        EXPECT_EQ(graph.losses().find({{}, 0, 100}), nullptr);
     }
 }
 
 TEST_F(Ordering, OnlyWhatIsOverwrittenIsMended) {
     add(1, {writing});
     const LossPtr failure = fail(1);
-    add(2, {{20, 60, false, true}});
+    add(2, {use(20, 60, false, true)});
     end(2);
-    EXPECT_EQ(graph.losses().find(20, 60), nullptr);
-    EXPECT_EQ(graph.losses().find(19, 21), failure);
-    EXPECT_EQ(graph.losses().find(60, 61), failure);
+    EXPECT_EQ(graph.losses().find({{}, 20, 60}), nullptr);
+    EXPECT_EQ(graph.losses().find({{}, 19, 21}), failure);
+    EXPECT_EQ(graph.losses().find({{}, 60, 61}), failure);
 }
 
 TEST_F(Ordering, AKnownCancelHidesNoFailureBeforeIt) {
@@ -181,12 +192,12 @@ TEST_F(Ordering, AKnownCancelHidesNoFailureBeforeIt) {
 TEST_F(Ordering, ALossEndsWithTheOwnerOfItsMemory) {
     auto owner = std::make_shared<int>();
     const auto failure = std::make_shared<Loss>();
-    failure->owners.emplace_back(0, owner);
+    failure->owners.emplace_back(Region{{}, 0, 100}, owner);
     add(1, {writing});
-    graph.end(JobId{1}, failure, released);
-    EXPECT_EQ(graph.losses().find(0, 100), failure);
+    graph.end(JobId{1}, failure);
+    EXPECT_EQ(graph.losses().find({{}, 0, 100}), failure);
     owner = nullptr;
-    EXPECT_EQ(graph.losses().find(0, 100), nullptr);
+    EXPECT_EQ(graph.losses().find({{}, 0, 100}), nullptr);
 }
 
 TEST_F(Ordering, CancellingAWaitingJobDoesNotLetTheNextOvertake) {

@@ -12,12 +12,12 @@ TEST(Worker, WorkThatArrivesAfterItsEndDoesNotKeepItAlive) {
         std::make_shared<device::Worker>(device::DeviceProperties{}, device::Settings{}, nullptr);
     auto command = std::make_shared<device::Command>();
     const std::weak_ptr<device::Worker> worker_left = worker;
-    const std::weak_ptr<device::Command> errand_left = command;
+    const std::weak_ptr<device::Command> command_left = command;
     worker->join(0);
     worker->run(std::move(command));
     worker = nullptr;
     EXPECT_TRUE(worker_left.expired());
-    EXPECT_TRUE(errand_left.expired());
+    EXPECT_TRUE(command_left.expired());
 }
 
 } // namespace

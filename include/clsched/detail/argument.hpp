@@ -25,7 +25,7 @@ struct Reducer {
 
 enum class Mode : std::uint8_t { in, out, inout, whole, reduction, scratch };
 
-class BufferState;
+struct DataObject;
 
 struct ArrayArgument {
     Mode mode = Mode::in;
@@ -40,7 +40,7 @@ struct ArrayArgument {
     std::shared_ptr<const void> owner;
     std::shared_ptr<Reducer> reducer;
     /// Set for a `Buffer`, with the byte of it that `data` points to.
-    BufferState* store = nullptr;
+    DataObject* object = nullptr;
     std::uint64_t origin = 0;
     /// The length of its last axis, if it is known to have several.
     std::uint64_t row = 0;

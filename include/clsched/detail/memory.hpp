@@ -22,7 +22,7 @@ inline constexpr bool is_buffer = false;
 template <class T>
 inline constexpr bool is_buffer<Buffer<T>> = true;
 
-CLSCHED_API void* host_copy_of(const BufferState& store);
+CLSCHED_API void* host_copy_of(const DataObject& object);
 
 struct BufferParts {
     template <class T>
@@ -33,10 +33,10 @@ struct BufferParts {
     template <class T>
     static void describe(const Buffer<T>& buffer, ArrayArgument& array) {
         if (buffer.size_ > 0) {
-            array.owner = buffer.store_;
-            array.store = buffer.store_.get();
+            array.owner = buffer.object_;
+            array.object = buffer.object_.get();
             array.origin = static_cast<std::size_t>(buffer.data_ -
-                                                    static_cast<T*>(host_copy_of(*array.store))) *
+                                                    static_cast<T*>(host_copy_of(*array.object))) *
                            sizeof(T);
         }
     }

@@ -1,6 +1,8 @@
 #include "device/build/prelude.hpp"
 
 #include "device/driver/quirks.hpp"
+#include "work/geometry.hpp"
+#include "work/source.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
@@ -41,7 +43,7 @@ CLSCHED_INLINE clsched_size clsched_global_offset(clsched_uint clsched_d) {
                           clsched_d == 2 ? CLSCHED_OFFSET_2 : 0);
 }
 CLSCHED_INLINE clsched_size clsched_start(clsched_uint clsched_d) {
-    return clsched_d == clsched_work_dim() - 1 ? (clsched_size)CLSCHED_FIRST : 0;
+    return clsched_d == CLSCHED_AXIS ? (clsched_size)CLSCHED_FIRST : 0;
 }
 CLSCHED_INLINE clsched_size clsched_position(clsched_uint clsched_d) {
     return clsched_start(clsched_d) + get_group_id(clsched_d) * CLSCHED_GROUP_SIZE(clsched_d) +
@@ -51,7 +53,7 @@ CLSCHED_INLINE clsched_size clsched_global_id(clsched_uint clsched_d) {
     return clsched_global_offset(clsched_d) + clsched_position(clsched_d);
 }
 CLSCHED_INLINE clsched_size clsched_global_size(clsched_uint clsched_d) {
-    return clsched_d == clsched_work_dim() - 1 ? (clsched_size)CLSCHED_EXTENT(clsched_d)
+    return clsched_d == CLSCHED_AXIS ? (clsched_size)CLSCHED_EXTENT(clsched_d)
                                                : get_global_size(clsched_d);
 }
 CLSCHED_INLINE clsched_size clsched_group_id(clsched_uint clsched_d) {
@@ -115,7 +117,7 @@ std::string field(unsigned number, const Variant& variant) {
 
 std::array<std::size_t, 3> pack(const work::Grid& grid, std::uint64_t first) {
     const unsigned bits = field_bits(grid.dimensions);
-    const std::array fields{first, grid.size.at(grid.last()), grid.offset[0], grid.offset[1],
+    const std::array fields{first, grid.size.at(grid.split_axis), grid.offset[0], grid.offset[1],
                             grid.offset[2]};
     std::array<std::size_t, 3> words{};
     for (unsigned number = 0; number < 2 + grid.dimensions; ++number) {
@@ -140,7 +142,8 @@ std::string job_functions(const DeviceProperties& device, const Variant& variant
                                 ? field(2 + d, variant)
                                 : "0");
     }
-    text += fmt::format("#define CLSCHED_DIMENSIONS {}\n", variant.dimensions);
+    text += fmt::format("#define CLSCHED_DIMENSIONS {}\n#define CLSCHED_AXIS {}\n",
+                        variant.dimensions, variant.split_axis);
     if (variant.packing == Packing::plain) {
         text +=
             "#define CLSCHED_FIRST CLSCHED_WORD(0)\n#define CLSCHED_EXTENT(d) CLSCHED_WORD(1)\n";
@@ -219,24 +222,30 @@ void yield_to_own_functions(Rewrite& rewrite, std::size_t file) {
 
 } // namespace
 
-Variant variant_for(unsigned dimensions, const work::Sizes& unpadded, const work::Sizes& offset) {
-    const std::uint64_t extent = unpadded.at(dimensions - 1);
-    Variant variant{dimensions, Packing::plain, 0, offset};
+Variant variant_for(const work::Grid& grid) {
+    const std::uint64_t extent = grid.unpadded.at(grid.split_axis);
+    Variant variant{grid.dimensions, grid.split_axis, Packing::plain, 0, grid.offset};
     if (extent >= least_compiled_extent) {
         variant.packing = Packing::huge;
         variant.extent = extent;
     } else if (extent >> (word_bits - 1) != 0) {
         variant.packing = Packing::wide;
     }
-    const unsigned bits = field_bits(dimensions);
+    const unsigned bits = field_bits(grid.dimensions);
     // Half of the field is left for padding, which is at least 2^17: more than any work-group.
-    if (offset != work::Sizes{} && extent >> (bits - 1) == 0) {
+    if (grid.offset != work::Sizes{} && extent >> (bits - 1) == 0) {
         variant.packing = Packing::fields;
         for (std::uint64_t& part : variant.offset) {
             part = part >> bits << bits;
         }
     }
     return variant;
+}
+
+Variant variant_for(const detail::Step& step, const Range& range) {
+    return step.kernel->source->form == work::Source::Form::kernels
+               ? variant_for(work::grid_of(step.range ? *step.range : range))
+               : Variant{};
 }
 
 void add_prelude(const DeviceProperties& device, const Variant& variant, Rewrite& rewrite,
@@ -265,11 +274,11 @@ void add_prelude(const DeviceProperties& device, const Variant& variant, Rewrite
 }
 
 std::array<std::size_t, 3> launch_offset(const work::Grid& grid, std::uint64_t first) {
-    if (variant_for(grid.dimensions, grid.unpadded, grid.offset).packing == Packing::fields) {
+    if (variant_for(grid).packing == Packing::fields) {
         return pack(grid, first);
     }
-    const std::uint64_t extent = grid.size.at(grid.last());
-    const std::uint64_t unpadded = grid.unpadded.at(grid.last());
+    const std::uint64_t extent = grid.size.at(grid.split_axis);
+    const std::uint64_t unpadded = grid.unpadded.at(grid.split_axis);
     if (unpadded >= least_compiled_extent) {
         return {first & word_mask, (first >> word_bits) & word_mask,
                 ((extent - unpadded) << 2U) | (first >> (2 * word_bits))};

@@ -31,6 +31,7 @@ struct Variant {
     };
 
     unsigned dimensions = 1;
+    unsigned split_axis = 0;
     Packing packing = Packing::plain;
     std::uint64_t extent = 0;
     /// What of the offset is not in such a field.
@@ -39,14 +40,16 @@ struct Variant {
     friend bool operator==(const Variant&, const Variant&) = default;
 };
 
-Variant variant_for(unsigned dimensions, const work::Sizes& unpadded, const work::Sizes& offset);
+Variant variant_for(const work::Grid& grid);
+/// The build that a step needs in a job over this range.
+Variant variant_for(const detail::Step& step, const Range& range);
 
 /// Adds the job's work-item functions, and renames the driver's to them throughout the text and
 /// the build options. So the user's own macros and functions of those names mean what they did.
 void add_prelude(const DeviceProperties& device, const Variant& variant, Rewrite& rewrite,
                  std::string& options);
 
-/// The global offset of a launch that starts at index `first` of the last dimension.
+/// The global offset of a launch that starts at index `first` along the split axis.
 std::array<std::size_t, 3> launch_offset(const work::Grid& grid, std::uint64_t first);
 
 } // namespace clsched::device

@@ -70,7 +70,7 @@ bool Courier::advance() {
                 fail(*trip, error);
             }
             parcels_out_ -= trip->parcels.size();
-            resources_.memory.close_window(trip->command->order.window.id);
+            resources_.memory.close_window(trip->command->order.allocation.id);
             resources_.memory.trim();
             refused = true;
         }
@@ -126,20 +126,20 @@ bool Courier::step(Trip& trip) {
     const plan::Command& order = trip.command->order;
     switch (order.kind) {
     case ErrandKind::allocate: return allocate(trip);
-    case ErrandKind::free: resources_.memory.close_window(order.window.id); return true;
+    case ErrandKind::free: resources_.memory.close_window(order.allocation.id); return true;
     case ErrandKind::upload:
     case ErrandKind::download: break;
     }
     if (!trip.window) {
-        trip.window = resources_.memory.window(order.window.id);
+        trip.window = resources_.memory.window(order.allocation.id);
     }
     return order.kind == ErrandKind::upload ? fetch(trip) : write_back(trip);
 }
 
 bool Courier::allocate(Trip& trip) {
     if (!trip.window) {
-        const plan::Allocation& window = trip.command->order.window;
-        trip.window = resources_.memory.open_window(window.id, window.size());
+        const plan::Allocation& window = trip.command->order.allocation;
+        trip.window = resources_.memory.open_window(window.id, window.region.size());
         if (!trip.window) {
             return false;
         }
@@ -165,7 +165,7 @@ Courier::Parcel& Courier::add_parcel(Trip& trip, Staging& staging, std::uint64_t
 
 /// Null if there is no more to pack, or no room.
 Courier::Parcel* Courier::pack(Trip& trip, Staging& staging) {
-    const std::uint64_t left = trip.command->order.bytes.size() - trip.packed_bytes;
+    const std::uint64_t left = trip.command->order.region.size() - trip.packed_bytes;
     if (left == 0 || (parcels_out_ >= most_parcels && trip.finished < trip.parcels.size()) ||
         parcels_out_ >= 2 * most_parcels) {
         return nullptr;
@@ -175,7 +175,7 @@ Courier::Parcel* Courier::pack(Trip& trip, Staging& staging) {
 
 void Courier::send(Trip& trip, Parcel& parcel) {
     const plan::Command& order = trip.command->order;
-    const std::uint64_t offset = order.bytes.begin - order.window.begin + parcel.at;
+    const std::uint64_t offset = order.region.begin - order.allocation.region.begin + parcel.at;
     const bool down = order.kind == ErrandKind::download;
     // Not the read queue, where a batch's results may be waiting for a kernel.
     cl_command_queue queue = down ? resources_.return_queue() : resources_.write_queue.get();
@@ -193,7 +193,7 @@ void Courier::send(Trip& trip, Parcel& parcel) {
 
 void Courier::copy(Trip& trip, Parcel& parcel) {
     Command& command = *trip.command;
-    std::byte* host = command.host.get() + command.order.bytes.begin + parcel.at;
+    std::byte* host = command.host.get() + command.order.region.begin + parcel.at;
     std::byte* staging = parcel.data();
     const bool down = command.order.kind == ErrandKind::download;
     const auto copy_part = [=, &command](std::uint64_t from, std::uint64_t bytes) {
@@ -239,7 +239,7 @@ bool Courier::fetch(Trip& trip) {
            trip.parcels[trip.commands.size()].copied) {
         send(trip, trip.parcels[trip.commands.size()]);
     }
-    return trip.packed_bytes == trip.command->order.bytes.size() &&
+    return trip.packed_bytes == trip.command->order.region.size() &&
            trip.finished == trip.parcels.size();
 }
 
@@ -255,7 +255,7 @@ bool Courier::write_back(Trip& trip) {
            pack(trip, resources_.download_staging) != nullptr) {
         send(trip, trip.parcels[trip.commands.size()]);
     }
-    return trip.packed_bytes == trip.command->order.bytes.size() &&
+    return trip.packed_bytes == trip.command->order.region.size() &&
            trip.finished == trip.parcels.size();
 }
 

@@ -66,7 +66,7 @@ std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t ste
     }
     const work::Grid& grid = task.grid_of(own);
     if (device.address_bits < 64 &&
-        grid.size.at(grid.last()) + std::ranges::max(grid.offset) > UINT32_MAX) {
+        grid.size.at(grid.split_axis) + std::ranges::max(grid.offset) > UINT32_MAX) {
         return refuse("the range is too long for a device with 32-bit indices; split the job");
     }
     if (const auto reason = check_group(own, kernel, device)) {
@@ -74,12 +74,12 @@ std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t ste
     }
     for (std::size_t i = 0; i < own.bindings.size(); ++i) {
         if (own.signature->parameters[i].space == work::Space::constant &&
-            task.arrays[own.bindings[i].index].bytes > device.constant_bytes) {
+            task.arrays[own.bindings[i].index].bytes() > device.constant_bytes) {
             return Refusal{errc::invalid_argument,
                            fmt::format("{}: it is {} and the device's constant memory is {}; make "
                                        "the pointer global const",
                                        task.describe({step, i}),
-                                       describe_bytes(task.arrays[own.bindings[i].index].bytes),
+                                       describe_bytes(task.arrays[own.bindings[i].index].bytes()),
                                        describe_bytes(device.constant_bytes))};
         }
     }
@@ -135,14 +135,14 @@ Launch next_launch(const work::BoundTask& task, const work::Step& step, work::In
     Launch launch{launch_offset(grid, indices.begin)};
     std::ranges::copy(grid.size, launch.size.begin());
     std::ranges::copy(step.group, launch.group.begin());
-    const std::uint64_t group = std::max<std::uint64_t>(step.group.at(grid.last()), 1);
+    const std::uint64_t group = std::max<std::uint64_t>(step.group.at(grid.split_axis), 1);
     std::uint64_t length = std::min(indices.size(), work::longest_launch) / group * group;
     if (length == 0) {
         // Only a kernel that cannot see its work-groups is left with a tail.
         length = indices.size();
         launch.group = {1, 1, 1};
     }
-    launch.size.at(grid.last()) = length;
+    launch.size.at(grid.split_axis) = length;
     indices.begin += length;
     return launch;
 }

@@ -21,10 +21,10 @@ struct Part {
 
     /// Uploads, then both, then downloads: this order makes each direction one run of bytes.
     [[nodiscard]] int rank() const {
-        if (array->upload) {
-            return array->download ? 1 : 0;
+        if (array->has_input()) {
+            return array->has_output() ? 1 : 0;
         }
-        return array->download ? 2 : 3;
+        return array->has_output() ? 2 : 3;
     }
 };
 
@@ -41,17 +41,17 @@ public:
             const work::Array& array = task.arrays[i];
             Part part{&attempt, &array, array.slice(attempt.indices), layout_.locations.size()};
             layout_.locations.emplace_back();
-            if (array.buffer) {
+            if (array.is_resident()) {
                 place_resident(part, rebases);
                 continue;
             }
             if (array.reduction) {
 
-                part.host = attempt.partials.emplace_back(array.bytes).data();
+                part.host = attempt.partials.emplace_back(array.bytes()).data();
             } else if (array.host != nullptr) {
                 part.host = array.host + part.slice.begin;
             }
-            attempt.bytes_down += array.download ? part.slice.size() : 0;
+            attempt.bytes_down += array.has_output() ? part.slice.size() : 0;
 
             const bool replica = array.replicated() && attempt.indices != task.indices;
             const std::uint64_t room = part.slice.size() + (2 * array_alignment);
@@ -110,7 +110,8 @@ private:
 
     void gather(std::size_t slot, bool up) {
         const auto moves = [&](const Part& part) {
-            return part.slice.size() > 0 && (up ? part.array->upload : part.array->download);
+            return part.slice.size() > 0 &&
+                   (up ? part.array->has_input() : part.array->has_output());
         };
         Transfer transfer{slot, largest_piece, 0, false, layout_.copies.size(), 0};
         for (const Part& part : packed_) {
@@ -135,19 +136,26 @@ private:
         const plan::Allocation window = windows_.front();
         windows_ = windows_.subspan(1);
         const std::uint64_t bytes = part.slice.size();
-        DeviceCopy device_copy{
-            layout_.first_location.size() - 1, {}, {}, bytes, array.upload, array.download};
+        DeviceCopy device_copy{layout_.first_location.size() - 1,
+                               {},
+                               {},
+                               bytes,
+                               array.has_input(),
+                               array.has_output()};
         if (bytes > 0) {
             const auto known = std::ranges::find(layout_.slots, window.id, &Slot::window);
             device_copy.window = {static_cast<std::size_t>(known - layout_.slots.begin()),
-                                  array.origin + part.slice.begin - window.begin};
+                                  array.access.array.begin + part.slice.begin -
+                                      window.region.begin};
             if (known == layout_.slots.end()) {
-                layout_.slots.push_back(
-                    {.kind = Slot::Kind::window, .bytes = window.size(), .window = window.id});
+                layout_.slots.push_back({.kind = Slot::Kind::window,
+                                         .bytes = window.region.size(),
+                                         .window = window.id});
             }
-            const bool usable = !array.misaligned && (rebases || array.origin == window.begin) &&
+            const bool usable = !array.misaligned &&
+                                (rebases || array.access.array.begin == window.region.begin) &&
                                 (!array.exposed || device_copy.window.offset == 0) &&
-                                (!array.constant || window.size() <= device_.constant_bytes);
+                                (!array.constant || window.region.size() <= device_.constant_bytes);
             if (usable) {
                 place(part, device_copy.window.slot, device_copy.window.offset);
                 return;
@@ -172,14 +180,14 @@ private:
     void borrow(const Part& part, std::size_t index) {
         const work::Array& array = *part.array;
         const std::size_t slot = layout_.slots.size();
-        layout_.slots.push_back({Slot::Kind::borrowed, array.bytes, false, part.attempt->active->id,
-                                 index, array.host, array.download});
+        layout_.slots.push_back({Slot::Kind::borrowed, array.bytes(), false,
+                                 part.attempt->active->id, index, array.host, array.has_output()});
         place(part, slot, part.slice.begin);
-        if (array.upload && (!array.replicated() || part.attempt->piece.begin == 0)) {
+        if (array.has_input() && (!array.replicated() || part.attempt->piece.begin == 0)) {
             part.attempt->bytes_up += part.slice.size();
         }
         // A driver may compute on a copy, and only a read obliges it to write that back.
-        if (array.download && part.slice.size() > 0) {
+        if (array.has_output() && part.slice.size() > 0) {
             cut(part, false, true, false);
         }
     }
@@ -200,16 +208,17 @@ private:
         layout_.slots.push_back({replica ? Slot::Kind::replica : Slot::Kind::pooled,
                                  std::max<std::uint64_t>(at + part.slice.size(), 1), array.constant,
                                  part.attempt->active->id, index});
-        std::shared_ptr<const PinnedBlock> pin = array.pinned.lock();
+        std::shared_ptr<const PinnedBlock> pin =
+            std::static_pointer_cast<const PinnedBlock>(array.pinned.lock());
         const bool direct = pin && !pin->released && pin->is_pinned_for(device_) &&
                             quirks::gains_from_pinning(device_);
         if (direct) {
             layout_.pins.push_back(std::move(pin));
         }
-        if (array.upload) {
+        if (array.has_input()) {
             cut(part, true, direct, replica);
         }
-        if (array.download) {
+        if (array.has_output()) {
             cut(part, false, direct, false);
         }
     }

@@ -3,6 +3,7 @@
 // Where a batch's arrays go on a device, and the transfers that take them there and back.
 
 #include "device/batch.hpp"
+#include "device/driver/pinned.hpp"
 #include "device/driver/properties.hpp"
 #include "support/bytes.hpp"
 #include "support/nofail.hpp"

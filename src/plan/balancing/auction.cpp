@@ -8,16 +8,7 @@
 namespace clsched::plan {
 namespace {
 
-/// A device that has been passed over for this many of its own pieces' time gets one piece, to show
-/// whether it has changed. A split job's piece is so small that it needs a longer pause, and so
-/// does a CPU device, whose threads each trial wakes.
-constexpr double neglect = 100;
-constexpr Seconds long_neglect = 0.25;
-
-/// With this many whole tasks waiting, one may be risked on a host thread.
-constexpr std::size_t backlog_for_twins = 64;
-
-/// It ranks an unmeasured device that is busy after any measured one.
+/// This ranks an unmeasured device that is busy after any measured one.
 constexpr Seconds unknown_time = 1e6;
 
 struct Bid {
@@ -41,7 +32,7 @@ public:
                 return Bid{{id, 1, 0}, true, 0};
             }
             // A twin may take a thousand times as long as its kernel, and cannot be raced.
-            if (lane_.top().jobs.size() < backlog_for_twins &&
+            if (lane_.top().jobs.size() < tuning::backlog_for_twins &&
                 (!speed.trusted() || neglected(id))) {
                 return std::nullopt;
             }
@@ -107,8 +98,9 @@ private:
         // independent of the number of devices. No horizon can be nearer than this bound.
         Seconds horizon = lane_.top().items / lane_.profile->total_rate;
         const bool alone = lane_.devices->size() == 1;
-        const bool far = horizon > unit_finish + (chunks_to_the_end * longest_chunk) &&
-                         !device.spec.on_host_cores;
+        const bool far =
+            horizon > unit_finish + (tuning::chunks_to_the_end * tuning::longest_chunk) &&
+            !device.spec.on_host_cores;
         if (!alone && !far) {
             if (device.spec.on_host_cores && outlook().spare_the_host) {
                 return std::nullopt;
@@ -160,10 +152,10 @@ private:
         const Profile::Entry& entry = lane_.profile->devices[id];
         const Seconds piece = finish_time(entry.speed, {}, job_.items(1));
         const Seconds least = job_.spec.shape.units > 1 || situation_.devices[id].spec.on_host_cores
-                                  ? long_neglect
+                                  ? tuning::long_neglect
                                   : 0;
         return next_.failures == 0 &&
-               lane_.profile->busy - entry.measured_at > std::max(least, neglect * piece);
+               lane_.profile->busy - entry.measured_at > std::max(least, tuning::neglect * piece);
     }
 
     const Outlook& outlook() {

@@ -27,7 +27,7 @@ struct Situation {
     Seconds now = 0;
 };
 
-/// Nothing if every hungry device should leave the lane's next piece to the others.
+/// Nothing if every device with capacity should leave the lane's next piece to the others.
 std::optional<Offer> best_offer(const Lane& lane, const Situation& situation);
 
 } // namespace clsched::plan

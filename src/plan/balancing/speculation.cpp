@@ -5,16 +5,6 @@
 namespace clsched::plan {
 namespace {
 
-/// A duplicate must be expected to win by this factor and this time, since the loser's work is
-/// wasted and may delay what comes next.
-constexpr double margin = 1.5;
-constexpr Seconds least_gain = 0.3e-3;
-/// Only the batches that would end last decide when the work ends.
-constexpr std::size_t batches_considered = 4;
-constexpr Seconds least_review = 0.5e-3;
-/// Such jobs come in their thousands, and must not each cost the timer a wake-up.
-constexpr Seconds least_review_when_small = 5e-3;
-
 struct Laggard {
     Batch* batch = nullptr;
     Load load;
@@ -50,7 +40,7 @@ Seconds challenge_time(const Laggard& laggard, DeviceId id, const Devices& devic
         // All that is known is that a GPU usually beats the CPU that was built first.
         const bool likely_faster =
             devices[batch.device].spec.on_host_cores && !devices[id].spec.on_host_cores;
-        return likely_faster ? 10 * least_review : never;
+        return likely_faster ? 10 * tuning::least_review : never;
     }
     const Seconds time = finish_time(own.measured() ? own : holder, {}, batch.items);
     // The batch may be late only because this job costs more than the last, on every device.
@@ -97,16 +87,18 @@ Speculation find_speculative_copy(const Situation& situation) {
             const Seconds wait = overdue_in > 0 ? overdue_in : -overdue_in / 4;
             outlook.review_at = std::min(
                 outlook.review_at, situation.now + std::max(wait, device.batches.front()->small
-                                                                      ? least_review_when_small
-                                                                      : least_review));
+                                                                      ? tuning::unhurried_review
+                                                                      : tuning::least_review));
         }
     }
-    const auto considered = laggards.begin() + static_cast<std::ptrdiff_t>(
-                                                   std::min(laggards.size(), batches_considered));
+    const auto considered =
+        laggards.begin() +
+        static_cast<std::ptrdiff_t>(std::min(laggards.size(), tuning::laggards_considered));
     std::ranges::partial_sort(laggards, considered, std::greater{},
                               [](const Laggard& laggard) { return laggard.load.backlog; });
     for (auto laggard = laggards.begin(); laggard != considered && !outlook.copy; ++laggard) {
-        Seconds to_beat = (laggard->load.backlog - least_gain) / margin;
+        Seconds to_beat =
+            (laggard->load.backlog - tuning::least_speculative_gain) / tuning::speculation_margin;
         for (const DeviceId id : situation.with_capacity) {
             const Seconds time = is_idle(id) ? challenge_time(*laggard, id, devices) : never;
             if (time < to_beat) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// When an idle device should race a busy one for work that the busy one already holds.
+// When an idle device should also run work that a busy one holds. The first to finish wins.
 
 #include "plan/balancing/auction.hpp"
 
@@ -15,7 +15,7 @@ struct SpeculativeCopy {
 
 struct Speculation {
     std::optional<SpeculativeCopy> copy;
-    /// Without a race now, when one may have become worthwhile.
+    /// Without a copy now, when one may have become worthwhile.
     Seconds review_at = never;
 };
 

@@ -1,19 +1,16 @@
 #include "plan/balancing/work_queue.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 namespace clsched::plan {
 
 void WorkQueue::update(const std::shared_ptr<Job>& job) {
-    if (job->waiting.empty() || job->outcome) {
+    if (job->waiting.empty() || !job->is_open()) {
         remove(*job);
         return;
     }
     Lane& lane = *job->lane;
-    if (lane.levels.empty()) {
-        lanes_.push_back(&lane);
-    }
+
     Lane::Level& level = lane.levels[job->spec.priority];
     if (!job->place) {
         // A job that comes back with a chunk to redo has already waited its turn.
@@ -23,6 +20,7 @@ void WorkQueue::update(const std::shared_ptr<Job>& job) {
         }
         job->place = level.jobs.emplace_hint(level.jobs.end(), job->turn, job);
         ++size_;
+        rerank(lane);
     }
     double items = 0;
     for (const Span& span : job->waiting) {
@@ -45,16 +43,33 @@ void WorkQueue::remove(Job& job) {
     if (level->second.jobs.empty()) {
         lane.levels.erase(level);
     }
-    if (lane.levels.empty()) {
-        std::erase(lanes_, &lane);
+    rerank(lane);
+}
+
+/// Moves the lane to where its head belongs, or takes it out if it has none.
+void WorkQueue::rerank(Lane& lane) {
+    std::optional<Lane::Rank> rank;
+    if (!lane.levels.empty()) {
+        const Job& first = *lane.head();
+        rank = {-std::int64_t{first.spec.priority}, first.turn, first.ticket};
+    }
+    if (rank == lane.rank) {
+        return;
+    }
+    Lanes& lanes = lanes_[lane.devices];
+    if (lane.rank) {
+        lanes.erase(lanes.iterator_to(lane));
+    }
+    lane.rank = rank;
+    if (rank) {
+        lanes.insert(lane);
     }
 }
 
 Seconds WorkQueue::advance(Seconds turn, Seconds time, std::size_t sharers) {
-    // A job that could not run for a while keeps little credit for it.
-    constexpr Seconds most_credit = 0.05;
+
     clock_ = std::max(clock_, turn);
-    const Seconds next = std::max(turn, clock_ - most_credit) + time;
+    const Seconds next = std::max(turn, clock_ - tuning::most_credit) + time;
     clock_ += time / static_cast<double>(sharers);
     return next;
 }
@@ -66,14 +81,18 @@ void WorkQueue::charge(const std::shared_ptr<Job>& job, Seconds time) {
         auto node = jobs.extract(*job->place);
         node.key() = job->turn = turn;
         job->place = jobs.insert(std::move(node));
+        rerank(*job->lane);
     }
 }
 
-bool WorkQueue::precedes(const Lane* a, const Lane* b) {
-    const Job& first = *a->head();
-    const Job& second = *b->head();
-    return std::tie(second.spec.priority, first.turn, first.ticket) <
-           std::tie(first.spec.priority, second.turn, second.ticket);
+const Job* WorkQueue::head() const {
+    const Lane* first = nullptr;
+    for (const auto& [devices, lanes] : lanes_) {
+        if (!lanes.empty() && (first == nullptr || ByRank{}(*lanes.begin(), *first))) {
+            first = &*lanes.begin();
+        }
+    }
+    return first == nullptr ? nullptr : first->head().get();
 }
 
 } // namespace clsched::plan

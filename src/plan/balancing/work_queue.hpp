@@ -3,12 +3,19 @@
 #include "plan/state.hpp"
 #include "support/nofail.hpp"
 
+#include <boost/intrusive/set.hpp>
+
 namespace clsched::plan {
 
 /// The shared queue. Jobs wait in lanes, so a device that cannot run one job skips its whole lane,
 /// and no operation looks at more than the head of each.
 class WorkQueue {
 public:
+    struct ByRank {
+        bool operator()(const Lane& a, const Lane& b) const { return *a.rank < *b.rank; }
+    };
+    using Lanes = boost::intrusive::multiset<Lane, boost::intrusive::compare<ByRank>>;
+
     /// Files the job under its lane, or takes it out, to match what it has waiting.
     void update(const std::shared_ptr<Job>& job);
     void remove(Job& job);
@@ -22,16 +29,17 @@ public:
                                              : placed_turn_ <= job.turn;
     }
 
-    /// The lanes that hold jobs, in no order.
-    [[nodiscard]] const nofail::vector<Lane*>& lanes() const { return lanes_; }
-
-    /// Whether `a`'s head goes before `b`'s.
-    static bool precedes(const Lane* a, const Lane* b);
+    /// The lanes that hold jobs, for each set of devices, in the order in which to serve them.
+    [[nodiscard]] const nofail::map<const DeviceSet*, Lanes>& lanes() const { return lanes_; }
+    /// The job that goes next, or null.
+    [[nodiscard]] const Job* head() const;
+    [[nodiscard]] std::size_t size() const { return size_; }
 
 private:
     Seconds advance(Seconds turn, Seconds time, std::size_t sharers);
+    void rerank(Lane& lane);
 
-    nofail::vector<Lane*> lanes_;
+    nofail::map<const DeviceSet*, Lanes> lanes_;
     std::uint64_t tickets_ = 0;
     std::size_t size_ = 0;
     /// What each waiting job would have had by now if the devices were shared perfectly.

@@ -5,12 +5,6 @@
 namespace clsched::plan {
 namespace {
 
-/// The threads that feed a link need the host's cores on time. To be worth their delays, a device
-/// on those cores must add this part of the others' rate, or less in proportion as the links move
-/// fewer bytes a second than `busy_link`.
-constexpr double worthwhile_share = 0.1;
-constexpr double busy_link = 2e9;
-
 struct Capacity {
     Seconds backlog = 0;
     double rate = 0;
@@ -29,13 +23,14 @@ bool should_spare_the_host(const Lane& lane, const Devices& devices) {
         (devices[id].spec.on_host_cores ? host_rate : linked_rate) += speed.rate();
     }
     const Shape& shape = lane.head()->spec.shape;
-    // With jobs this brief, the limit is the threads that feed the devices.
-    constexpr Seconds brief = 20e-6;
-    if (shape.units == 1 && shape.items_per_unit < brief * linked_rate && host_rate < linked_rate) {
+
+    if (shape.units == 1 && shape.items_per_unit < tuning::task_bound_by_feeding * linked_rate &&
+        host_rate < linked_rate) {
         return true;
     }
     const double traffic = linked_rate / shape.items_per_unit * shape.traffic_per_unit;
-    return host_rate < worthwhile_share * std::min(traffic / busy_link, 1.0) * linked_rate;
+    return host_rate <
+           tuning::worthwhile_share * std::min(traffic / tuning::busy_link, 1.0) * linked_rate;
 }
 
 /// Pours `items` over the devices' backlogs, and returns the level that they reach.

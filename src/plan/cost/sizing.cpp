@@ -6,19 +6,6 @@
 namespace clsched::plan {
 namespace {
 
-/// Below this, a launch's fixed cost starts to show.
-constexpr Seconds shortest_chunk = 0.5e-3;
-constexpr double probes_per_device = 16384;
-constexpr double largest_probe = 1 << 20;
-constexpr double growth = 4;
-/// A pipeline takes two transfers to fill and drain.
-constexpr double largest_transfer = 24 << 20;
-/// With this, all that is in staging stays in a server's last cache between the copy and the link.
-constexpr double largest_staged_transfer = 8 << 20;
-constexpr double largest_footprint = 256 << 20;
-/// Chunks in memory together: one for each stage, and one being copied.
-constexpr double resident_chunks = 4;
-
 std::uint64_t to_units(double units, std::uint64_t limit) {
     // The comparison also keeps values past 2^64 away from the conversion.
     return units >= static_cast<double>(limit)
@@ -28,9 +15,11 @@ std::uint64_t to_units(double units, std::uint64_t limit) {
 
 /// `needed` units go past the cap on a transfer: with fewer, the device would idle on latency.
 double units_that_fit(const Shape& shape, const Device& device, double needed) {
-    const double transfer = shape.staged ? largest_staged_transfer : largest_transfer;
-    const double room = (static_cast<double>(device.budget) - shape.fixed_bytes) / resident_chunks;
-    return std::min(std::min(room, largest_footprint) / std::max(shape.bytes_per_unit, 1e-30),
+    const double transfer =
+        shape.staged ? tuning::largest_staged_transfer : tuning::largest_transfer;
+    const double room =
+        (static_cast<double>(device.budget) - shape.fixed_bytes) / tuning::resident_chunks;
+    return std::min(std::min(room, tuning::largest_chunk) / std::max(shape.bytes_per_unit, 1e-30),
                     std::max(transfer / std::max(shape.traffic_per_unit, 1e-30), needed));
 }
 
@@ -41,6 +30,11 @@ double units_that_fill(const Shape& shape, const DeviceSpec& device) {
 
 } // namespace
 
+std::uint64_t memory_for(const Shape& shape, std::uint64_t units) {
+    return static_cast<std::uint64_t>(
+        std::min(shape.fixed_bytes + (shape.bytes_per_unit * static_cast<double>(units)), 1e18));
+}
+
 ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds horizon) {
     const Shape& shape = job.spec.shape;
     if (shape.units == 1) {
@@ -50,7 +44,7 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
     const Pace pace = job.paces.empty() ? Pace{} : job.paces[id];
     const double even_share =
         static_cast<double>(shape.units) / static_cast<double>(job.lane->devices->size());
-    const double grown = growth * pace.largest / shape.items_per_unit;
+    const double grown = tuning::chunk_growth * pace.largest / shape.items_per_unit;
     double least = std::min(units_that_fill(shape, device.spec), std::ceil(even_share));
     double wanted = 0;
     double needed = 0;
@@ -58,30 +52,37 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
 
     if (entry.speed.trusted()) {
         // A slow sample may be a spike, which the rate ignores, or this job's true cost.
-        const double seen =
-            pace.last.service > longest_chunk ? 2 * pace.last.items / pace.last.service : never;
+        const double seen = pace.last.service > tuning::longest_chunk
+                                ? 2 * pace.last.items / pace.last.service
+                                : never;
         const double rate = std::min(entry.speed.rate(), seen) / shape.items_per_unit;
         // Without a floor tied to latency, a distant device would shrink to single units.
         const Seconds floor =
-            std::max(shortest_chunk, 2 * std::max(entry.speed.latency(), pace.latency));
+            std::max(tuning::shortest_chunk, 2 * std::max(entry.speed.latency(), pace.latency));
         const Seconds longest =
-            std::max(longest_chunk, (device.spec.pauses_between_chunks ? 12 : 3) * floor);
-        const Seconds time = std::max(floor, std::min(longest, horizon / chunks_to_the_end));
+            std::max(tuning::longest_chunk,
+                     (device.spec.pauses_between_chunks ? tuning::floors_in_a_pausing_chunk
+                                                        : tuning::floors_in_a_chunk) *
+                         floor);
+        const Seconds time =
+            std::max(floor, std::min(longest, horizon / tuning::chunks_to_the_end));
         // Other scalars may make an item cost a thousand times what the rate remembers.
         const bool comparable = entry.fingerprint == shape.fingerprint;
-        const double start = comparable && pace.largest == 0
-                                 ? rate * floor
-                                 : std::min(rate * floor, even_share / 64);
+        const double start =
+            comparable && pace.largest == 0
+                ? rate * floor
+                : std::min(rate * floor, even_share / tuning::share_over_first_chunk);
         const double ceiling = std::max(grown, start);
         wanted = std::min(rate * time, ceiling);
-        needed = floor > longest_chunk ? rate * floor : 0;
+        needed = floor > tuning::longest_chunk ? rate * floor : 0;
         ramping = ceiling < rate * time;
         least = std::max(least, std::min(wanted, rate * floor / 2));
     } else {
         // A wide device takes as long over a small chunk as over a large one.
-        const bool cheap = pace.last.service < longest_chunk || device.spec.width_in_items > 1;
-        const double first =
-            std::min(even_share / probes_per_device, largest_probe / shape.items_per_unit);
+        const bool cheap =
+            pace.last.service < tuning::longest_chunk || device.spec.width_in_items > 1;
+        const double first = std::min(even_share / tuning::probes_per_device,
+                                      tuning::largest_probe / shape.items_per_unit);
         wanted = std::max(first, cheap ? grown : 0);
     }
 
@@ -96,11 +97,12 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
 double batch_items(const Speed& speed, const Device& device) {
     // A batch runs on one exec queue, and so at that queue's part of the rate.
     return speed.rate() / device.spec.exec_queues *
-           std::clamp(2 * speed.latency(), 2 * shortest_chunk, 8 * shortest_chunk);
+           std::clamp(2 * speed.latency(), 2 * tuning::shortest_chunk, 8 * tuning::shortest_chunk);
 }
 
 std::size_t batch_length(const Profile::Entry& entry) {
-    return std::min(longest_batch, static_cast<std::size_t>(growth) * entry.largest_batch);
+    return std::min(tuning::longest_batch,
+                    static_cast<std::size_t>(tuning::chunk_growth) * entry.largest_batch);
 }
 
 bool has_capacity(const Device& device) {
@@ -119,8 +121,9 @@ bool has_capacity(const Device& device) {
     for (const Batch* batch : device.batches) {
         queued += batch->expected > 0 ? batch->expected : never;
     }
-    const bool spare = held == stages && !device.spec.shares_memory && queued < 4 * longest_chunk;
-    return spare || (held < stages + 3 && queued < longest_chunk / 2);
+    const bool spare =
+        held == stages && !device.spec.shares_memory && queued < 4 * tuning::longest_chunk;
+    return spare || (held < stages + tuning::spare_short_batches && queued < tuning::queued_time);
 }
 
 std::uint64_t placed_units(const Job& job, const Device& device, bool fits) {
@@ -135,20 +138,21 @@ bool has_capacity_for_placed(const Device& device, const Batch& batch, bool cont
     std::size_t running = 0;
     Seconds queued = 0;
     for (const Batch* other : device.batches) {
-        running += other->started ? 1 : 0;
-        queued += other->started ? other->expected : 0;
+        running += other->has_started() ? 1 : 0;
+        queued += other->has_started() ? other->expected : 0;
     }
     if (device.spec.is_host || device.health != Health::up) {
         return running == 0 && device.health == Health::up;
     }
     // One that can still grow waits until the device is about to need it.
-    if (batch.open || (contested && running == device.batches.size() && !has_capacity(device))) {
+    if (batch.stage == Batch::Stage::growing ||
+        (contested && running == device.batches.size() && !has_capacity(device))) {
         return running < 2;
     }
-    // Short steps need a deep queue to cover the host's delays.
-    constexpr std::size_t deepest = 16;
-    return running < 3 ||
-           (running < deepest && queued < longest_chunk / 2 && (queued > 0 || running < 4));
+
+    return running < tuning::shallowest_queue ||
+           (running < tuning::deepest_queue && queued < tuning::queued_time &&
+            (queued > 0 || running <= tuning::shallowest_queue));
 }
 
 void note_sample(Pace& pace, const Sample& sample) {

@@ -8,12 +8,8 @@
 
 namespace clsched::plan {
 
-/// No chunk is meant to last longer, so that a change of speed or a cancel is noticed soon.
-inline constexpr Seconds longest_chunk = 10e-3;
-/// A chunk takes at most this part of the remaining time, so that devices finish together.
-inline constexpr double chunks_to_the_end = 6;
-/// In jobs.
-inline constexpr std::size_t longest_batch = 64;
+/// The device memory that a chunk needs.
+std::uint64_t memory_for(const Shape& shape, std::uint64_t units);
 
 /// In units of the job.
 struct ChunkSize {

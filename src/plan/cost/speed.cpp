@@ -1,14 +1,14 @@
 #include "plan/cost/speed.hpp"
 
+#include "support/tuning.hpp"
+
 #include <algorithm>
 #include <utility>
 
 namespace clsched::plan {
 namespace {
 
-/// About seven samples of memory: enough to average a poll's jitter, few enough to follow a change.
-constexpr double decay = 0.85;
-constexpr double surprise = 3;
+/// It keeps a rate finite.
 constexpr Seconds least_time = 1e-7;
 
 } // namespace
@@ -17,12 +17,12 @@ void Speed::record(const Sample& sample) {
     shortest_ = std::min(shortest_, sample.turnaround);
     const Seconds predicted = time_for(sample.items);
     const std::optional<Sample> suspect = std::exchange(suspect_, std::nullopt);
-    const bool slow = sample.service > surprise * std::max(predicted, shortest_ / 2);
+    const bool slow = sample.service > tuning::surprise * std::max(predicted, shortest_ / 2);
 
     if (!trusted()) {
         restart(sample);
         ++samples_;
-    } else if (sample.turnaround * surprise < predicted) {
+    } else if (sample.turnaround * tuning::surprise < predicted) {
         // A short service may only mean that two ends were noticed together. A short turnaround
         // is proof that the device, or the work, has become faster.
         restart({sample.items, sample.turnaround, sample.turnaround});
@@ -42,8 +42,8 @@ void Speed::record(const Sample& sample) {
 }
 
 void Speed::blend(const Sample& sample) {
-    items_ = (items_ * decay) + sample.items;
-    time_ = std::max((time_ * decay) + sample.service, least_time);
+    items_ = (items_ * tuning::speed_decay) + sample.items;
+    time_ = std::max((time_ * tuning::speed_decay) + sample.service, least_time);
 }
 
 void Speed::restart(const Sample& sample) {

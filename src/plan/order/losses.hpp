@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/interval_map.hpp"
+#include "region/region_map.hpp"
 #include "support/nofail.hpp"
 
 #include <atomic>
@@ -11,18 +11,19 @@
 
 namespace clsched::plan {
 
-/// A job that did not finish, as the memory that it was to write remembers it. Any thread may set
-/// the flags, also after the scheduler has gone; the rest is fixed once the job has ended.
+/// Why some data is gone: a job that was to write it did not finish, or a device took the only copy
+/// with it. Any thread may set the flags, also after the scheduler has gone; the rest is fixed once
+/// the loss is recorded.
 struct Loss {
-    /// The failure that began the chain, if this job only lacked an input.
+    /// The loss that began the chain, if this one's job only lacked an input.
     std::shared_ptr<Loss> cause;
-    /// These two describe a failure that has no `cause`.
+    /// `message` and `is_cancel` describe a loss that has no `cause`.
     std::string message;
     bool is_cancel = false;
-    /// The owners of the job's arrays, by their addresses. A loss ends with its memory, or else a
-    /// new array at that address would be born lost.
-    nofail::vector<std::pair<std::uint64_t, std::weak_ptr<const void>>> owners;
-    /// The one error that reports this failure among many others.
+    /// The owners of the job's arrays. A loss ends with its memory, or else a new array at that
+    /// address would be born lost.
+    nofail::vector<std::pair<region::Region, std::weak_ptr<const void>>> owners;
+    /// The one error that reports this loss among many others.
     std::shared_ptr<const Loss> summary;
 
     /// The application has been told, and has taken charge of the memory again.
@@ -37,8 +38,15 @@ struct Loss {
 
 using LossPtr = std::shared_ptr<Loss>;
 
-inline LossPtr root_of(const LossPtr& failure) {
-    return failure->cause ? failure->cause : failure;
+/// A loss that no job's error stands for, so that only overwriting ends it.
+inline LossPtr make_loss(std::string message) {
+    auto loss = nofail::make_shared<Loss>();
+    loss->message = std::move(message);
+    return loss;
+}
+
+inline LossPtr root_of(const LossPtr& loss) {
+    return loss->cause ? loss->cause : loss;
 }
 
 /// For the error of whatever reads the memory.
@@ -49,21 +57,21 @@ inline std::string describe_loss(const Loss& root) {
            root.message;
 }
 
-/// Which addresses hold what a failed job left there. Its size follows the number of distinct
-/// ranges, however many jobs fail on each. Not thread-safe.
+/// Which bytes are lost, and why. Its size follows the number of distinct regions, however many
+/// jobs fail on each. Not thread-safe.
 class Losses {
 public:
     /// `order` is the job's place in the order of submission.
-    void add(std::uint64_t begin, std::uint64_t end, const LossPtr& failure, std::uint64_t order);
-    /// A job has overwritten the bytes, which mends what those before it left.
-    void overwrite(std::uint64_t begin, std::uint64_t end, std::uint64_t order = UINT64_MAX);
-    /// The root of a failure that still spoils some of the bytes, or null.
-    [[nodiscard]] LossPtr find(std::uint64_t begin, std::uint64_t end) const;
-    /// Moves the losses of these bytes to a record of their own.
-    [[nodiscard]] Losses extract(std::uint64_t begin, std::uint64_t end);
+    void add(const region::Region& region, const LossPtr& loss, std::uint64_t order = 0);
+    /// A job has overwritten the region, which mends what those before it left.
+    void overwrite(const region::Region& region, std::uint64_t order = UINT64_MAX);
+    /// The root of a loss that still holds for some of the region, or null.
+    [[nodiscard]] LossPtr find(const region::Region& region) const;
+    /// Adds the region's losses to those of `other`.
+    void copy_to(Losses& other, const region::Region& region) const;
 
-    /// An upper bound on the runs that it keeps.
-    [[nodiscard]] std::size_t size() const { return size_; }
+    /// In runs.
+    [[nodiscard]] std::size_t size() const { return runs_.size(); }
 
 private:
     /// The jobs of one chain that were to write the bytes. The error of the first, which
@@ -79,11 +87,7 @@ private:
     };
     using Run = nofail::vector<Chain>;
 
-    void copy_to(Losses& other, std::uint64_t begin, std::uint64_t end) const;
-    void note_change();
-
-    IntervalMap<Run> runs_{UINT64_MAX, {}};
-    std::size_t size_ = 0;
+    region::RegionMap<Run> runs_;
     std::size_t compact_at_ = 0;
 };
 

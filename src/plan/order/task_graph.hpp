@@ -2,6 +2,7 @@
 
 #include "plan/ids.hpp"
 #include "plan/order/losses.hpp"
+#include "region/region_map.hpp"
 #include "support/nofail.hpp"
 
 #include <cstdint>
@@ -12,110 +13,146 @@
 
 namespace clsched::plan {
 
-struct MemoryUse {
-    std::uint64_t begin = 0;
-    std::uint64_t end = 0;
-    bool reads = false;
-    bool writes = false;
-    /// It is of a buffer, whose uses the planner keeps in order by itself once they are issued.
-    bool resident = false;
-};
+/// What the graph has found out about one job.
+struct Notice {
+    enum class Kind : std::uint8_t {
+        /// The job waits for nothing.
+        ready,
+        /// The job waits only through Buffers and for issued jobs, so the planner can keep that
+        /// order by itself. `ready` or `input_lost` follows.
+        may_go_ahead,
+        /// The job can never run, because of `loss`.
+        input_lost,
+        /// A job of higher `priority` waits for this one.
+        raised,
+    };
 
-using MemoryUses = nofail::small_vector<MemoryUse, 4>;
-
-/// A job that no longer waits: it may start, or it never can because `lost_by` left its input
-/// unwritten.
-struct Release {
     JobId job{};
-    LossPtr lost_by;
-    /// It still waits, but only through buffers and for issued jobs. A full release follows.
-    bool ahead = false;
+    Kind kind = Kind::ready;
+    LossPtr loss = nullptr;
+    int priority = 0;
 };
 
-/// Orders jobs by the memory they share. Its size follows the jobs that have not ended.
+/// Orders jobs by the data that they share. Its size follows the jobs that have not ended.
 class TaskGraph {
 public:
-    /// Appends the job to `released` if it has nothing to wait for.
-    void add(JobId job, std::span<const MemoryUse> uses, nofail::vector<Release>& released);
-
-    /// Gives the job, and all that it waits for, at least this priority. Returns those among the
-    /// latter whose priority has risen.
-    nofail::vector<JobId> prioritise(JobId job, int priority);
-
-    void issue(JobId job, nofail::vector<Release>& released);
+    /// The job's priority passes to all that it waits for.
+    void add(JobId job, std::span<const region::Footprint> footprints, int priority);
+    /// The planner has placed the job.
+    void issue(JobId job);
 
     /// A job may end while it still waits. Its successors then keep waiting for its predecessors.
     ///
-    /// `failure` is null for success. Otherwise what the job was to write stays lost until it is
-    /// overwritten or that failure is acknowledged, so that whether a reader fails does not depend
-    /// on its being submitted just before or just after the failure.
-    void end(JobId job, const LossPtr& failure, nofail::vector<Release>& released);
+    /// `loss` is null for success. Otherwise what the job was to write stays lost until it is
+    /// overwritten or that loss is acknowledged, so that whether a reader fails does not depend on
+    /// its being submitted just before or just after the failure.
+    void end(JobId job, const LossPtr& loss);
+
+    [[nodiscard]] bool has_notices() const { return !notices_.empty(); }
+    /// The oldest, if there is any.
+    std::optional<Notice> take_notice();
 
     [[nodiscard]] Losses& losses() { return losses_; }
-
-    [[nodiscard]] bool empty() const { return segments_.empty() && jobs_.empty(); }
+    [[nodiscard]] bool empty() const {
+        return segments_.empty() && jobs_.empty() && wide_reads_.empty();
+    }
+    void check_invariants() const;
 
 private:
     struct Node;
     using NodePtr = std::shared_ptr<Node>;
 
-    /// A job, or a group of readers that a later writer waits for as one. Without groups, a
-    /// million readers of one table would be copied each time its segment is split.
+    /// A job, or a group of them that later ones wait for as one. Without groups, a million readers
+    /// of one table would be copied each time its segment is split.
     struct Node {
+        enum class Stage : std::uint8_t {
+            waiting,
+            /// Its `ready` or `input_lost` has been given.
+            released,
+            /// It has ended, or is a group, and waits only to pass its predecessors' ends on.
+            ended,
+            retired,
+        };
+
         struct Edge {
             NodePtr to;
             bool carries_data = false;
+            /// It is only through Buffers.
             bool resident = false;
             /// It no longer counts in `unissued`.
             bool passed = false;
         };
 
         std::optional<JobId> job;
+        Stage stage = Stage::waiting;
         nofail::small_vector<Edge, 2> successors;
-        nofail::small_vector<MemoryUse, 2> uses;
         /// Some may have retired.
         nofail::small_vector<std::weak_ptr<Node>, 3> predecessors;
-        int priority = std::numeric_limits<int>::min();
         std::size_t waiting_for = 0;
-        /// Those of them that it cannot go ahead of.
+        /// The predecessors that it cannot go ahead of.
         std::size_t unissued = 0;
-        bool issued = false;
+        int priority = std::numeric_limits<int>::min();
+
+        // A job's.
+        nofail::small_vector<region::Footprint, 2> footprints;
         /// Its place in the order of submission.
         std::uint64_t order = 0;
+        bool issued = false;
         bool failed = false;
-        bool released = false;
-        bool ended = false;
-        bool retired = false;
-        /// A group that is shared by two segments, or waited for, takes no more readers.
-        bool sealed = false;
+
+        // A group's.
+        /// The bytes that its members have in common.
+        region::Region region;
+        /// It is a segment's, which may be removed when the group retires.
+        bool prunes = false;
     };
 
+    /// Who last wrote some bytes, and the group that has read them since.
     struct Segment {
-        std::uint64_t end = 0;
         NodePtr writer;
         NodePtr readers;
     };
-    using Segments = nofail::map<std::uint64_t, Segment>;
 
-    Segments::iterator split_at(std::uint64_t address);
-    Segments::iterator isolate(std::uint64_t begin, std::uint64_t end);
-    /// Returns the failure that has spoilt the bytes, if that is known already.
-    LossPtr add_read(const NodePtr& node, const MemoryUse& use);
-    void add_write(const NodePtr& node, const MemoryUse& use);
+    /// A region of many segments that is being read. It stands beside them, so that each further
+    /// reader costs two edges and not two for each segment.
+    struct WideRead {
+        region::Region region;
+        /// The group of the segments' writers, which is null if there are none. Unset until needed.
+        std::optional<NodePtr> writers;
+        NodePtr readers;
+    };
+
+    static bool is_live(const NodePtr& node) { return node && node->stage != Node::Stage::retired; }
     static void follow(const NodePtr& node, const NodePtr& earlier, bool carries_data,
                        bool resident);
-    static void pass(Node::Edge& edge, nofail::vector<Release>& released);
-    static void join_readers(const NodePtr& node, Segments::value_type& entry, bool resident);
-    static void pass_on_loss(const LossPtr& root, Node& to, nofail::vector<Release>& released);
-    void settle_losses(const Node& node, nofail::vector<Release>& released);
-    void retire(NodePtr node, nofail::vector<Release>& released);
+    static void join(NodePtr& group, const NodePtr& member, const region::Region& region,
+                     bool carries_data);
+    static nofail::small_vector<Node*, 8> readers_of(const Node& writer);
+
+    WideRead* wide_read_of(const region::Region& region);
+    /// Returns the loss of the region, if that is known already.
+    LossPtr follow_writers(const NodePtr& node, const region::Region& region);
+    void add_write(const NodePtr& node, const region::Footprint& footprint);
+    void join_readers(const NodePtr& node, const region::Region& region);
+    void release(Node& node, const LossPtr& loss);
+    void pass(Node::Edge& edge);
+    void pass_on_priorities();
+    void confirm_losses(const Node& node);
+    void retire(NodePtr node);
     void prune(const Node& node);
 
-    Segments segments_;
+    region::RegionMap<Segment> segments_;
+    nofail::vector<WideRead> wide_reads_;
     nofail::unordered_map<JobId, NodePtr> jobs_;
     Losses losses_;
+    nofail::deque<Notice> notices_;
     std::uint64_t count_ = 0;
-    /// Of any job so far. One that has it can raise no other.
+
+    /// Jobs whose priority has yet to pass to their predecessors.
+    nofail::vector<NodePtr> urgent_;
+    /// How many edges that may still visit.
+    std::int64_t priority_credit_ = 0;
+    /// Of any job so far. A job that has it can raise no other.
     int lowest_priority_ = std::numeric_limits<int>::max();
 };
 

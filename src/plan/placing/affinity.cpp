@@ -5,42 +5,23 @@
 namespace clsched::plan {
 namespace {
 
-/// Enough to outlast the host's delays, and few enough that a change of speed is soon followed.
-constexpr std::size_t most_waiting_batches = 6;
-/// For a transfer to be started, and its end noticed.
-constexpr Seconds command_latency = 100e-6;
-
-/// How many times the cost of measuring a slow GPU again the others work first. A verdict that
-/// rests on one batch may be a hiccup of the host, and is checked early.
-constexpr double patience = 100;
-constexpr double first_patience = 5;
-
-bool is_sliced(const Access& whole, const Access& first) {
-    return first.size() < whole.size();
-}
-
 /// Calls `visit` with each buffer that is sliced with the job's range.
 template <class Visit>
 void for_each_sliced(const JobSpec& job, Visit visit) {
-    const Accesses all = accesses_of(job, 0, job.shape.units);
-    const Accesses first = accesses_of(job, 0, 1);
+    const Footprints all = footprints_of(job, 0, job.shape.units);
+    const Footprints first = footprints_of(job, 0, 1);
     // What is written decides, since that is what would have to come back.
     for (const bool writes : {true, false}) {
         for (std::size_t i = 0; i < all.size(); ++i) {
-            if (all[i].writes == writes && (writes || is_sliced(all[i], first[i]))) {
-                visit(all[i].buffer);
+            if (all[i].output().empty() != writes &&
+                (writes || first[i].bounds().size() < all[i].bounds().size())) {
+                visit(all[i].data);
             }
         }
     }
 }
 
 } // namespace
-
-Accesses accesses_of(const JobSpec& job, std::uint64_t first_unit, std::uint64_t end_unit) {
-    Accesses accesses;
-    job.data->add_accesses(first_unit, end_unit, accesses);
-    return accesses;
-}
 
 nofail::small_vector<DeviceId, 8> candidates_for(const Lane& lane, const Devices& devices) {
     nofail::small_vector<DeviceId, 8> candidates;
@@ -62,7 +43,7 @@ bool may_queue_for(const Device& device, const Job& job) {
     std::size_t ahead = 0;
     for (const auto& [id, batch] : device.placed) {
         ahead += batch->priority >= job.spec.priority ? 1 : 0;
-        if (ahead == most_waiting_batches) {
+        if (ahead == tuning::most_placed_batches) {
             return false;
         }
     }
@@ -78,16 +59,19 @@ Seconds run_time(const Job& job, DeviceId id, const Devices& devices) {
     for (const DeviceId other : *job.lane->devices) {
         const Speed& speed = profile.devices[other].speed;
         if (speed.trusted()) {
-            on_a_gpu = std::min(on_a_gpu, speed.time_for(job.items(1)) /
-                                              (devices[other].spec.on_host_cores ? 10 : 1));
+            on_a_gpu = std::min(on_a_gpu,
+                                speed.time_for(job.items(1)) / (devices[other].spec.on_host_cores
+                                                                    ? tuning::guessed_gpu_advantage
+                                                                    : 1));
         }
     }
-    return (on_a_gpu == never ? 1e-3 : on_a_gpu) * (devices[id].spec.on_host_cores ? 10 : 0.5);
+    return (on_a_gpu == never ? tuning::guessed_time : on_a_gpu) *
+           (devices[id].spec.on_host_cores ? tuning::guessed_gpu_advantage : 0.5);
 }
 
 Seconds travel_time(std::uint64_t bytes, const Device& device) {
     return bytes == 0 ? 0
-                      : command_latency +
+                      : tuning::command_latency +
                             (static_cast<double>(bytes) * device.link_time / device.link_bytes);
 }
 
@@ -96,14 +80,16 @@ bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Secon
     // They may all be waiting for a trial, and share the allowance.
     const auto others = static_cast<double>(lane.devices->size() - 1);
     return !device.spec.on_host_cores && entry.speed.trusted() &&
-           lane.profile->busy - entry.measured_at >
-               (entry.measurements > 2 ? patience : first_patience) * others * cost;
+           lane.profile->busy - entry.measured_at > (entry.measurements > 2
+                                                         ? tuning::work_between_trials
+                                                         : tuning::work_before_first_trial) *
+                                                        others * cost;
 }
 
 std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,
                                         const Devices& devices, const Affinities& affinities) {
     std::shared_ptr<Partition> partition;
-    for_each_sliced(job, [&](BufferId buffer) {
+    for_each_sliced(job, [&](DataId buffer) {
         if (const auto affinity = affinities.find(buffer);
             !partition && affinity != affinities.end()) {
             partition = affinity->second.partition;
@@ -161,7 +147,7 @@ std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devic
         }
         partition = nofail::make_shared<Partition>(std::move(candidates));
     }
-    for_each_sliced(job.spec, [&](BufferId buffer) { affinities[buffer].partition = partition; });
+    for_each_sliced(job.spec, [&](DataId buffer) { affinities[buffer].partition = partition; });
     return partition;
 }
 

@@ -17,9 +17,7 @@ struct Affinity {
     Seconds regret = 0;
 };
 
-using Affinities = nofail::unordered_map<BufferId, Affinity>;
-
-Accesses accesses_of(const JobSpec& job, std::uint64_t first_unit, std::uint64_t end_unit);
+using Affinities = nofail::unordered_map<DataId, Affinity>;
 
 /// The devices that could take the job now. Host threads are among them only as a last resort.
 nofail::small_vector<DeviceId, 8> candidates_for(const Lane& lane, const Devices& devices);

@@ -1,40 +1,26 @@
 #include "plan/placing/partition.hpp"
 
+#include "support/tuning.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 namespace clsched::plan {
-namespace {
-
-/// About what the host takes to pass a halo from one device to another.
-constexpr Seconds least_saving = 0.3e-3;
-constexpr double least_contribution = 0.03;
-/// It also delays the threads that feed the others, at every step.
-constexpr double least_contribution_from_host = 0.2;
-
-/// Beyond what noise explains, so that data is not shared out anew for nothing.
-constexpr double misjudgement = 2;
-
-constexpr double batches_for_review = 8;
-constexpr Seconds time_for_review = 20e-3;
-constexpr double gain_for_shift = 1.03;
-
-} // namespace
-
 Partition::Partition(nofail::vector<Candidate> candidates) {
     std::ranges::sort(candidates, {},
                       [](const Candidate& own) { return std::pair(-own.rate, own.device); });
     const Candidate fastest = candidates.front();
-    const bool short_job = 1 / fastest.rate < 2 * least_saving;
+    const bool short_job = 1 / fastest.rate < 2 * tuning::least_saving;
     double all = 0;
     double total = 0;
     for (const Candidate& candidate : candidates) {
         all += candidate.rate;
         const bool worthwhile = candidate.on_host_cores && !fastest.on_host_cores
-                                    ? candidate.rate >= least_contribution_from_host * total
-                                    : candidate.rate >= least_contribution * fastest.rate;
-        if (total == 0 || (worthwhile && !short_job &&
-                           (1 / fastest.rate) - (1 / (total + candidate.rate)) > least_saving)) {
+                                    ? candidate.rate >= tuning::least_contribution_from_host * total
+                                    : candidate.rate >= tuning::least_contribution * fastest.rate;
+        if (total == 0 ||
+            (worthwhile && !short_job &&
+             (1 / fastest.rate) - (1 / (total + candidate.rate)) > tuning::least_saving)) {
             members_.push_back({candidate.device, candidate.rate});
             total += candidate.rate;
         }
@@ -49,7 +35,7 @@ Partition::Partition(nofail::vector<Candidate> candidates) {
 bool Partition::has_judged(DeviceId device, double part) const {
     const auto judged = std::ranges::find(considered_, device, &Candidate::device);
     return judged != considered_.end() &&
-           (part <= misjudgement * judged->rate || judged->on_host_cores ||
+           (part <= tuning::misjudgement * judged->rate || judged->on_host_cores ||
             std::ranges::find(members_, device, &Member::device) != members_.end());
 }
 
@@ -76,11 +62,11 @@ nofail::vector<Partition::Share> Partition::shares(const nofail::vector<Member>&
     return shares;
 }
 
-void Partition::record(DeviceId device, double items, Seconds time) {
+void Partition::record(DeviceId device, const Sample& sample) {
     if (const auto member = std::ranges::find(members_, device, &Member::device);
         member != members_.end()) {
-        member->items += items;
-        member->time += time;
+        member->items += sample.items;
+        member->time += sample.service;
         member->batches += 1;
     }
 }
@@ -102,12 +88,12 @@ void Partition::review(std::uint64_t units) {
     Seconds longest = 0;
     auto member = members_.begin();
     for (const Share& share : shares(units)) {
-        if (share.end > share.begin && member->batches < batches_for_review) {
+        if (share.end > share.begin && member->batches < tuning::batches_for_review) {
             return;
         }
         longest = std::max(longest, (member++)->time);
     }
-    if (longest < time_for_review) {
+    if (longest < tuning::time_for_review) {
         return;
     }
     // One that has never had a share leaves. One that has lost its share keeps its last speed.
@@ -116,8 +102,9 @@ void Partition::review(std::uint64_t units) {
     for (Member& own : better) {
         own.weight = own.rate();
     }
-    const bool shift = time_with(members_, units) > gain_for_shift * time_with(better, units);
-    const double decay = shift ? 0.1 : 0.6;
+    const bool shift =
+        time_with(members_, units) > tuning::gain_for_shift * time_with(better, units);
+    const double decay = shift ? tuning::decay_after_shift : tuning::decay_after_review;
     if (shift) {
         members_ = std::move(better);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/cost/speed.hpp"
 #include "plan/ids.hpp"
 #include "support/nofail.hpp"
 
@@ -33,7 +34,7 @@ public:
     /// One for each member, perhaps empty.
     [[nodiscard]] nofail::vector<Share> shares(std::uint64_t units) const;
 
-    void record(DeviceId device, double items, Seconds time);
+    void record(DeviceId device, const Sample& sample);
     /// Moves the boundaries if the records say so.
     void review(std::uint64_t units);
 

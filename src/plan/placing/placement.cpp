@@ -9,17 +9,10 @@
 namespace clsched::plan {
 namespace {
 
-/// With tasks shorter than this the host is the limit, so a second device would only add journeys.
-constexpr Seconds brief_task = 100e-6;
-constexpr std::size_t most_waiting_if_brief = 256;
-
-/// Times that differ by less than this part may differ by chance.
-constexpr double clear_margin = 0.3;
-
 struct Prospect {
     DeviceId device{};
     Seconds run = 0;
-    Seconds journey = 0;
+    Seconds travel = 0;
     Seconds finish = 0;
 };
 
@@ -59,13 +52,13 @@ Alternative best_alternative(const Prospect& best, std::span<const Prospect> pro
                              const Devices& devices) {
     Alternative alternative;
     for (const Prospect& other : prospects) {
-        const Seconds sooner = best.finish - (other.finish - other.journey);
+        const Seconds sooner = best.finish - (other.finish - other.travel);
         // A shorter queue is no lasting gain, since the chain would bring its own along.
         const Seconds gain = has_nothing_to_do(devices[other.device])
                                  ? std::max(std::min(sooner, best.run), best.run - other.run)
                                  : best.run - other.run;
         if (&other != &best && sooner > 0 &&
-            gain > std::max(alternative.gain, clear_margin * best.run)) {
+            gain > std::max(alternative.gain, tuning::clear_margin * best.run)) {
             alternative = {&other, gain};
         }
     }
@@ -75,52 +68,54 @@ Alternative best_alternative(const Prospect& best, std::span<const Prospect> pro
 } // namespace
 
 std::optional<Placement> choose_placement(const Job& job, const Devices& devices,
-                                          const Residency& residency, Affinities& affinities,
+                                          const Coherence& coherence, Affinities& affinities,
                                           Seconds now) {
-    const Accesses accesses = accesses_of(job.spec, 0, 1);
+    const Footprints footprints = footprints_of(job.spec, 0, 1);
     const auto candidates = candidates_for(*job.lane, devices);
     if (candidates.empty()) {
         return std::nullopt;
     }
     nofail::small_vector<Prospect, 8> prospects;
     const bool brief = std::ranges::any_of(
-        candidates, [&](DeviceId id) { return run_time(job, id, devices) < brief_task; });
+        candidates, [&](DeviceId id) { return run_time(job, id, devices) < tuning::brief_task; });
     for (const DeviceId id : candidates) {
         const Device& device = devices[id];
         const Distance distance = candidates.size() == 1
                                       ? Distance{}
-                                      : residency.distance(accesses, location_of(id, device));
+                                      : coherence.distance(footprints, location_of(id, device));
         Prospect prospect{id, run_time(job, id, devices),
-                          travel_time(distance.to_fetch, device) +
-                              travel_time(distance.to_write_back, device)};
+                          travel_time(distance.to_upload, device) +
+                              travel_time(distance.to_download, device)};
         if (brief) {
-            prospect.run =
-                std::max(prospect.run, device.spec.on_host_cores ? 2 * brief_task : brief_task);
+            prospect.run = std::max(prospect.run, device.spec.on_host_cores ? 2 * tuning::brief_task
+                                                                            : tuning::brief_task);
         }
         const Seconds start =
             brief ? now : std::max(free_at(device, now), written_at(distance, devices, now));
-        // The journey also counts when the device is busy meanwhile, since the link is not free.
-        prospect.finish = start + prospect.journey + prospect.run;
+        // The travel time also counts when the device is busy meanwhile, since the link is not
+        // free.
+        prospect.finish = start + prospect.travel + prospect.run;
         prospects.push_back(prospect);
     }
     const Prospect& best = *std::ranges::min_element(prospects, {}, &Prospect::finish);
     for (const Prospect& other : prospects) {
-        if (!brief && (1 - clear_margin) * other.run > best.run &&
+        if (!brief && (1 - tuning::clear_margin) * other.run > best.run &&
             has_nothing_to_do(devices[other.device]) &&
             deserves_a_trial(*job.lane, other.device, devices[other.device],
-                             other.run + (2 * other.journey))) {
+                             other.run + (2 * other.travel))) {
             return Placement{other.device, other.finish};
         }
     }
-    // One task seldom pays for a journey, but a chain of them does. So the data moves once staying
+    // One task seldom pays for a move, but a chain of them does. So the data moves once staying
     // has cost as much as moving would.
-    const auto written = std::ranges::find(accesses, true, &Access::writes);
+    const auto written = std::ranges::find_if(
+        footprints, [](const Footprint& own) { return !own.output().empty(); });
     Seconds& regret =
-        affinities[(written == accesses.end() ? accesses.front() : *written).buffer].regret;
+        affinities[(written == footprints.end() ? footprints.front() : *written).data].regret;
     const auto [other, gain] =
         best_alternative(best, {prospects.data(), prospects.size()}, devices);
     const Seconds after = other != nullptr ? regret + gain : 0;
-    const bool moves = other != nullptr && after > 2 * other->journey;
+    const bool moves = other != nullptr && after > 2 * other->travel;
     const Prospect& chosen = moves ? *other : best;
 
     const Device& device = devices[chosen.device];
@@ -129,8 +124,8 @@ std::optional<Placement> choose_placement(const Job& job, const Devices& devices
     const auto of_this_lane = [&](const Batch* batch) { return batch->lane == job.lane; };
     // Brief tasks would go to the same device later, and are cheapest to place while they are
     // fresh.
-    const bool has_room =
-        brief ? device.placed.size() < most_waiting_if_brief : may_queue_for(device, job);
+    const bool has_room = brief ? device.placed.size() < tuning::most_placed_brief_batches
+                                : may_queue_for(device, job);
     if (!has_room ||
         (guessing && (std::ranges::any_of(device.batches, of_this_lane) ||
                       std::ranges::any_of(std::views::values(device.placed), of_this_lane)))) {

@@ -2,8 +2,8 @@
 
 // Where a whole task over buffers should run.
 
+#include "plan/data/coherence.hpp"
 #include "plan/placing/affinity.hpp"
-#include "plan/residency.hpp"
 
 #include <optional>
 
@@ -14,10 +14,10 @@ struct Placement {
     Seconds due = 0;
 };
 
-/// The device that would finish it first, counting its data's journey.
+/// The device that would finish it first, counting its data's travel time.
 /// Nothing if there is none, or that one has enough waiting for it.
 std::optional<Placement> choose_placement(const Job& job, const Devices& devices,
-                                          const Residency& residency, Affinities& affinities,
+                                          const Coherence& coherence, Affinities& affinities,
                                           Seconds now);
 
 } // namespace clsched::plan

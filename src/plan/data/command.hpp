@@ -1,0 +1,69 @@
+#pragma once
+
+// How the planner speaks of data that stays on the devices.
+
+#include "plan/ids.hpp"
+#include "support/nofail.hpp"
+
+#include <cstdint>
+
+namespace clsched::plan {
+
+/// A kernel may assume this much of an array's address, so an allocation or a moved pointer keeps
+/// it.
+inline constexpr std::uint64_t array_alignment = 128;
+
+/// What any piece of one job does to Buffers.
+class DataMap {
+public:
+    /// Appends one footprint for each of the job's arrays that is in a Buffer.
+    virtual void add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
+                                Footprints& footprints) const = 0;
+
+protected:
+    ~DataMap() = default;
+};
+
+/// Memory on one device that has room for a region of a Buffer.
+struct Allocation {
+    AllocationId id{};
+    Region region;
+};
+
+/// A device's part in keeping Buffers, other than running batches.
+struct Command {
+    enum class Kind : std::uint8_t { allocate, upload, download, free };
+
+    CommandId id{};
+    Kind kind = Kind::allocate;
+    DeviceId device{};
+    Allocation allocation;
+    /// What moves.
+    Region region;
+    /// It serves a batch for which something had to be evicted.
+    bool for_room = false;
+};
+
+/// What is moved to or from one device for a batch's sake.
+struct Traffic {
+    DeviceId device{};
+    std::uint64_t up = 0;
+    std::uint64_t down = 0;
+};
+
+/// What a batch needs of a device, or of the host.
+struct Demand {
+    BatchId batch{};
+    DeviceId device{};
+    Footprints footprints;
+    /// What the device will soon need around them, if there is room for it.
+    Regions hints;
+    /// Device memory that the batch needs besides, and only while it runs.
+    std::uint64_t transient = 0;
+    std::uint64_t budget = 0;
+    std::uint64_t largest_allocation = UINT64_MAX;
+    /// When it should end.
+    Seconds due = 0;
+};
+
+} // namespace clsched::plan

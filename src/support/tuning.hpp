@@ -1,0 +1,198 @@
+#pragma once
+
+// The numbers that trade one cost against another, each with its reason. No result depends on
+// them. Times are in seconds, and `a_over_b` is a ratio.
+
+#include "support/bytes.hpp"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace clsched::tuning {
+
+// The size of chunks.
+
+/// Below this, a launch's fixed cost starts to show.
+inline constexpr double shortest_chunk = 0.5e-3;
+/// No chunk is meant to last longer, so that a change of speed or a cancel is noticed soon.
+inline constexpr double longest_chunk = 10e-3;
+/// A distant device's chunks may last this many of its shortest instead, to hide its latency, and
+/// more if it idles after each.
+inline constexpr double floors_in_a_chunk = 3;
+inline constexpr double floors_in_a_pausing_chunk = 12;
+/// A chunk takes at most this part of the remaining time, so that devices finish together.
+inline constexpr double chunks_to_the_end = 6;
+/// An unmeasured device starts with this part of its share, and at most this many items, since it
+/// may be a thousand times slower than the others.
+inline constexpr double probes_per_device = 16384;
+inline constexpr double largest_probe = 1 << 20;
+/// A measured device starts small if the job's scalars are new, as they may change an item's cost.
+inline constexpr double share_over_first_chunk = 64;
+/// Chunks and batches grow by this factor at most, which bounds the harm of a wrong estimate.
+inline constexpr double chunk_growth = 4;
+/// A pipeline takes two transfers to fill and drain.
+inline constexpr double largest_transfer = 24 << 20;
+/// With this, all that is in staging stays in a server's last cache between the copy and the link.
+inline constexpr double largest_staged_transfer = 8 << 20;
+/// Larger chunks gain nothing, and take memory from other processes.
+inline constexpr double largest_chunk = 256 << 20;
+/// Chunks in memory together: one for each stage, and one being copied.
+inline constexpr double resident_chunks = 4;
+
+// Batches and queues.
+
+/// With this many jobs in a batch, its fixed cost no longer shows.
+inline constexpr std::size_t longest_batch = 64;
+/// Several batches of small jobs must fit in memory together.
+inline constexpr double budget_over_shared_batch = 8;
+/// A batch ends with its last task, so only brief ones are merged, and not for long.
+inline constexpr double longest_merged_task = 0.5e-3;
+inline constexpr double longest_merged_batch = 2e-3;
+/// This much queued work covers the host's delays, and more would only delay whatever comes next.
+inline constexpr double queued_time = 5e-3;
+/// Short batches spend their time in host copies and wake-ups, which need cover too.
+inline constexpr std::size_t spare_short_batches = 3;
+/// Placed batches on a device: enough to overlap, and for short steps enough to fill `queued_time`.
+inline constexpr std::size_t shallowest_queue = 3;
+inline constexpr std::size_t deepest_queue = 16;
+/// Results that wait for a slow reduction must not pile up without bound.
+inline constexpr std::size_t held_chunks_per_device = 8;
+/// When a device has declined this many lanes, it is very likely to decline the rest.
+inline constexpr std::size_t lanes_considered = 16;
+/// A job that could not run for a while keeps little credit for it.
+inline constexpr double most_credit = 0.05;
+
+// Measuring.
+
+/// What is assumed before any measurement: a task's time, a GPU against a CPU, and 5 GB/s.
+inline constexpr double guessed_time = 1e-3;
+inline constexpr double guessed_gpu_advantage = 10;
+inline constexpr double guessed_link_bytes = 1e6;
+inline constexpr double guessed_link_time = 0.2e-3;
+/// About seven samples of memory: enough to average a poll's jitter, few enough to follow a change.
+inline constexpr double speed_decay = 0.85;
+inline constexpr double link_decay = 0.8;
+/// A shorter transfer shows a link's latency, and not its speed.
+inline constexpr std::uint64_t least_telling_transfer = 256 * kib;
+/// A sample that is off by this factor is a spike or a change, and not noise.
+inline constexpr double surprise = 3;
+/// What a device did before a pause of this many batches should not outvote what it does now.
+inline constexpr double batches_until_stale = 50;
+/// After such a pause, much of so short a batch goes in waking the device and filling caches.
+inline constexpr double longest_cold_batch = 2e-3;
+/// A device that has been passed over for this many of its own pieces' time gets one piece, to show
+/// whether it has changed. A split job's piece is so small that it needs a longer pause, and so
+/// does a CPU device, whose threads each trial wakes.
+inline constexpr double neglect = 100;
+inline constexpr double long_neglect = 0.25;
+/// With this many whole tasks waiting, one may be risked on a host thread.
+inline constexpr std::size_t backlog_for_twins = 64;
+/// The threads that feed a link need the host's cores on time. To be worth their delays, a device
+/// on those cores must add this part of the others' rate, or less in proportion as the links move
+/// fewer bytes a second than `busy_link`.
+inline constexpr double worthwhile_share = 0.1;
+inline constexpr double busy_link = 2e9;
+/// With tasks this brief, the limit is the threads that feed the devices.
+inline constexpr double task_bound_by_feeding = 20e-6;
+
+// Speculative copies.
+
+/// A copy must be expected to win by this factor and this time, since the loser's work is wasted
+/// and may delay what comes next.
+inline constexpr double speculation_margin = 1.5;
+inline constexpr double least_speculative_gain = 0.3e-3;
+/// Only the batches that would end last decide when the work ends.
+inline constexpr std::size_t laggards_considered = 4;
+/// Each review wakes a thread. A late one costs little while work is waiting, or jobs are small.
+inline constexpr double least_review = 0.5e-3;
+inline constexpr double unhurried_review = 5e-3;
+
+// Placement.
+
+/// Enough to outlast the host's delays, and few enough that a change of speed is soon followed.
+inline constexpr std::size_t most_placed_batches = 6;
+/// With tasks shorter than this the host is the limit, so a second device would only add transfers,
+/// and they are cheapest to place while they are fresh.
+inline constexpr double brief_task = 100e-6;
+inline constexpr std::size_t most_placed_brief_batches = 256;
+/// The search for a job that can be placed goes this far past those that must wait.
+inline constexpr std::size_t most_skipped_jobs = 16;
+/// A split job runs on demand this often, to measure devices, before it is placed regardless.
+inline constexpr unsigned most_trial_runs = 3;
+/// A long share is cut so that other jobs can come between, but each cut costs a launch.
+inline constexpr double most_cuts_for_time = 32;
+/// Edges go first only while most of a share is left to hide their transfer behind.
+inline constexpr std::uint64_t share_over_edge = 4;
+/// The time for a transfer to be started, and its end noticed.
+inline constexpr double command_latency = 100e-6;
+/// Times that differ by less than this part may differ by chance.
+inline constexpr double clear_margin = 0.3;
+/// Before a slow GPU is measured again, the others work this many times the cost of that. A verdict
+/// that rests on one batch may be a hiccup of the host, and is checked early.
+inline constexpr double work_between_trials = 100;
+inline constexpr double work_before_first_trial = 5;
+
+// Partitions.
+
+/// About what the host takes to pass a halo from one device to another.
+inline constexpr double least_saving = 0.3e-3;
+/// A device that adds less is not worth its exchanges. One on the host's cores also delays the
+/// threads that feed the others, at every step.
+inline constexpr double least_contribution = 0.03;
+inline constexpr double least_contribution_from_host = 0.2;
+/// Beyond what noise explains, so that data is not shared out anew for nothing.
+inline constexpr double misjudgement = 2;
+/// A shift moves data, so it needs this much evidence and this much gain.
+inline constexpr double batches_for_review = 8;
+inline constexpr double time_for_review = 20e-3;
+inline constexpr double gain_for_shift = 1.03;
+/// Records from before a shift say little about the new shares.
+inline constexpr double decay_after_shift = 0.1;
+inline constexpr double decay_after_review = 0.6;
+
+// Device memory.
+
+/// A Buffer is allocated whole, which spares later moves, while half of the budget stays free.
+inline constexpr std::uint64_t budget_over_whole_buffers = 2;
+/// A share's allocation reaches past it, so that its boundaries can shift in place.
+inline constexpr std::uint64_t share_over_spare = 4;
+/// A driver needs some memory itself.
+inline constexpr std::uint64_t budget_over_drivers_share = 32;
+/// For rounding each array to its alignment.
+inline constexpr std::uint64_t slack_per_piece = 1024;
+/// Memory that ran out may have been another process's, so a budget grows back after this.
+inline constexpr double first_budget_pause = 0.25;
+/// Each halves the device's budget, so by then the job's pieces are as small as they get.
+inline constexpr unsigned refused_allocations_to_move_on = 8;
+
+// The task graph.
+
+/// With fewer segments, a reader's own edges are cheaper than a group's.
+inline constexpr std::size_t segments_of_a_wide_read = 16;
+/// Every write looks at all wide reads.
+inline constexpr std::size_t most_wide_reads = 64;
+/// Edges that each job's arrival and end add to the walks that pass priorities on.
+inline constexpr std::int64_t priority_credit_per_job = 16;
+/// Unrelated failures that the same bytes remember. Past this, the newest replaces the one before
+/// it, so the bytes stay lost until the application has been told of this many.
+inline constexpr std::size_t most_losses_per_byte = 8;
+
+// Remembering.
+
+/// An application that generates kernels must not fill its devices with old ones.
+inline constexpr std::size_t idle_sequences_kept = 256;
+/// Sequences that meet in one slot of the plan cache only cost each other a second transaction.
+inline constexpr std::size_t plan_cache_slots = 256;
+/// A loop seldom calls the same kernels in more ways than this.
+inline constexpr std::size_t shapes_remembered = 4;
+/// A call's shape compares each pair of its arrays.
+inline constexpr std::size_t most_arrays_remembered = 24;
+
+// Failures.
+
+/// One fault may be the device's. The same chunk faulting on a second device is the kernel's.
+inline constexpr unsigned faults_that_convict = 2;
+/// No pause before another try, of a device or of a larger budget, grows past this.
+inline constexpr double longest_pause = 60;
+
+} // namespace clsched::tuning

@@ -1,0 +1,86 @@
+#include "work/call_shape.hpp"
+
+#include "support/tuning.hpp"
+#include "work/access.hpp"
+#include "work/data_object.hpp"
+#include "work/source.hpp"
+
+#include <boost/container/static_vector.hpp>
+
+namespace clsched::work {
+namespace {
+
+using detail::Access;
+
+class ShapeWriter {
+public:
+    explicit ShapeWriter(CallShape& shape) : shape_(shape) {}
+
+    void put(auto... words) { (shape_.push_back(static_cast<std::uint64_t>(words)), ...); }
+
+    void add(const Range& range) {
+        put(Access::dimensions(range), Access::split_axis(range), Access::padded(range));
+        for (unsigned d = 0; d < 3; ++d) {
+            put(Access::size(range).at(d), Access::local(range).at(d), Access::offset(range).at(d));
+        }
+    }
+
+    void add(const detail::Element& element) {
+        put(element.category, element.size, reinterpret_cast<std::uintptr_t>(element.fields.data()),
+            element.fields.size(), element.is_exact, element.is_complete);
+    }
+
+    /// False if the call has no shape.
+    bool add(const detail::ArrayArgument& array, std::size_t alignment) {
+        const region::Region memory = identity_of(array);
+        std::size_t same_as = arrays_.size();
+        for (std::size_t i = arrays_.size(); i-- > 0;) {
+            if (arrays_[i] != memory && arrays_[i].overlaps(memory)) {
+                return false;
+            }
+            same_as = arrays_[i] == memory ? i : same_as;
+        }
+        if (arrays_.size() == arrays_.capacity()) {
+            return false;
+        }
+        arrays_.push_back(memory);
+        add(array.element);
+        put(array.mode, array.count, array.stride, array.per_group, array.halo, array.row, same_as,
+            array.object != nullptr, alignment > 0 && array.origin % alignment != 0);
+        return true;
+    }
+
+private:
+    CallShape& shape_;
+    boost::container::static_vector<region::Region, tuning::most_arrays_remembered> arrays_;
+};
+
+} // namespace
+
+std::optional<CallShape> shape_of(const Range& range, Steps steps, bool split) {
+    std::optional<CallShape> shape(std::in_place);
+    ShapeWriter writer(*shape);
+    writer.put(split);
+    writer.add(range);
+    for (const detail::Step& step : steps) {
+        writer.put(step.arguments.size(), step.range != nullptr);
+        if (step.range) {
+            writer.add(*step.range);
+        }
+        for (const detail::Argument& argument : step.arguments) {
+            writer.put(argument.index());
+            if (const auto* local = std::get_if<detail::LocalArgument>(&argument)) {
+                writer.add(local->element);
+                writer.put(local->count);
+            } else if (const auto* array = std::get_if<detail::ArrayArgument>(&argument);
+                       array != nullptr &&
+                       !writer.add(*array, step.kernel->source->survey.alignment)) {
+                shape.reset();
+                return shape;
+            }
+        }
+    }
+    return shape;
+}
+
+} // namespace clsched::work

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "region/region.hpp"
+#include "support/bytes.hpp"
+
+#include <clsched/detail/argument.hpp>
+
+#include <cstddef>
+#include <memory>
+
+namespace clsched::detail {
+
+/// Data that the library owns, as a `Buffer` does. All other arrays are in `region::user_memory`.
+struct DataObject {
+    const region::DataId id;
+    /// The host's copy.
+    const std::shared_ptr<std::byte> home;
+};
+
+} // namespace clsched::detail
+
+namespace clsched::work {
+
+/// No array or slice is longer, and sums of a few such sizes cannot overflow.
+inline constexpr std::uint64_t far = std::uint64_t{1} << 60U;
+
+inline std::uint64_t bytes_of(const detail::ArrayArgument& array) {
+    return product_up_to(array.count, array.element.size, far);
+}
+
+/// Scratch is in no object, and only the size of its region has a meaning.
+inline region::Region region_of(const detail::ArrayArgument& array) {
+    return array.object != nullptr
+               ? region::Region{array.object->id, array.origin, array.origin + bytes_of(array)}
+               : region::in_user_memory(array.data, bytes_of(array));
+}
+
+/// Two arguments share memory if these overlap.
+inline region::Region identity_of(const detail::ArrayArgument& array) {
+    return array.mode == detail::Mode::scratch
+               ? region::in_user_memory(array.owner.get(),
+                                        std::min<std::uint64_t>(bytes_of(array), 1))
+               : region_of(array);
+}
+
+} // namespace clsched::work
