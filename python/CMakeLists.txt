@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_core PRIVATE clsched_objects)
+target_link_libraries(_core PRIVATE clsched_embedding)
 target_compile_definitions(_core PRIVATE CLSCHED_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES UNITY_BUILD ON)
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)

@@ -30,6 +30,12 @@ target_link_libraries(clsched_objects INTERFACE clsched_settings)
 target_sources(clsched_objects INTERFACE ${objects})
 target_include_directories(clsched_objects INTERFACE .)
 
+# A language binding sees the public headers, and one more.
+add_library(clsched_embedding INTERFACE)
+target_link_libraries(clsched_embedding INTERFACE clsched_settings)
+target_sources(clsched_embedding INTERFACE ${objects})
+offer_headers(clsched_embedding INTERFACE runtime/embedding.hpp)
+
 add_library(clsched ${objects})
 add_library(clsched::clsched ALIAS clsched)
 target_compile_features(clsched PUBLIC cxx_std_20)

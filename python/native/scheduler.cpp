@@ -1,13 +1,8 @@
 #include "parts.hpp"
-#include "runtime/engine.hpp"
-#include "runtime/stream.hpp"
-#include "support/clock.hpp"
-#include "work/access.hpp"
+#include "runtime/embedding.hpp"
 
 namespace clsched::python {
 namespace {
-
-using detail::Access;
 
 /// A call shares the scheduler while it runs, since another thread may close it meanwhile.
 class SchedulerHandle {
@@ -38,7 +33,7 @@ public:
         if (!scheduler_) {
             throw Error(errc::invalid_argument, "the Scheduler is closed; make a new one");
         }
-        Access::engine(*scheduler_).home()->refuse_if_forked();
+        embedding::refuse_if_forked(*scheduler_);
         return scheduler_;
     }
 
@@ -55,9 +50,8 @@ public:
     }
 
     void forget_losses(std::uint64_t address, std::uint64_t bytes) const {
-        if (const auto engine =
-                scheduler_ ? Access::engine(*scheduler_).home()->live_engine() : nullptr) {
-            engine->forget_losses({region::user_memory, address, address + bytes});
+        if (scheduler_) {
+            embedding::forget_losses(*scheduler_, address, bytes);
         }
     }
 
@@ -79,8 +73,7 @@ JobHandle submit(const SchedulerHandle& handle, const std::optional<Range>& rang
                     : scheduler->submit(*range, task, options);
     }
     const auto keeper = std::make_shared<Keeper>(on_failure);
-    detail::JobState& state = Access::state(job);
-    state.when_ended([keeper, &state] { keeper->let_go(state.failure() != nullptr); });
+    embedding::when_ended(job, [keeper](bool failed) { keeper->let_go(failed); });
     return {job, keeper};
 }
 
@@ -88,7 +81,7 @@ JobHandle submit(const SchedulerHandle& handle, const std::optional<Range>& rang
 JobHandle stream(const SchedulerHandle& handle, nb::handle source, nb::handle launch,
                  nb::handle sink, int window, bool ordered) {
     // A generator has no stop token, and nothing can wake one that waits for input.
-    constexpr plan::Seconds patience_with_the_source = 0.25;
+    constexpr double patience_with_the_source = 0.25;
     auto stages = std::unique_ptr<detail::Stages>(new detail::TypedStages(
         [held = hold(source)] {
             return in_python([&] {
@@ -104,8 +97,8 @@ JobHandle stream(const SchedulerHandle& handle, nb::handle source, nb::handle la
         [held = hold(sink)](const Reference& item) {
             in_python([&] { nb::handle(held.get())(nb::handle(item.get())); });
         }));
-    return {runtime::start_stream(std::move(stages), {window, ordered},
-                                  Access::engine(*handle.open()), patience_with_the_source),
+    return {embedding::start_stream(*handle.open(), std::move(stages), {window, ordered},
+                                    patience_with_the_source),
             nullptr};
 }
 
@@ -185,26 +178,12 @@ void define_scheduler(nb::module_& module) {
              })
         .def("is_idle_within",
              [](Handle handle, double seconds) {
-                 return handle.unlocked([&](Scheduler& own) {
-                     return Access::engine(own).home()->host->is_drained_by(support::now() +
-                                                                            seconds);
-                 });
+                 return handle.unlocked(
+                     [&](Scheduler& own) { return embedding::is_idle_within(own, seconds); });
              })
-        .def(
-            "is_calling",
-            [](Handle handle) { return Access::engine(*handle.open()).home()->host->is_calling(); })
-        .def("cancel_all",
-             [](Handle handle) {
-                 handle.unlocked([](Scheduler& own) { Access::engine(own).cancel_all(); });
-             })
-        .def(
-            "raise_unnoticed",
-            [](Handle handle) {
-                if (const auto error =
-                        Access::engine(*handle.open()).home()->host->failures().first_unnoticed()) {
-                    std::rethrow_exception(error);
-                }
-            })
+        .def("is_calling", [](Handle handle) { return embedding::is_calling(*handle.open()); })
+        .def("cancel_all", [](Handle handle) { handle.unlocked(embedding::cancel_all); })
+        .def("raise_unnoticed", [](Handle handle) { embedding::throw_unnoticed(*handle.open()); })
         .def("forget_losses", &SchedulerHandle::forget_losses)
         .def("close", &SchedulerHandle::close);
 }

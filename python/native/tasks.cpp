@@ -1,7 +1,7 @@
 // Programs, arguments and tasks.
 
 #include "parts.hpp"
-#include "work/access.hpp"
+#include "runtime/embedding.hpp"
 
 #include <nanobind/stl/vector.h>
 
@@ -97,10 +97,11 @@ detail::Argument to_argument(nb::handle value) {
 
 /// `function(begin, end, privates)` has its other arguments already. It gets copies of the chunk's
 /// private reductions, since Python code could keep a view of them for longer than they last.
-std::shared_ptr<const detail::Code> code_for(const detail::Step& step, nb::handle function) {
+std::shared_ptr<const detail::Code> code_for(const std::vector<detail::Argument>& arguments,
+                                             nb::handle function) {
     std::vector<std::pair<std::size_t, std::size_t>> reductions;
-    for (std::size_t i = 0; i < step.arguments.size(); ++i) {
-        const auto* array = std::get_if<ArrayArgument>(&step.arguments[i]);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        const auto* array = std::get_if<ArrayArgument>(&arguments[i]);
         if (array != nullptr && array->mode == Mode::reduction) {
             reductions.emplace_back(i, array->count * array->element.size);
         }
@@ -122,13 +123,13 @@ std::shared_ptr<const detail::Code> code_for(const detail::Step& step, nb::handl
 }
 
 Task with_arguments(Task task, const nb::list& values, const std::optional<nb::object>& function) {
-    detail::Step& step = detail::Access::steps(task).front();
-    step.arguments.reserve(values.size());
+    std::vector<detail::Argument> arguments;
+    arguments.reserve(values.size());
     for (const nb::handle value : values) {
-        step.arguments.push_back(to_argument(value));
+        arguments.push_back(to_argument(value));
     }
-    step.code = function ? code_for(step, *function) : nullptr;
-    return task;
+    auto code = function ? code_for(arguments, *function) : nullptr;
+    return embedding::with_arguments(std::move(task), std::move(arguments), std::move(code));
 }
 
 Range make_range(std::size_t dimensions, const Sides& size) {

@@ -46,14 +46,14 @@ struct Batch {
     /// Another device could take its work over, so keeping the inputs intact is worth some memory.
     bool has_fallback = false;
     /// As in `plan::Assignment`.
-    nofail::vector<plan::Allocation> windows;
+    nofail::vector<plan::Allocation> allocations;
     std::uint64_t epoch = 0;
     /// How many of its attempts have begun to run. Read once it is given back.
     std::size_t touched = 0;
 };
 
 struct Command {
-    plan::Command order;
+    plan::Command planned;
     /// The host's copy of the whole buffer.
     std::shared_ptr<std::byte> host;
     /// Closes when its device is given up.

@@ -90,9 +90,6 @@ using multimap = std::multimap<Key, T, Less, Allocator<std::pair<const Key, T>>>
 template <class Key, class T>
 using unordered_map =
     std::unordered_map<Key, T, std::hash<Key>, std::equal_to<>, Allocator<std::pair<const Key, T>>>;
-template <class Key, class T>
-using unordered_multimap = std::unordered_multimap<Key, T, std::hash<Key>, std::equal_to<>,
-                                                   Allocator<std::pair<const Key, T>>>;
 
 template <class T, class... Arguments>
 std::shared_ptr<T> make_shared(Arguments&&... arguments) {

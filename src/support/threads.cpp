@@ -2,6 +2,7 @@
 
 #include "support/clock.hpp"
 #include "support/errors.hpp"
+#include "support/tuning.hpp"
 
 // Boost 1.74's Asio uses std::exchange without including it.
 #include <utility>
@@ -13,6 +14,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <ctime>
 #include <mutex>
 #include <optional>
 #include <system_error>
@@ -38,7 +40,8 @@ struct Threads::State {
         Guard guard;
     };
 
-    State(const char* thread_name, unsigned most_threads) : name(thread_name), most(most_threads) {}
+    State(const char* thread_name, unsigned most_threads, Growth how)
+        : name(thread_name), most(most_threads), growth(how) {}
 
     static inline thread_local bool runs_here = false;
 
@@ -50,7 +53,12 @@ struct Threads::State {
         prctl(PR_SET_TIMERSLACK, 1000UL); // NOLINT(cppcoreguidelines-pro-type-vararg)
 #endif
         while (!context.stopped()) {
-            if (!alarm) {
+            if (started > most) {
+                const auto lifetime = to_time_point(now() + tuning::spare_thread_lifetime);
+                if (context.run_one_until(lifetime) == 0 && retire()) {
+                    return;
+                }
+            } else if (!alarm) {
                 context.run_one();
             } else if (now() < alarm->when) {
                 context.run_one_until(to_time_point(alarm->when));
@@ -63,6 +71,56 @@ struct Threads::State {
         const std::scoped_lock lock(mutex);
         ended.push_back(std::this_thread::get_id());
         thread_ended.notify_all();
+    }
+
+    /// Takes the calling thread out of the pool, if it is a spare one that nothing needs.
+    bool retire() {
+        const std::scoped_lock lock(mutex);
+        if (started <= most || !guard.owns_work()) {
+            return false;
+        }
+        // `post` counts its function and then the threads, so one of the two sees the other.
+        if (--started < unfinished) {
+            ++started;
+            return false;
+        }
+        const auto own =
+            std::ranges::find(threads, std::this_thread::get_id(), &std::thread::get_id);
+        own->detach();
+        threads.erase(own);
+        return true;
+    }
+
+    [[nodiscard]] bool has_backlog() const { return unfinished > started; }
+
+    /// Doubles the threads for as long as functions wait behind others that block.
+    static void watch(const std::shared_ptr<State>& state) {
+        const double cores = std::max(1U, std::thread::hardware_concurrency());
+        do {
+            const std::uint64_t begun = state->begun;
+            const double start = now();
+            const std::clock_t processor_start = std::clock();
+            std::this_thread::sleep_until(to_time_point(start + tuning::stall_check_interval));
+            const double elapsed = now() - start;
+            const double busy =
+                static_cast<double>(std::clock() - processor_start) / CLOCKS_PER_SEC;
+            const auto calls = static_cast<double>(state->begun - begun);
+            if (calls == 0 || (elapsed * state->started / calls > tuning::blocking_function &&
+                               busy < elapsed * cores * (1 - tuning::idle_part_of_cores))) {
+                try_to_grow(state, 2 * state->started);
+            }
+            state->watched = false;
+        } while (state->has_backlog() && !state->context.stopped() &&
+                 !state->watched.exchange(true));
+    }
+
+    /// A thread that cannot start is no error here: the functions wait for those there are.
+    static void try_to_grow(const std::shared_ptr<State>& state, unsigned limit) {
+        try {
+            grow_to(state, std::min(state->unfinished.load(), limit));
+        } catch (
+            const std::exception&) { // NOLINT(bugprone-empty-catch): the next call tries again.
+        }
     }
 
     /// Throws `std::system_error` or `std::bad_alloc` if a thread cannot start.
@@ -78,11 +136,14 @@ struct Threads::State {
 
     const char* name;
     unsigned most;
+    Growth growth;
     asio::io_context context;
     Guard guard{context.get_executor()};
     std::optional<Alarm> alarm;
     std::atomic<unsigned> unfinished = 0;
     std::atomic<unsigned> started = 0;
+    std::atomic<std::uint64_t> begun = 0;
+    std::atomic<bool> watched = false;
 
     std::mutex mutex;
     std::condition_variable thread_ended;
@@ -90,7 +151,8 @@ struct Threads::State {
     nofail::vector<std::thread::id> ended;
 };
 
-Threads::Threads(const char* name, unsigned most) : state_(std::make_shared<State>(name, most)) {}
+Threads::Threads(const char* name, unsigned most, Growth growth)
+    : state_(std::make_shared<State>(name, most, growth)) {}
 
 Threads::~Threads() {
     const std::scoped_lock lock(state_->mutex);
@@ -116,21 +178,34 @@ void Threads::post(nofail::Function function) {
         [[nodiscard]] static allocator_type get_allocator() { return {}; }
 
         void operator()() {
+            if (pool->growth == Growth::when_stalled) {
+                ++pool->begun;
+            }
             std::exchange(run, {})();
-            --*unfinished;
+            --pool->unfinished;
         }
 
         nofail::Function run;
-        std::atomic<unsigned>* unfinished;
+        State* pool;
     };
 
     // The function may destroy this object as soon as it is posted.
     const std::shared_ptr<State> state = state_;
-    try {
-        State::grow_to(state, std::min(++state->unfinished, state->most));
-    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the next post tries again.
+    ++state->unfinished;
+    State::try_to_grow(state, state->most);
+    if (state->growth == Growth::when_stalled && state->has_backlog() &&
+        !state->watched.exchange(true)) {
+        try {
+            std::thread(State::watch, state).detach();
+        } catch (const std::exception&) {
+            state->watched = false;
+        }
     }
-    asio::post(state->context, Handler{std::move(function), &state->unfinished});
+    asio::post(state->context, Handler{std::move(function), state.get()});
+}
+
+bool Threads::has_backlog() const {
+    return state_->has_backlog();
 }
 
 void Threads::set_alarm(double when, nofail::Function function) {

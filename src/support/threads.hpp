@@ -11,8 +11,15 @@ namespace clsched::support {
 /// otherwise dominate the library's build time.
 class Threads {
 public:
+    /// What may happen when functions wait, and there are `most` threads.
+    enum class Growth : std::uint8_t {
+        none,
+        /// For functions that may block for any time: spare threads start while they do.
+        when_stalled,
+    };
+
     /// With one thread, functions run in the order they were posted.
-    Threads(const char* name, unsigned most);
+    Threads(const char* name, unsigned most, Growth growth = Growth::none);
     Threads(const Threads&) = delete;
     Threads& operator=(const Threads&) = delete;
     /// Never blocks: threads that were not joined finish what is posted and end by themselves.
@@ -36,6 +43,8 @@ public:
     /// `deadline`. It does not wait for the calling thread, nor for one stuck past the deadline.
     void join(double deadline);
 
+    /// Whether a function is waiting for a thread.
+    [[nodiscard]] bool has_backlog() const;
     [[nodiscard]] bool is_current() const;
     /// Whether this thread belongs to any object of this class.
     [[nodiscard]] static bool is_any_current();

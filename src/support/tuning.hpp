@@ -195,4 +195,54 @@ inline constexpr unsigned faults_that_convict = 2;
 /// No pause before another try, of a device or of a larger budget, grows past this.
 inline constexpr double longest_pause = 60;
 
+/// The pause before a lost device's first trial. It doubles with each failure.
+inline constexpr double first_pause = 0.1;
+/// After this many batches, a device's next failure counts as its first.
+inline constexpr std::size_t batches_that_redeem = 16;
+/// A compiler may be silent for far longer than any kernel.
+inline constexpr double least_build_timeout = 10;
+/// A lost connection is noticed within this, and an idle scheduler is never woken for it.
+inline constexpr double connection_check_interval = 0.1;
+/// A lost device's commands get this long to end, before its memory is written off.
+inline constexpr double patience_with_abandoned_work = 60;
+/// A service that never calls `wait_all` must not grow with its failures.
+inline constexpr std::size_t most_failures_kept = 1000;
+
+// Threads.
+
+/// More copying threads than this only fight over the memory bus.
+inline constexpr unsigned most_copiers = 16;
+/// Ending a batch of this many jobs costs a device's thread more than waking another to do it.
+inline constexpr std::size_t batch_worth_a_thread = 32;
+/// An alarm that is due this soon is cheaper to let ring than to cancel.
+inline constexpr double harmless_alarm = 20e-3;
+/// Being woken takes as long as a short job does, so a waiter spins if its job is this near its
+/// end. With fewer cores, the device needs the waiter's more.
+inline constexpr double near_end = 150e-6;
+inline constexpr double longest_spin = 90e-6;
+inline constexpr unsigned cores_for_spinning = 4;
+/// Streams share at least this many threads, so that a few streams never wait for one.
+inline constexpr unsigned least_stream_threads = 8;
+/// Functions that wait for a thread are looked at this often. More threads start if none has begun,
+/// or if those that run take this long each and leave this part of the cores idle.
+inline constexpr double stall_check_interval = 5e-3;
+inline constexpr double blocking_function = 100e-6;
+inline constexpr double idle_part_of_cores = 0.5;
+/// A thread that was started for a stall ends when it has had nothing to do for this long.
+inline constexpr double spare_thread_lifetime = 1;
+
+// A scheduler's end.
+
+/// The destructor waits this long for work that nobody wants, such as a speculative copy that lost,
+/// unless a hang_timeout is shorter. Leaving it running is safe, but less so while a process exits.
+inline constexpr double patience_at_exit = 10;
+inline constexpr double time_to_release = 2;
+/// A device that was given up has had its time already.
+inline constexpr double patience_with_former_workers = 0.75;
+inline constexpr double time_for_a_thread_to_end = 0.25;
+/// Without this limit, `exit` would hang on a job of any length.
+inline constexpr double patience_with_launches = 3;
+/// A Buffer's last download may fail for want of host memory, which often passes.
+inline constexpr double patience_with_shortages = 2;
+
 } // namespace clsched::tuning

@@ -26,8 +26,8 @@ constexpr plan::Seconds patience_with_the_host = 2;
 
 Courier::Trip::Trip(std::shared_ptr<Command> what, bool traced)
     : command(std::move(what)),
-      commands(command->order.kind == ErrandKind::download ? "clEnqueueReadBuffer"
-                                                           : "clEnqueueWriteBuffer",
+      commands(command->planned.kind == ErrandKind::download ? "clEnqueueReadBuffer"
+                                                             : "clEnqueueWriteBuffer",
                traced) {}
 
 bool Courier::poll() {
@@ -57,7 +57,7 @@ bool Courier::advance() {
         } catch (const DriverError& error) {
             trip->short_since = std::min(trip->short_since, support::now());
             if (error.code == CL_OUT_OF_HOST_MEMORY &&
-                trip->command->order.kind != ErrandKind::allocate &&
+                trip->command->planned.kind != ErrandKind::allocate &&
                 support::now() < trip->short_since + patience_with_the_host) {
                 ++trip;
                 continue;
@@ -65,12 +65,12 @@ bool Courier::advance() {
             const bool shortage =
                 error.out_of_memory() ||
                 (quirks::may_mean_no_memory(error.code) && resources_.context->still_works());
-            if (trip->command->order.kind != ErrandKind::allocate || !shortage ||
+            if (trip->command->planned.kind != ErrandKind::allocate || !shortage ||
                 trip->commands.size() > 0) {
                 fail(*trip, error);
             }
             parcels_out_ -= trip->parcels.size();
-            resources_.memory.close_window(trip->command->order.allocation.id);
+            resources_.memory.close_window(trip->command->planned.allocation.id);
             resources_.memory.trim();
             refused = true;
         }
@@ -87,7 +87,7 @@ bool Courier::advance() {
 }
 
 void Courier::trace_commands(const Trip& trip, std::size_t first) {
-    const plan::Command& order = trip.command->order;
+    const plan::Command& order = trip.command->planned;
     const bool down = order.kind == ErrandKind::download;
     for (std::size_t i = first;
          resources_.tracer && order.kind != ErrandKind::allocate && i < trip.commands.completed();
@@ -107,7 +107,7 @@ void Courier::trace_commands(const Trip& trip, std::size_t first) {
 }
 
 void Courier::fail(const Trip& trip, const DriverError& error) const {
-    const ErrandKind kind = trip.command->order.kind;
+    const ErrandKind kind = trip.command->planned.kind;
     const char* stage = kind == ErrandKind::download ? "download" : "upload";
     Fault failure;
     failure.reason = nofail::text([&] {
@@ -116,14 +116,14 @@ void Courier::fail(const Trip& trip, const DriverError& error) const {
     });
     if (kind == ErrandKind::allocate && error.out_of_memory()) {
         failure.out_of_memory = resources_.memory.allocated();
-        failure.command = trip.command->order;
+        failure.command = trip.command->planned;
     }
     throw DeviceFault(std::move(failure));
 }
 
 /// Whether it is done.
 bool Courier::step(Trip& trip) {
-    const plan::Command& order = trip.command->order;
+    const plan::Command& order = trip.command->planned;
     switch (order.kind) {
     case ErrandKind::allocate: return allocate(trip);
     case ErrandKind::free: resources_.memory.close_window(order.allocation.id); return true;
@@ -138,7 +138,7 @@ bool Courier::step(Trip& trip) {
 
 bool Courier::allocate(Trip& trip) {
     if (!trip.window) {
-        const plan::Allocation& window = trip.command->order.allocation;
+        const plan::Allocation& window = trip.command->planned.allocation;
         trip.window = resources_.memory.open_window(window.id, window.region.size());
         if (!trip.window) {
             return false;
@@ -165,7 +165,7 @@ Courier::Parcel& Courier::add_parcel(Trip& trip, Staging& staging, std::uint64_t
 
 /// Null if there is no more to pack, or no room.
 Courier::Parcel* Courier::pack(Trip& trip, Staging& staging) {
-    const std::uint64_t left = trip.command->order.region.size() - trip.packed_bytes;
+    const std::uint64_t left = trip.command->planned.region.size() - trip.packed_bytes;
     if (left == 0 || (parcels_out_ >= most_parcels && trip.finished < trip.parcels.size()) ||
         parcels_out_ >= 2 * most_parcels) {
         return nullptr;
@@ -174,7 +174,7 @@ Courier::Parcel* Courier::pack(Trip& trip, Staging& staging) {
 }
 
 void Courier::send(Trip& trip, Parcel& parcel) {
-    const plan::Command& order = trip.command->order;
+    const plan::Command& order = trip.command->planned;
     const std::uint64_t offset = order.region.begin - order.allocation.region.begin + parcel.at;
     const bool down = order.kind == ErrandKind::download;
     // Not the read queue, where a batch's results may be waiting for a kernel.
@@ -193,15 +193,15 @@ void Courier::send(Trip& trip, Parcel& parcel) {
 
 void Courier::copy(Trip& trip, Parcel& parcel) {
     Command& command = *trip.command;
-    std::byte* host = command.host.get() + command.order.region.begin + parcel.at;
+    std::byte* host = command.host.get() + command.planned.region.begin + parcel.at;
     std::byte* staging = parcel.data();
-    const bool down = command.order.kind == ErrandKind::download;
+    const bool down = command.planned.kind == ErrandKind::download;
     const auto copy_part = [=, &command](std::uint64_t from, std::uint64_t bytes) {
         command.gate.pass([&] {
             std::memcpy((down ? host : staging) + from, (down ? staging : host) + from, bytes);
         });
     };
-    const auto copied = [this, &parcel, for_room = command.order.for_room,
+    const auto copied = [this, &parcel, for_room = command.planned.for_room,
                          start = resources_.tracer ? support::now() : 0] {
         if (start > 0) {
             resources_.tracer->add({.category = trace::Category::copy,
@@ -239,7 +239,7 @@ bool Courier::fetch(Trip& trip) {
            trip.parcels[trip.commands.size()].copied) {
         send(trip, trip.parcels[trip.commands.size()]);
     }
-    return trip.packed_bytes == trip.command->order.region.size() &&
+    return trip.packed_bytes == trip.command->planned.region.size() &&
            trip.finished == trip.parcels.size();
 }
 
@@ -255,13 +255,13 @@ bool Courier::write_back(Trip& trip) {
            pack(trip, resources_.download_staging) != nullptr) {
         send(trip, trip.parcels[trip.commands.size()]);
     }
-    return trip.packed_bytes == trip.command->order.region.size() &&
+    return trip.packed_bytes == trip.command->planned.region.size() &&
            trip.finished == trip.parcels.size();
 }
 
 bool Courier::has_arrivals() const {
     return std::ranges::any_of(trips_, [](const Trip& trip) {
-        return trip.command->order.kind == ErrandKind::download &&
+        return trip.command->planned.kind == ErrandKind::download &&
                trip.copying < trip.commands.completed();
     });
 }

@@ -246,7 +246,7 @@ private:
 } // namespace
 
 Layout::Layout(Batch& batch, const DeviceProperties& device, const nofail::vector<bool>& rebases) {
-    Arranger arranger(*this, device, batch.windows);
+    Arranger arranger(*this, device, batch.allocations);
     for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
         arranger.add(batch.attempts[i], rebases[i]);
     }

@@ -1,0 +1,17 @@
+#pragma once
+
+// What a thread does with a task before the job table has it.
+
+#include "runtime/engine.hpp"
+
+namespace clsched::runtime {
+
+Job submit(Engine& engine, const Range& range, Task task, const JobOptions& options, bool split);
+
+/// A job that runs `code` with the host's copy of the Buffer current. The caller holds
+/// `SchedulerState::write_back_mutex`, and so is served even while the scheduler is being
+/// destroyed.
+Job submit_host_access(Engine& engine, const detail::ArrayArgument& buffer,
+                       std::function<void()> code);
+
+} // namespace clsched::runtime

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "plan/planner.hpp"
+#include "runtime/handles/buffer_state.hpp"
+#include "runtime/tables/device_table.hpp"
+#include "runtime/tables/effects.hpp"
+
+namespace clsched::runtime {
+
+/// Keeps each Buffer's host copy for as long as the planner may move data to or from it, and the
+/// commands that devices have been sent to do so.
+class BufferTable {
+public:
+    BufferTable(plan::Planner& planner, DeviceTable& devices, Effects& effects)
+        : planner_(planner), devices_(devices), effects_(effects) {}
+
+    void add(const std::shared_ptr<detail::BufferState>& buffer, std::uint64_t bytes);
+    /// The last handle has gone. The planner says when its commands have too.
+    void drop(plan::DataId buffer);
+    void on_freed(plan::DataId buffer);
+    /// Those that still have a handle.
+    [[nodiscard]] nofail::vector<std::shared_ptr<detail::BufferState>> in_use() const;
+
+    void send(const plan::Command& planned, plan::Seconds now);
+    /// As in `device::Listener`. A command that has been taken back is ignored.
+    void on_command_ended(const device::Command& command, bool done);
+    /// Shuts a lost device's commands out of the host's copies.
+    void take_back(plan::DeviceId device);
+    void clear_commands() { commands_.clear(); }
+
+private:
+    struct Kept {
+        std::weak_ptr<detail::BufferState> state;
+        std::shared_ptr<std::byte> home;
+    };
+
+    plan::Planner& planner_;
+    DeviceTable& devices_;
+    Effects& effects_;
+    nofail::unordered_map<plan::DataId, Kept> buffers_;
+    nofail::unordered_map<plan::CommandId, std::shared_ptr<device::Command>> commands_;
+};
+
+} // namespace clsched::runtime

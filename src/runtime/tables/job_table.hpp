@@ -1,0 +1,85 @@
+#pragma once
+
+#include "plan/order/task_graph.hpp"
+#include "plan/planner.hpp"
+#include "runtime/tables/build_cache.hpp"
+#include "runtime/tables/effects.hpp"
+#include "runtime/tables/program_variables.hpp"
+
+namespace clsched::runtime {
+
+/// What a submitting thread prepares before it takes the lock.
+struct Submission {
+    std::shared_ptr<JobRecord> job;
+    work::Phases phases;
+    region::Footprints footprints;
+    /// The first phase, if the plan cache knew its kernels.
+    BoundCall bound;
+};
+
+/// Takes each job through the stages of its record, from its submission to its end. Calls by id
+/// ignore a job that has ended.
+class JobTable {
+public:
+    JobTable(const Configuration& configuration, const SchedulerState& scheduler,
+             plan::Planner& planner, plan::TaskGraph& graph, DeviceTable& devices,
+             BuildCache& builds, Effects& effects)
+        : configuration_(configuration), scheduler_(scheduler), planner_(planner), graph_(graph),
+          devices_(devices), builds_(builds), effects_(effects),
+          choices_(configuration, planner.costs()) {}
+
+    /// Throws `Error`, with nothing changed, if the filter leaves the job nowhere to run.
+    void add(Submission& submission, const Filter& filter);
+    /// Adds a launch for `Options::check`, which is bound already and waits for no other job.
+    void add_check(const std::shared_ptr<JobRecord>& job, SequenceRecord& sequence,
+                   const plan::DeviceSet& devices);
+
+    void on_build_news(plan::JobId id);
+    void on_bound(PendingBinding& binding);
+    void on_checked(plan::JobId id, const std::exception_ptr& error);
+    void on_notice(const plan::Notice& notice);
+    void on_issued(plan::JobId id);
+    /// True if the planner has been told something new in return.
+    bool on_ending(const plan::Ending& ending);
+
+    void cancel(plan::JobId id);
+    void cancel_all();
+    /// The first such error stands.
+    void fail(JobRecord& job, const std::exception_ptr& error);
+    /// A fresh context would run these jobs with their programs' variables as they were at first.
+    void fail_jobs_with_variables(plan::DeviceId device);
+
+    /// Null if the job has ended.
+    [[nodiscard]] JobRecord* find(plan::JobId id) const;
+    [[nodiscard]] const std::shared_ptr<JobRecord>& at(plan::JobId id) const;
+    [[nodiscard]] std::size_t size() const { return jobs_.size(); }
+    [[nodiscard]] bool any_building() const { return building_ > 0; }
+
+private:
+    [[nodiscard]] JobPhase enter(const work::Phase& phase, const Range& range,
+                                 const DeviceChoice& choice);
+    void bind_when_built(JobRecord& job, BoundCall guess = {});
+    void take_bound(JobRecord& job, std::shared_ptr<work::ActiveTask> active);
+    void claim_variables(JobRecord& job);
+    void advance(JobRecord& job);
+    void start_check(JobRecord& job);
+    void stop(JobRecord& job, JobRecord::Stop kind, const std::exception_ptr& reason);
+    void finish_phase(JobRecord& job);
+    void end(JobRecord& job, const std::exception_ptr& error);
+
+    const Configuration& configuration_;
+    const SchedulerState& scheduler_;
+    plan::Planner& planner_;
+    plan::TaskGraph& graph_;
+    DeviceTable& devices_;
+    BuildCache& builds_;
+    Effects& effects_;
+
+    DeviceChoices choices_;
+    ProgramVariables variables_;
+    nofail::unordered_map<plan::JobId, std::shared_ptr<JobRecord>> jobs_;
+    std::size_t building_ = 0;
+    std::uint64_t task_count_ = 0;
+};
+
+} // namespace clsched::runtime
