@@ -74,6 +74,7 @@ Benchmark resident_benchmark();
 Benchmark cold_benchmark();
 Benchmark balance_benchmark();
 Benchmark planner_benchmark();
+Benchmark growth_benchmark();
 
 } // namespace bench
 

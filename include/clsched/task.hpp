@@ -43,16 +43,17 @@ class Task {
 public:
     /// A task that runs this one's steps and then `next`'s, on one device, with no transfer
     /// between them. Around a host step, the data passes through the host.
-    [[nodiscard]] Task then(const Task& next) const& { return Task(*this).then(next); }
-
-    /// The same, without copying this task's steps: `task = std::move(task).then(step)`.
-    [[nodiscard]] Task then(const Task& next) && {
-        // Copied first, since `next` may be this very task.
-        std::vector<detail::Step> added = next.steps_;
-        for (detail::Step& step : added) {
-            steps_.push_back(std::move(step));
+    [[nodiscard]] Task then(const Task& next) const {
+        Task result = *this;
+        Task added = next;
+        for (detail::Step& step : added.all_steps()) {
+            result.steps_.push_back(std::move(step));
         }
-        return std::move(*this);
+        if (result.steps_.size() >= least_shared_steps) {
+            result.take_back_runs(true);
+            result.runs_.push_back(std::make_shared<const Steps>(std::exchange(result.steps_, {})));
+        }
+        return result;
     }
 
     /// The same, with `range` in place of the job's for each step that has none yet. Only for
@@ -60,7 +61,7 @@ public:
     [[nodiscard]] Task over(const Range& range) const {
         Task result = *this;
         const auto shared = std::make_shared<const Range>(range);
-        for (detail::Step& step : result.steps_) {
+        for (detail::Step& step : result.all_steps()) {
             step.range = step.range ? step.range : shared;
         }
         return result;
@@ -70,9 +71,28 @@ private:
     friend Task detail::make_task(detail::Step step);
     friend struct detail::Access;
 
+    using Steps = std::vector<detail::Step>;
+
+    static constexpr std::size_t least_shared_steps = 16;
+
     Task() = default;
 
-    std::vector<detail::Step> steps_;
+    void take_back_runs(bool only_shorter) {
+        for (; !runs_.empty() && (!only_shorter || runs_.back()->size() <= steps_.size());
+             runs_.pop_back()) {
+            steps_.insert(steps_.begin(), runs_.back()->begin(), runs_.back()->end());
+        }
+    }
+
+    Steps& all_steps() {
+        take_back_runs(false);
+        return steps_;
+    }
+
+    /// The steps before `steps_`. Copies of a long task share these runs, which merge like the
+    /// digits of a binary counter, so that a loop of `then` does not take quadratic time.
+    std::vector<std::shared_ptr<const Steps>> runs_;
+    Steps steps_;
 };
 
 inline Task detail::make_task(Step step) {

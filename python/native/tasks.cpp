@@ -122,7 +122,7 @@ std::shared_ptr<const detail::Code> code_for(const std::vector<detail::Argument>
     return std::make_shared<detail::Code>(detail::Code{std::move(run)});
 }
 
-Task with_arguments(Task task, const nb::list& values, const std::optional<nb::object>& function) {
+Task with_values(Task task, const nb::list& values, const std::optional<nb::object>& function) {
     std::vector<detail::Argument> arguments;
     arguments.reserve(values.size());
     for (const nb::handle value : values) {
@@ -178,7 +178,7 @@ void define_tasks(nb::module_& module) {
     nb::class_<Task>(module, "Task")
         .def_static("of_host_step",
                     [] { return detail::make_task({detail::name_host_step(), {}, {}, {}}); })
-        .def("with_arguments", with_arguments, nb::arg(), nb::arg().none())
+        .def("with_arguments", with_values, nb::arg(), nb::arg().none())
         .def("then", &Task::then)
         .def("over", &Task::over);
 

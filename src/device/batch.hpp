@@ -69,6 +69,15 @@ struct Refusal {
     std::exception_ptr thrown = nullptr;
 };
 
+/// Thrown when the attempt at `position` cannot go on.
+struct Refused : std::exception {
+    Refused(std::size_t where, Refusal why)
+        : position(where), refusal(nofail::make_shared<Refusal>(std::move(why))) {}
+
+    std::size_t position;
+    std::shared_ptr<Refusal> refusal;
+};
+
 struct Fault {
     /// The stage, the call and the OpenCL error.
     std::string reason;
@@ -84,9 +93,9 @@ struct Fault {
 
 /// Thrown when a device can no longer be trusted.
 struct DeviceFault : std::exception {
-    explicit DeviceFault(Fault what) : failure(nofail::make_shared<Fault>(std::move(what))) {}
+    explicit DeviceFault(Fault what) : fault(nofail::make_shared<Fault>(std::move(what))) {}
 
-    std::shared_ptr<Fault> failure;
+    std::shared_ptr<Fault> fault;
 };
 
 /// Hears from one worker, on any of the library's threads, with none of the device's locks held.
@@ -116,7 +125,7 @@ public:
     /// device was short of memory.
     virtual void cut_short(const Batch& batch, std::size_t position, const Refusal* refusal) = 0;
 
-    /// It is not `done` only if there was no memory for a window.
+    /// It is not `done` only if there was no memory for an allocation.
     virtual void command_ended(const Command& command, bool done) = 0;
     virtual void ran_out(std::uint64_t bytes_held) = 0;
     /// The worker does nothing more, bar delivering batches that were secured.

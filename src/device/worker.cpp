@@ -3,12 +3,13 @@
 #include "device/driver/discovery.hpp"
 #include "device/driver/trial.hpp"
 #include "device/execution/pipeline.hpp"
+#include "device/execution/triage.hpp"
 #include "support/clock.hpp"
 #include "support/text.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <atomic>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -19,14 +20,6 @@ namespace {
 void keep_for_ever(std::unique_ptr<Pipeline> pipeline) {
     pipeline->write_off();
     nofail::keep_for_ever(nofail::make_shared<std::unique_ptr<Pipeline>>(std::move(pipeline)));
-}
-
-Fault failure_of(const char* stage, const std::exception& error) {
-    return {nofail::text([&] { return fmt::format("the {} failed: {}", stage, error.what()); }),
-            {},
-            false,
-            {},
-            {}};
 }
 
 /// Runs `call`, and again if the host has no memory for it, since most shortages pass quickly.
@@ -51,36 +44,94 @@ auto despite_shortages(const auto& call) {
     }
 }
 
-} // namespace
+class OpenClWorker final : public Worker, public std::enable_shared_from_this<OpenClWorker> {
+public:
+    OpenClWorker(DeviceProperties properties, Settings settings,
+                 std::shared_ptr<Listener> listener);
 
-Worker::Worker(DeviceProperties properties, Settings settings, std::shared_ptr<Listener> listener)
+    void start() override;
+    void build(work::ProgramId program, std::shared_ptr<const work::Source> source,
+               const Variant& variant) override;
+    void run(std::shared_ptr<Batch> batch) override;
+    void run(std::shared_ptr<Command> command) override;
+    void forget(work::TaskId active) override;
+    void forget(work::ProgramId program) override;
+    void stop(plan::Seconds deadline) override;
+    void join(plan::Seconds deadline) override;
+
+    [[nodiscard]] std::shared_ptr<const Context> context() const override;
+    [[nodiscard]] plan::Seconds last_progress() const override { return last_progress_; }
+    [[nodiscard]] plan::Seconds preparing_since() const override;
+    [[nodiscard]] bool is_setting_up() const override { return setting_up_; }
+    [[nodiscard]] bool stuck() const override { return stop_requested_ && !stop_heard_; }
+    [[nodiscard]] bool finished() const override { return finished_; }
+
+private:
+    template <class Function>
+    void post(Function function);
+    template <class Item>
+    void add(std::shared_ptr<Item> item);
+    void open();
+    void build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
+                   const work::Source& source, const Variant& variant);
+    void report_shortage(work::ProgramId program, const char* why);
+    BuiltProgram set_up(const std::shared_ptr<const Context>& context, const work::Source& source);
+    void pump();
+    void close();
+
+    DeviceProperties properties_;
+    Settings settings_;
+    std::shared_ptr<Listener> listener_;
+    std::shared_ptr<const Ticket> ticket_;
+    std::shared_ptr<Waker> waker_;
+    std::promise<std::weak_ptr<const Context>> opening_;
+    std::shared_future<std::weak_ptr<const Context>> context_;
+
+    /// These two belong to the worker's thread.
+    std::unique_ptr<Pipeline> pipeline_;
+    plan::Seconds stop_by_ = plan::never;
+
+    std::atomic<double> last_progress_ = 0;
+    std::atomic<double> opening_since_;
+    std::atomic<double> building_since_ = 0;
+    std::atomic<std::size_t> builds_pending_ = 0;
+    std::atomic<bool> setting_up_ = false;
+    std::atomic<bool> stop_requested_ = false;
+    std::atomic<bool> stop_heard_ = false;
+    std::atomic<bool> finished_ = false;
+
+    support::Threads thread_{"clsched-device", 1};
+    support::Threads builder_{"clsched-build", 1};
+};
+
+OpenClWorker::OpenClWorker(DeviceProperties properties, Settings settings,
+                           std::shared_ptr<Listener> listener)
     : properties_(std::move(properties)), settings_(std::move(settings)),
       listener_(std::move(listener)), ticket_(nofail::make_shared<Ticket>()),
       context_(opening_.get_future()), opening_since_(support::now()) {
     settings_.library = nofail::make_shared<support::Threads>("clsched-library", 1);
 }
 
-Worker::~Worker() = default;
-
 /// Runs `function` on the worker's thread, if the device is still open by then.
 template <class Function>
-void Worker::post(Function function) {
+void OpenClWorker::post(Function function) {
     // Weak, since one that is posted after the thread's end never runs, and would own its owner.
     thread_.post([weak = weak_from_this(), function = std::move(function)]() mutable {
-        if (const std::shared_ptr<Worker> self = weak.lock(); self && self->pipeline_) {
+        if (const std::shared_ptr<OpenClWorker> self = weak.lock(); self && self->pipeline_) {
             const auto turn = quirks::take_turn(self->properties_);
             function(*self->pipeline_);
         }
     });
 }
 
-void Worker::start() {
+void OpenClWorker::start() {
     thread_.start();
     builder_.start();
-    // A ring must not keep the worker alive, or a driver's thread might be the one to destroy it.
+    // A wake-up must not keep the worker alive, or a driver's thread might be the one to destroy
+    // it.
     waker_ = Waker::make([this] {
         thread_.post([weak = weak_from_this()] {
-            if (const std::shared_ptr<Worker> self = weak.lock()) {
+            if (const std::shared_ptr<OpenClWorker> self = weak.lock()) {
                 self->waker_->answer();
                 self->pump();
             }
@@ -89,7 +140,7 @@ void Worker::start() {
     thread_.post([self = shared_from_this()] { self->open(); });
 }
 
-void Worker::open() {
+void OpenClWorker::open() {
     const auto turn = quirks::take_turn(properties_);
     try {
         // PoCL would wait for the server while it holds a lock that all of its devices need.
@@ -113,18 +164,18 @@ void Worker::open() {
         ticket_ = nullptr;
         opening_.set_value({});
         opening_since_ = plan::never;
-        listener_->failed(failure_of(settings_.trial ? "trial" : "opening", error));
+        listener_->failed(fault_in(settings_.trial ? "trial" : "opening", error));
     }
 }
 
-std::shared_ptr<const Context> Worker::context() const {
+std::shared_ptr<const Context> OpenClWorker::context() const {
     constexpr std::chrono::seconds patience{30};
     return context_.wait_for(patience) == std::future_status::ready ? context_.get().lock()
                                                                     : nullptr;
 }
 
-void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> source,
-                   const Variant& variant) {
+void OpenClWorker::build(work::ProgramId program, std::shared_ptr<const work::Source> source,
+                         const Variant& variant) {
     try {
         if (source->setup) {
             settings_.library->start();
@@ -153,8 +204,8 @@ void Worker::build(work::ProgramId program, std::shared_ptr<const work::Source> 
     });
 }
 
-void Worker::build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
-                       const work::Source& source, const Variant& variant) {
+void OpenClWorker::build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
+                             const work::Source& source, const Variant& variant) {
     const auto turn = quirks::take_turn(properties_);
     try {
         work::Signatures signatures;
@@ -177,19 +228,19 @@ void Worker::build_now(const std::shared_ptr<const Context>& context, work::Prog
     } catch (const std::bad_alloc&) {
         report_shortage(program, "the host has no memory left to build the program");
     } catch (const std::exception& error) {
-        post([this, failure = failure_of("build", error)](Pipeline& pipeline) mutable {
+        post([this, failure = fault_in("build", error)](Pipeline& pipeline) mutable {
             pipeline.fail(std::move(failure));
             pump();
         });
     }
 }
 
-void Worker::report_shortage(work::ProgramId program, const char* why) {
+void OpenClWorker::report_shortage(work::ProgramId program, const char* why) {
     listener_->build_failed(program, nofail::text(why), true);
 }
 
-BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,
-                            const work::Source& source) {
+BuiltProgram OpenClWorker::set_up(const std::shared_ptr<const Context>& context,
+                                  const work::Source& source) {
     std::shared_ptr<_cl_command_queue> queue = context->make_queue();
     detail::Invocation invocation;
     invocation.context = context->get();
@@ -222,7 +273,7 @@ BuiltProgram Worker::set_up(const std::shared_ptr<const Context>& context,
 }
 
 template <class Item>
-void Worker::add(std::shared_ptr<Item> item) {
+void OpenClWorker::add(std::shared_ptr<Item> item) {
     post([this, item = std::move(item)](Pipeline& pipeline) {
         if (pipeline.empty()) {
             last_progress_ = support::now();
@@ -233,26 +284,26 @@ void Worker::add(std::shared_ptr<Item> item) {
     });
 }
 
-void Worker::run(std::shared_ptr<Batch> batch) {
+void OpenClWorker::run(std::shared_ptr<Batch> batch) {
     add(std::move(batch));
 }
 
-void Worker::run(std::shared_ptr<Command> command) {
+void OpenClWorker::run(std::shared_ptr<Command> command) {
     add(std::move(command));
 }
 
-void Worker::forget(work::TaskId active) {
+void OpenClWorker::forget(work::TaskId active) {
     post([active](Pipeline& pipeline) { pipeline.resources().memory.forget(active); });
 }
 
-void Worker::forget(work::ProgramId program) {
+void OpenClWorker::forget(work::ProgramId program) {
     // By way of the builder, in case the program is still being built.
     builder_.post([self = shared_from_this(), program] {
         self->post([program](Pipeline& pipeline) { pipeline.resources().programs.erase(program); });
     });
 }
 
-void Worker::pump() {
+void OpenClWorker::pump() {
     if (!pipeline_) {
         return;
     }
@@ -267,7 +318,7 @@ void Worker::pump() {
     }
 }
 
-void Worker::stop(plan::Seconds deadline) {
+void OpenClWorker::stop(plan::Seconds deadline) {
     stop_requested_ = true;
     thread_.post([self = shared_from_this(), deadline] {
         self->stop_heard_ = true;
@@ -279,7 +330,7 @@ void Worker::stop(plan::Seconds deadline) {
     });
 }
 
-void Worker::close() {
+void OpenClWorker::close() {
     const auto turn = quirks::take_turn(properties_);
     thread_.cancel_alarm();
     waker_->disconnect();
@@ -290,16 +341,24 @@ void Worker::close() {
     finished_ = true;
 }
 
-void Worker::join(plan::Seconds deadline) {
+void OpenClWorker::join(plan::Seconds deadline) {
     // The builder first, because it posts to the other.
     builder_.join(deadline);
     thread_.join(deadline);
     settings_.library->join(deadline);
 }
 
-plan::Seconds Worker::preparing_since() const {
+plan::Seconds OpenClWorker::preparing_since() const {
     return std::min(opening_since_.load(),
                     builds_pending_ > 0 ? building_since_.load() : plan::never);
+}
+
+} // namespace
+
+std::shared_ptr<Worker> make_worker(DeviceProperties properties, Settings settings,
+                                    std::shared_ptr<Listener> listener) {
+    return std::make_shared<OpenClWorker>(std::move(properties), std::move(settings),
+                                          std::move(listener));
 }
 
 } // namespace clsched::device

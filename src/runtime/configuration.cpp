@@ -102,9 +102,13 @@ work::CommonLimits common_limits(std::span<const device::DeviceProperties> devic
 
 } // namespace
 
-Configuration::Configuration(Options given)
-    : options(resolve(std::move(given))), devices(choose_devices(options, why_no_devices)),
-      limits(common_limits(devices, options)) {}
+Configuration configure(Options options) {
+    Configuration configuration;
+    configuration.options = resolve(std::move(options));
+    configuration.devices = choose_devices(configuration.options, configuration.why_no_devices);
+    configuration.limits = common_limits(configuration.devices, configuration.options);
+    return configuration;
+}
 
 std::string Configuration::describe(plan::DeviceId device) const {
     return device::describe((*this)[device].info);

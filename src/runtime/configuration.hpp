@@ -14,10 +14,6 @@ namespace clsched::runtime {
 
 /// A scheduler's options and devices, which never change.
 struct Configuration {
-    /// Applies the environment and finds the devices. Throws `Error` for an option out of range,
-    /// and if there is neither a device nor leave to use the host.
-    explicit Configuration(Options given);
-
     /// The planner numbers the host's threads after the devices.
     [[nodiscard]] bool is_host(plan::DeviceId device) const {
         return plan::index(device) >= devices.size();
@@ -32,6 +28,10 @@ struct Configuration {
     std::vector<device::DeviceProperties> devices;
     work::CommonLimits limits;
 };
+
+/// Applies the environment and finds the devices. Throws `Error` for an option out of range, and
+/// if there is neither a device nor leave to use the host.
+Configuration configure(Options options);
 
 /// The most bytes to allocate on the device.
 std::uint64_t memory_of(const device::DeviceProperties& device, const Options& options);

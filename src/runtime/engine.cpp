@@ -22,7 +22,7 @@ unsigned copier_count() {
 } // namespace
 
 Engine::Engine(Options options)
-    : configuration(std::make_shared<Configuration>(std::move(options))),
+    : configuration(std::make_shared<Configuration>(configure(std::move(options)))),
       scheduler(std::make_shared<SchedulerState>()),
       copiers(std::make_shared<support::Threads>("clsched-copy", copier_count())),
       plans(configuration->limits),

@@ -103,7 +103,7 @@ std::shared_ptr<device::Worker> start_worker(Engine& engine, plan::DeviceId devi
     settings.copiers = engine.copiers;
     settings.recorder = engine.scheduler->recorder;
     settings.position = plan::index(device);
-    auto worker = std::make_shared<device::Worker>(
+    auto worker = device::make_worker(
         properties, std::move(settings),
         std::make_shared<WorkerListener>(engine.shared_from_this(), device, generation));
     worker->start();

@@ -165,6 +165,45 @@ inline constexpr double first_budget_pause = 0.25;
 /// Each halves the device's budget, so by then the job's pieces are as small as they get.
 inline constexpr unsigned refused_allocations_to_move_on = 8;
 
+/// Free device buffers are kept up to this size, or three times what is in use, for later batches.
+inline constexpr std::uint64_t spare_device_bytes = 512 * mib;
+/// A shortage may pass, so a job's smallest piece is tried this often before it moves on.
+inline constexpr unsigned shortages_to_refuse = 3;
+/// With this much allocated, or this part of the limit, an ambiguous error is likely a shortage.
+inline constexpr std::uint64_t bytes_for_a_likely_shortage = 64 * mib;
+inline constexpr std::uint64_t limit_over_likely_shortage = 8;
+
+// Transfers.
+
+/// Staged data moves in blocks of this size, so that host copies overlap the link however large an
+/// array is, and staging does not grow with it.
+inline constexpr std::uint64_t largest_block = 4 * mib;
+/// When the host has no memory for staging, all the blocks that may be out at once fit the reserve.
+inline constexpr std::uint64_t lean_block = 32 * kib;
+/// This much staging in each direction keeps every copy thread and the link busy.
+inline constexpr std::uint64_t flowing_bytes = 64 * mib;
+/// More transfers of Buffers at once would only pin more staging.
+inline constexpr std::size_t most_active_commands = 24;
+/// Results are held in staging until all have arrived, so that a failure spoils nothing. Past these
+/// sizes they flow instead; the second applies where that would cost a retry.
+inline constexpr std::uint64_t held_results = 40 * mib;
+inline constexpr std::uint64_t held_results_in_place = 256 * mib;
+/// Handing a shorter copy to other threads costs more than making it.
+inline constexpr std::uint64_t quick_copy = 128 * kib;
+/// A copy thread takes this much at a time, which also bounds how long a closing gate waits.
+inline constexpr std::uint64_t copy_part = 512 * kib;
+
+// Polling.
+
+/// A sleep and its wake-up would take longer than the rest of so short a batch.
+inline constexpr double batch_worth_spinning = 250e-6;
+inline constexpr double longest_polling_spin = 50e-6;
+/// The least sleep. With callbacks, a poll only catches those that are late or lost.
+inline constexpr double least_poll_delay = 15e-6;
+inline constexpr double least_poll_delay_with_callbacks = 500e-6;
+/// A driver call that takes this long has run its command, and the next may take as long.
+inline constexpr double blocking_call = 2e-3;
+
 // The task graph.
 
 /// With fewer segments, a reader's own edges are cheaper than a group's.
@@ -173,8 +212,8 @@ inline constexpr std::size_t segments_of_a_wide_read = 16;
 inline constexpr std::size_t most_wide_reads = 64;
 /// Edges that each job's arrival and end add to the walks that pass priorities on.
 inline constexpr std::int64_t priority_credit_per_job = 16;
-/// Unrelated failures that the same bytes remember. Past this, the newest replaces the one before
-/// it, so the bytes stay lost until the application has been told of this many.
+/// Unrelated failures that the same bytes remember. Past this, the latest job's replaces the one
+/// before it, so the bytes stay lost until the application has been told of this many.
 inline constexpr std::size_t most_losses_per_byte = 8;
 
 // Remembering.
@@ -205,6 +244,11 @@ inline constexpr double least_build_timeout = 10;
 inline constexpr double connection_check_interval = 0.1;
 /// A lost device's commands get this long to end, before its memory is written off.
 inline constexpr double patience_with_abandoned_work = 60;
+/// After a failure, a command that has not started within this time is taken never to.
+inline constexpr double grace_after_a_fault = 0.5;
+/// A Buffer's transfer that fails for want of host memory is tried again for this long, since the
+/// alternative is to lose its data.
+inline constexpr double patience_with_shortages = 2;
 /// A service that never calls `wait_all` must not grow with its failures.
 inline constexpr std::size_t most_failures_kept = 1000;
 
@@ -242,7 +286,5 @@ inline constexpr double patience_with_former_workers = 0.75;
 inline constexpr double time_for_a_thread_to_end = 0.25;
 /// Without this limit, `exit` would hang on a job of any length.
 inline constexpr double patience_with_launches = 3;
-/// A Buffer's last download may fail for want of host memory, which often passes.
-inline constexpr double patience_with_shortages = 2;
 
 } // namespace clsched::tuning

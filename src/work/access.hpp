@@ -9,8 +9,8 @@
 
 /// Reaches the members that the public types keep from applications.
 struct clsched::detail::Access {
-    static const auto& steps(const Task& task) { return task.steps_; }
-    static auto& steps(Task& task) { return task.steps_; }
+
+    static auto& steps(Task& task) { return task.all_steps(); }
 
     static Task empty_task() { return {}; }
 

@@ -8,8 +8,7 @@ namespace {
 // Work is handed over outside the planner's lock, so a shutdown can overtake it.
 TEST(Worker, WorkThatArrivesAfterItsEndDoesNotKeepItAlive) {
     namespace device = clsched::device;
-    auto worker =
-        std::make_shared<device::Worker>(device::DeviceProperties{}, device::Settings{}, nullptr);
+    auto worker = device::make_worker(device::DeviceProperties{}, device::Settings{}, nullptr);
     auto command = std::make_shared<device::Command>();
     const std::weak_ptr<device::Worker> worker_left = worker;
     const std::weak_ptr<device::Command> command_left = command;

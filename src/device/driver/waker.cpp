@@ -9,7 +9,7 @@ namespace {
 /// one that comes after its scheduler is gone finds nothing.
 struct Directory {
     std::mutex mutex;
-    std::unordered_map<std::uintptr_t, std::shared_ptr<Waker>> bells;
+    std::unordered_map<std::uintptr_t, std::shared_ptr<Waker>> wakers;
     std::uintptr_t count = 0;
 };
 
@@ -21,23 +21,23 @@ Directory& directory() {
 
 void CL_CALLBACK on_event(cl_event /*event*/, cl_int /*status*/, void* number) noexcept {
     std::unique_lock lock(directory().mutex);
-    const auto found = directory().bells.find(reinterpret_cast<std::uintptr_t>(number));
-    if (found != directory().bells.end()) {
-        const std::shared_ptr<Waker> bell = found->second;
+    const auto found = directory().wakers.find(reinterpret_cast<std::uintptr_t>(number));
+    if (found != directory().wakers.end()) {
+        const std::shared_ptr<Waker> waker = found->second;
         lock.unlock();
-        bell->wake();
+        waker->wake();
     }
 }
 
 } // namespace
 
 std::shared_ptr<Waker> Waker::make(std::function<void()> post) {
-    auto bell = std::make_shared<Waker>();
-    bell->post_ = std::move(post);
+    auto waker = std::make_shared<Waker>();
+    waker->post_ = std::move(post);
     const std::scoped_lock lock(directory().mutex);
-    bell->number_ = ++directory().count;
-    directory().bells.emplace(bell->number_, bell);
-    return bell;
+    waker->number_ = ++directory().count;
+    directory().wakers.emplace(waker->number_, waker);
+    return waker;
 }
 
 void Waker::wake() {
@@ -61,7 +61,7 @@ void Waker::disconnect() {
         post_ = nullptr;
     }
     const std::scoped_lock lock(directory().mutex);
-    directory().bells.erase(number_);
+    directory().wakers.erase(number_);
 }
 
 } // namespace clsched::device

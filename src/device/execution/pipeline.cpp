@@ -6,12 +6,6 @@
 #include <algorithm>
 
 namespace clsched::device {
-namespace {
-
-/// After a failure, a command that has not started within this time is taken never to.
-constexpr plan::Seconds grace = 0.5;
-
-} // namespace
 
 Pipeline::Pipeline(const std::shared_ptr<const Context>& context, Settings settings,
                    std::shared_ptr<Listener> listener, std::shared_ptr<Waker> waker,
@@ -23,16 +17,16 @@ Pipeline::Pipeline(const std::shared_ptr<const Context>& context, Settings setti
 
 void Pipeline::add(std::shared_ptr<Batch> batch) {
     if (!failed()) {
-        alone_ = flights_.empty();
-        flights_since_ = alone_ ? support::now() : flights_since_;
-        flights_.emplace_back(std::move(batch), resources_);
+        alone_ = batches_.empty();
+        batches_since_ = alone_ ? support::now() : batches_since_;
+        batches_.emplace_back(std::move(batch), resources_);
     }
 }
 
 void Pipeline::add(std::shared_ptr<Command> command) {
     if (!failed()) {
-        errands_since_ = support::now();
-        courier_.add(std::move(command));
+        commands_since_ = support::now();
+        commands_.add(std::move(command));
     }
 }
 
@@ -42,109 +36,106 @@ plan::Seconds Pipeline::pump() {
             return advance();
         }
     } catch (const DeviceFault& error) {
-        fail(trace_to_kernel(std::move(*error.failure)));
+        fail(trace_to_kernel(std::move(*error.fault)));
     }
-    return clear_wreck();
+    return wind_down();
 }
 
 plan::Seconds Pipeline::advance() {
-    const std::optional<plan::Seconds> next = advance_flights();
-    if (!next || courier_.empty()) {
+    const std::optional<plan::Seconds> next = advance_batches();
+    if (!next || commands_.empty()) {
         return next.value_or(0);
     }
-    bool progressed = courier_.poll();
-    // A kernel that has failed may have damaged a window before it was read.
-    if (!courier_.has_arrivals() || std::ranges::none_of(flights_, &Flight::has_failed_kernel)) {
-        progressed |= courier_.advance();
+    bool progressed = commands_.poll();
+    // A kernel that has failed may have damaged a Buffer before it was read.
+    if (!commands_.has_arrivals() ||
+        std::ranges::none_of(batches_, &BatchExecution::has_failed_kernel)) {
+        progressed |= commands_.advance();
     }
     const double now = support::now();
     if (progressed) {
-        errands_since_ = now;
+        commands_since_ = now;
         last_progress_ = now;
     }
-    // A command that has ended may have freed memory for a flight.
+    // A command that has ended may have freed memory for a batch.
     const plan::Seconds delay =
-        poll_delay({now - errands_since_, 0, 0, resources_.settings.callbacks});
-    return std::min(*next, courier_.empty() ? now : now + delay);
+        poll_delay({now - commands_since_, 0, 0, resources_.settings.callbacks});
+    return std::min(*next, commands_.empty() ? now : now + delay);
 }
 
 /// Nothing if it broke off, and should go on at once.
-std::optional<plan::Seconds> Pipeline::advance_flights() {
-    Turn turn;
-    for (auto flight = flights_.begin(); flight != flights_.end();) {
-        const bool was_progress = std::exchange(turn.progressed, false);
+std::optional<plan::Seconds> Pipeline::advance_batches() {
+    Predecessors before;
+    for (auto batch = batches_.begin(); batch != batches_.end();) {
         const double start = support::now();
-        flight->advance(turn);
+        const bool progressed = batch->advance(before);
         const double end = support::now();
-        if (turn.progressed) {
-            last_progress_ = flights_since_ = end;
+        if (progressed) {
+            last_progress_ = batches_since_ = end;
         }
-        turn.progressed |= was_progress;
-        flight = flight->over() ? flights_.erase(flight) : std::next(flight);
+        batch = batch->is_over() ? batches_.erase(batch) : std::next(batch);
         // Some drivers run a command inside its enqueue. Its end is reported before the next one
         // is started, which may take as long again.
-        constexpr plan::Seconds blocking_call = 2e-3;
-        if (end - start > blocking_call && !turn.must_drop) {
+        if (end - start > tuning::blocking_call && !before.are_dropping) {
             return std::nullopt;
         }
     }
-    const auto waiting = std::ranges::find_if(flights_, &Flight::waits_for_device);
-    if (waiting == flights_.end()) {
-        // A flight that was held back by one now dropped gets no other chance.
-        return turn.must_drop && !flights_.empty() ? support::now() : plan::never;
+    const auto waiting = std::ranges::find_if(batches_, &BatchExecution::waits_for_device);
+    if (waiting == batches_.end()) {
+        // A batch that was held back by one now dropped gets no other chance.
+        return before.are_dropping && !batches_.empty() ? support::now() : plan::never;
     }
     const double now = support::now();
-    return now + poll_delay({now - flights_since_, waiting->expected(),
-                             static_cast<std::size_t>(std::distance(waiting, flights_.end()) - 1),
+    return now + poll_delay({now - batches_since_, waiting->expected(),
+                             static_cast<std::size_t>(std::distance(waiting, batches_.end()) - 1),
                              resources_.settings.callbacks, alone_});
 }
 
 /// Where a kernel's fault fails every later call, such a call may be the first to show it. Blaming
 /// that one would let the kernel go on to bring down further devices.
-Fault Pipeline::trace_to_kernel(Fault failure) {
-    if (!resources_.faults_stick || failure.in_kernel) {
-        return failure;
+Fault Pipeline::trace_to_kernel(Fault fault) {
+    if (!resources_.faults_stick || fault.in_kernel) {
+        return fault;
     }
-    const auto faulted = std::ranges::find_if(flights_, &Flight::has_failed_kernel);
+    const auto faulted = std::ranges::find_if(batches_, &BatchExecution::has_failed_kernel);
     try {
-        if (faulted != flights_.end()) {
+        if (faulted != batches_.end()) {
             faulted->check_commands();
         }
     } catch (const DeviceFault& earlier) {
-        if (earlier.failure->in_kernel) {
-            return std::move(*earlier.failure);
+        if (earlier.fault->in_kernel) {
+            return std::move(*earlier.fault);
         }
     }
-    return failure;
+    return fault;
 }
 
-void Pipeline::fail(Fault failure) {
+void Pipeline::fail(Fault fault) {
     if (failed()) {
         return;
     }
     failed_at_ = support::now();
-    unreported_ = std::move(failure);
-    // Commands that were enqueued just before the failure could otherwise never end.
-    clFlush(resources_.write_queue.get());
-    for (const DeviceResources::ExecQueue& exec : resources_.exec_queues) {
-        clFlush(exec.queue.get());
-    }
-    clFlush(resources_.read_queue.get());
+    unreported_ = std::move(fault);
+    resources_.queues.flush();
 }
 
-plan::Seconds Pipeline::clear_wreck() {
+/// After a fault: reports it once that is safe, and lets go of the abandoned work once it has
+/// ended.
+plan::Seconds Pipeline::wind_down() {
     const double now = support::now();
     const plan::Seconds age = now - failed_at_.value_or(now);
-    const Activity harmless = age > grace ? Activity::unknown : Activity::ended;
+    const Activity harmless =
+        age > tuning::grace_after_a_fault ? Activity::unknown : Activity::ended;
     if (unreported_) {
         bool wait = false;
-        for (Flight& flight : flights_) {
-            const Activity exposure = flight.exposure();
+        for (BatchExecution& batch : batches_) {
+            const Activity exposure = batch.exposure();
             if (exposure >= harmless) {
-                flight.stand_down();
+                batch.allow_retry();
             } else {
                 // Pinned memory can be kept for a driver. Borrowed memory has to be waited for.
-                wait |= age <= grace || (flight.borrows() && exposure == Activity::running);
+                wait |= age <= tuning::grace_after_a_fault ||
+                        (batch.borrows() && exposure == Activity::running);
             }
         }
         if (!wait) {
@@ -152,12 +143,12 @@ plan::Seconds Pipeline::clear_wreck() {
             unreported_.reset();
         }
     }
-    // All or none: PoCL aborts if a failure spreads to an event that has been released.
-    if (!unreported_ && courier_.activity() >= harmless &&
-        std::ranges::all_of(flights_,
-                            [&](const Flight& flight) { return flight.activity() >= harmless; })) {
-        flights_.clear();
-        courier_.clear();
+    // All or none: PoCL aborts if a fault spreads to an event that has been released.
+    if (!unreported_ && commands_.activity() >= harmless &&
+        std::ranges::all_of(
+            batches_, [&](const BatchExecution& batch) { return batch.activity() >= harmless; })) {
+        batches_.clear();
+        commands_.clear();
     }
     return empty() ? plan::never : now + std::max(100e-6, age / 4);
 }

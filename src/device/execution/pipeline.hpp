@@ -1,7 +1,7 @@
 #pragma once
 
-#include "device/execution/courier.hpp"
-#include "device/execution/flight.hpp"
+#include "device/execution/batch_execution.hpp"
+#include "device/execution/command_runner.hpp"
 #include "device/execution/resources.hpp"
 #include "support/nofail.hpp"
 
@@ -11,7 +11,8 @@
 
 namespace clsched::device {
 
-/// One context's flights, from its opening to the end of its last command. Only for the worker.
+/// Advances one context's batches and commands in order, until the last has ended.
+/// Only for the worker.
 class Pipeline {
 public:
     Pipeline(const std::shared_ptr<const Context>& context, Settings settings,
@@ -25,29 +26,30 @@ public:
     /// Does what can be done now, and says when to look again; `never` to wait for the waker.
     plan::Seconds pump();
 
-    /// Stops all flights. The listener hears of it once they can do a job's memory no more harm.
-    void fail(Fault failure);
+    /// Stops all batches. The listener hears of it once they can do a job's memory no more harm.
+    void fail(Fault fault);
 
-    void write_off() const { std::ranges::for_each(flights_, &Flight::write_off); }
+    void write_off() const { std::ranges::for_each(batches_, &BatchExecution::write_off); }
 
     [[nodiscard]] bool failed() const { return failed_at_.has_value(); }
     /// Nothing uses its memory any more, so it can be destroyed.
     [[nodiscard]] bool empty() const {
-        return flights_.empty() && courier_.empty() && !unreported_;
+        return batches_.empty() && commands_.empty() && !unreported_;
     }
 
 private:
     plan::Seconds advance();
-    std::optional<plan::Seconds> advance_flights();
-    Fault trace_to_kernel(Fault failure);
-    plan::Seconds clear_wreck();
+    std::optional<plan::Seconds> advance_batches();
+    Fault trace_to_kernel(Fault fault);
+    plan::Seconds wind_down();
 
     DeviceResources resources_;
-    nofail::list<Flight> flights_;
-    Courier courier_{resources_};
-    /// When one of each last moved on.
-    plan::Seconds flights_since_ = 0;
-    plan::Seconds errands_since_ = 0;
+    nofail::list<BatchExecution> batches_;
+    CommandRunner commands_{resources_};
+    /// When a batch, and when a command, last moved on.
+    plan::Seconds batches_since_ = 0;
+    plan::Seconds commands_since_ = 0;
+    /// The newest batch found the device idle.
     bool alone_ = false;
     std::atomic<double>& last_progress_;
     std::optional<plan::Seconds> failed_at_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/ids.hpp"
+#include "support/tuning.hpp"
 
 #include <algorithm>
 
@@ -21,15 +22,13 @@ struct Waiting {
 /// How long to sleep before asking the events again: to near the predicted end, then for longer
 /// and longer. Waking late costs time and waking often costs a core, each in proportion.
 inline plan::Seconds poll_delay(const Waiting& waiting) {
-    // A sleep and its wake-up would take longer than the rest of so short a batch.
-    constexpr plan::Seconds brief = 250e-6;
-    constexpr plan::Seconds longest_spin = 50e-6;
-    if (!waiting.callbacks && waiting.alone && waiting.expected > 0 && waiting.expected < brief &&
-        waiting.elapsed < longest_spin) {
+    if (!waiting.callbacks && waiting.alone && waiting.expected > 0 &&
+        waiting.expected < tuning::batch_worth_spinning &&
+        waiting.elapsed < tuning::longest_polling_spin) {
         return 0;
     }
-    // With callbacks the poll only catches those that are late or lost.
-    const plan::Seconds least = waiting.callbacks ? 500e-6 : 15e-6;
+    const plan::Seconds least =
+        waiting.callbacks ? tuning::least_poll_delay_with_callbacks : tuning::least_poll_delay;
     const plan::Seconds left = waiting.expected - waiting.elapsed;
     // The prediction may come from costlier arguments, so it is not slept on all at once.
     const plan::Seconds delay =

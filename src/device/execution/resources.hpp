@@ -4,13 +4,13 @@
 #include "device/build/build.hpp"
 #include "device/driver/quirks.hpp"
 #include "device/driver/waker.hpp"
+#include "device/execution/queues.hpp"
 #include "device/execution/tracer.hpp"
 #include "device/memory/memory.hpp"
 #include "device/memory/staging.hpp"
 #include "support/nofail.hpp"
 #include "support/threads.hpp"
 
-#include <atomic>
 #include <memory>
 
 namespace clsched::device {
@@ -32,43 +32,15 @@ struct Settings {
 
 /// All that a device's batches share. Only its worker uses it.
 struct DeviceResources {
-    struct ExecQueue {
-        Owned<cl_command_queue> queue;
-        /// Batches whose kernels are on it.
-        std::size_t load = 0;
-        /// Of `quirks::hides_refused_launches`: the kernels' count of their launches, and ours.
-        Owned<cl_mem> launch_counter;
-        cl_uint launches = 0;
-    };
-
     DeviceResources(const std::shared_ptr<const Context>& device_context, Settings device_settings)
         : context(device_context), settings(std::move(device_settings)),
-          write_queue(context->make_queue(settings.recorder != nullptr)),
-          read_queue(context->make_queue(settings.recorder != nullptr)),
+          queues(*context, settings.exec_queues, settings.recorder != nullptr),
           memory(context, settings.memory_limit), upload_staging(context),
           download_staging(context) {
         if (settings.recorder) {
             tracer.emplace(settings.recorder, settings.position,
                            quirks::sends_commands_singly(context->properties()));
         }
-        while (exec_queues.size() < settings.exec_queues) {
-            ExecQueue& exec = exec_queues.emplace_back();
-            exec.queue = context->make_queue(settings.recorder != nullptr);
-            if (quirks::hides_refused_launches(context->properties())) {
-                exec.launch_counter =
-                    create(CLSCHED_CALL(clCreateBuffer), context->get(),
-                           cl_mem_flags{CL_MEM_COPY_HOST_PTR}, sizeof(exec.launches),
-                           static_cast<void*>(&exec.launches));
-            }
-        }
-    }
-
-    /// For buffers' ways back to the host.
-    cl_command_queue return_queue() {
-        if (!made_return_queue) {
-            made_return_queue = context->make_queue(settings.recorder != nullptr);
-        }
-        return made_return_queue.get();
     }
 
     std::shared_ptr<const Context> context;
@@ -79,14 +51,9 @@ struct DeviceResources {
     std::shared_ptr<Listener> listener;
     std::shared_ptr<Waker> waker;
 
-    Owned<cl_command_queue> write_queue;
-    nofail::vector<ExecQueue> exec_queues;
-    Owned<cl_command_queue> read_queue;
-    Owned<cl_command_queue> made_return_queue;
+    Queues queues;
     /// A batch of this epoch has been dropped.
     std::uint64_t broken_epoch = 0;
-    /// A kernel that waits for this has every upload before it, other batches' replicas included.
-    Owned<cl_event> last_upload;
 
     std::optional<Tracer> tracer;
     Memory memory;

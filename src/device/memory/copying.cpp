@@ -1,7 +1,8 @@
 #include "device/memory/copying.hpp"
 
+#include "support/tuning.hpp"
+
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 
 #ifdef __SSE2__
@@ -10,8 +11,6 @@
 
 namespace clsched::device {
 namespace {
-
-constexpr std::uint64_t quick_bytes = 128 * kib;
 
 /// Writes past the cache, for large results: they would push staging out of it, and an ordinary
 /// store first fetches each line that it overwrites, over a memory bus that is the limit already.
@@ -48,68 +47,44 @@ void prefetch(const Copy& copy) {
 
 void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::byte* staging,
                Direction direction) {
-    Attempt& attempt = *copy.attempt;
     const auto move = [&] {
         if (copy.identity_of != nullptr) {
-            copy.identity_of->fill_with_identity({copy.first + from, copy.first + from + bytes},
-                                                 staging + copy.at + from);
+            copy.identity_of->fill_with_identity({from, from + bytes}, staging);
         } else if (direction == Direction::up) {
-            std::memcpy(staging + copy.at + from, copy.host + from, bytes);
-        } else if (attempt.won && copy.bytes >= largest_piece / 2) {
-            stream_bytes(copy.host + from, staging + copy.at + from, bytes);
-        } else if (attempt.won) {
-            std::memcpy(copy.host + from, staging + copy.at + from, bytes);
+            std::memcpy(staging, copy.host + from, bytes);
+        } else if (copy.attempt != nullptr && !copy.attempt->won) {
+            return;
+        } else if (copy.bytes >= tuning::largest_block / 2) {
+            stream_bytes(copy.host + from, staging, bytes);
+        } else {
+            std::memcpy(copy.host + from, staging, bytes);
         }
     };
-    attempt.active->gate.pass([&] {
-        if (copy.replica) {
+    copy.gate->pass([&] {
+        if (copy.replica || copy.attempt == nullptr) {
             move();
         } else {
-            attempt.gate.pass(move);
+            copy.attempt->gate.pass(move);
         }
     });
 }
 
 } // namespace
 
-bool are_quick(std::span<const Copy> copies) {
-    std::uint64_t bytes = 0;
-    for (const Copy& copy : copies) {
-        bytes += copy.bytes;
-    }
-    return is_quick(bytes);
-}
-
-bool is_quick(std::uint64_t bytes) {
-    return bytes <= quick_bytes;
-}
-
-void copy_now(std::span<const Copy> copies, std::byte* staging, Direction direction) {
+void copy_range(std::span<const Copy> copies, work::Interval range, std::byte* staging,
+                Direction direction) {
     for (std::size_t i = 0; i < copies.size(); ++i) {
-        if (i + 1 < copies.size()) {
-            prefetch(copies[i + 1]);
+        const Copy& copy = copies[i];
+        const std::uint64_t begin = std::max(range.begin, copy.at);
+        const std::uint64_t end = std::min(range.end, copy.at + copy.bytes);
+        if (begin < end) {
+            if (i + 1 < copies.size()) {
+                prefetch(copies[i + 1]);
+            }
+            copy_part(copy, begin - copy.at, end - begin, staging + (begin - range.begin),
+                      direction);
         }
-        copy_part(copies[i], 0, copies[i].bytes, staging, direction);
     }
-}
-
-void copy_in_parallel(std::span<const Copy> copies, std::byte* staging, Direction direction,
-                      support::Threads& threads, const nofail::Function& done) {
-    // Only small arrays are ever packed together.
-    if (copies.size() > 1) {
-        threads.post([=] {
-            copy_now(copies, staging, direction);
-            done();
-        });
-        return;
-    }
-    const Copy& copy = copies.front();
-    spread(
-        copy.bytes, threads,
-        [=](std::uint64_t from, std::uint64_t bytes) {
-            copy_part(copy, from, bytes, staging, direction);
-        },
-        done);
 }
 
 } // namespace clsched::device

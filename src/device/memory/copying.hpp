@@ -1,47 +1,36 @@
 #pragma once
 
-// Host copies between a job's memory and staging. Attempts that are stale, or on the way down have
-// not won, are skipped.
+// Host copies between the data's home and staging.
 
-#include "device/memory/layout.hpp"
-#include "support/threads.hpp"
+#include "device/batch.hpp"
 
-#include <algorithm>
-#include <atomic>
 #include <span>
 
 namespace clsched::device {
 
 enum class Direction : std::uint8_t { up, down };
 
-/// Whether handing these to other threads would cost more than making them.
-bool are_quick(std::span<const Copy> copies);
-bool is_quick(std::uint64_t bytes);
+/// One array's share of the bytes that a transfer moves.
+struct Copy {
+    /// Guards `host`: the job's gate, or the command's.
+    support::Gate* gate = nullptr;
+    /// Null for a Buffer's command. The copy is skipped if the attempt is stale, or on the way down
+    /// has not won.
+    Attempt* attempt = nullptr;
+    std::byte* host = nullptr;
+    /// Its place among the bytes that move.
+    std::uint64_t at = 0;
+    std::uint64_t bytes = 0;
+    /// Later chunks need it too, so it goes ahead even if this attempt has lost.
+    bool replica = false;
+    /// It overwrites an input.
+    bool in_place = false;
+    /// Set for a reduction's upload, which has no `host`, but starts from this array's identity.
+    const work::Array* identity_of = nullptr;
+};
 
-/// Also bounds how long a closing gate waits.
-inline constexpr std::uint64_t part_bytes = 512 * kib;
-
-/// Calls `copy(from, bytes)` for each part of `total` on `threads`, and then `done` on one of them.
-template <class CopyPart>
-void spread(std::uint64_t total, support::Threads& threads, CopyPart copy,
-            const nofail::Function& done) {
-    const auto parts_left =
-        nofail::make_shared<std::atomic<std::uint64_t>>(divide_up(total, part_bytes));
-    for (std::uint64_t from = 0; from < total; from += part_bytes) {
-        threads.post([=] {
-            copy(from, std::min(part_bytes, total - from));
-            if (--*parts_left == 0) {
-                done();
-            }
-        });
-    }
-}
-
-void copy_now(std::span<const Copy> copies, std::byte* staging, Direction direction);
-
-/// Spreads a transfer's copies over `threads`, since one thread cannot keep up with a link. The
-/// thread that finishes last calls `done`.
-void copy_in_parallel(std::span<const Copy> copies, std::byte* staging, Direction direction,
-                      support::Threads& threads, const nofail::Function& done);
+/// Makes what lies in `range` of the copies. `staging` holds the range's first byte.
+void copy_range(std::span<const Copy> copies, work::Interval range, std::byte* staging,
+                Direction direction);
 
 } // namespace clsched::device

@@ -31,8 +31,8 @@ struct Part {
 class Arranger {
 public:
     Arranger(Layout& layout, const DeviceProperties& device,
-             std::span<const plan::Allocation> windows)
-        : layout_(layout), device_(device), windows_(windows) {}
+             std::span<const plan::Allocation> allocations)
+        : layout_(layout), device_(device), allocations_(allocations) {}
 
     void add(Attempt& attempt, bool rebases) {
         const work::BoundTask& task = attempt.task();
@@ -46,7 +46,6 @@ public:
                 continue;
             }
             if (array.reduction) {
-
                 part.host = attempt.partials.emplace_back(array.bytes()).data();
             } else if (array.host != nullptr) {
                 part.host = array.host + part.slice.begin;
@@ -59,7 +58,7 @@ public:
                 borrow(part, i);
             } else if (rebases && !replica && !array.constant && !array.exposed &&
                        part.slice.size() <= work::small_array &&
-                       packed_bytes_ + room <= largest_piece) {
+                       packed_bytes_ + room <= tuning::largest_block) {
                 packed_bytes_ += room;
                 packed_.push_back(part);
             } else {
@@ -100,12 +99,11 @@ private:
                part.slice.begin;
     }
 
-    /// `bytes` are of the part's slice.
-    void add_copy(const Part& part, bool up, work::Interval bytes, std::uint64_t at, bool replica) {
+    void add_copy(const Part& part, bool up, std::uint64_t at, bool replica) {
         const bool fills = up && part.array->reduction;
-        layout_.copies.push_back({part.attempt, fills ? nullptr : part.host + bytes.begin, at,
-                                  bytes.size(), replica, part.array->in_place(),
-                                  fills ? part.array : nullptr, bytes.begin});
+        layout_.copies.push_back({&part.attempt->active->gate, part.attempt,
+                                  fills ? nullptr : part.host, at, part.slice.size(), replica,
+                                  part.array->in_place(), fills ? part.array : nullptr});
     }
 
     void gather(std::size_t slot, bool up) {
@@ -113,28 +111,27 @@ private:
             return part.slice.size() > 0 &&
                    (up ? part.array->has_input() : part.array->has_output());
         };
-        Transfer transfer{slot, largest_piece, 0, false, layout_.copies.size(), 0};
+        Extent extent{slot, tuning::largest_block, 0, false, layout_.copies.size(), 0};
         for (const Part& part : packed_) {
-            transfer.offset =
-                moves(part) ? std::min(transfer.offset, position(part)) : transfer.offset;
+            extent.offset = moves(part) ? std::min(extent.offset, position(part)) : extent.offset;
         }
         for (const Part& part : packed_) {
             if (moves(part)) {
-                const std::uint64_t at = position(part) - transfer.offset;
-                add_copy(part, up, {0, part.slice.size()}, at, false);
-                transfer.bytes = std::max(transfer.bytes, at + part.slice.size());
-                ++transfer.copy_count;
+                const std::uint64_t at = position(part) - extent.offset;
+                add_copy(part, up, at, false);
+                extent.bytes = std::max(extent.bytes, at + part.slice.size());
+                ++extent.copy_count;
             }
         }
-        if (transfer.copy_count > 0) {
-            (up ? layout_.uploads : layout_.downloads).push_back(transfer);
+        if (extent.copy_count > 0) {
+            (up ? layout_.uploads : layout_.downloads).push_back(extent);
         }
     }
 
     void place_resident(const Part& part, bool rebases) {
         const work::Array& array = *part.array;
-        const plan::Allocation window = windows_.front();
-        windows_ = windows_.subspan(1);
+        const plan::Allocation allocation = allocations_.front();
+        allocations_ = allocations_.subspan(1);
         const std::uint64_t bytes = part.slice.size();
         DeviceCopy device_copy{layout_.first_location.size() - 1,
                                {},
@@ -143,21 +140,22 @@ private:
                                array.has_input(),
                                array.has_output()};
         if (bytes > 0) {
-            const auto known = std::ranges::find(layout_.slots, window.id, &Slot::window);
-            device_copy.window = {static_cast<std::size_t>(known - layout_.slots.begin()),
-                                  array.access.array.begin + part.slice.begin -
-                                      window.region.begin};
+            const auto known = std::ranges::find(layout_.slots, allocation.id, &Slot::allocation);
+            device_copy.resident = {static_cast<std::size_t>(known - layout_.slots.begin()),
+                                    array.access.array.begin + part.slice.begin -
+                                        allocation.region.begin};
             if (known == layout_.slots.end()) {
-                layout_.slots.push_back({.kind = Slot::Kind::window,
-                                         .bytes = window.region.size(),
-                                         .window = window.id});
+                layout_.slots.push_back({.kind = Slot::Kind::resident,
+                                         .bytes = allocation.region.size(),
+                                         .allocation = allocation.id});
             }
-            const bool usable = !array.misaligned &&
-                                (rebases || array.access.array.begin == window.region.begin) &&
-                                (!array.exposed || device_copy.window.offset == 0) &&
-                                (!array.constant || window.region.size() <= device_.constant_bytes);
+            const bool usable =
+                !array.misaligned &&
+                (rebases || array.access.array.begin == allocation.region.begin) &&
+                (!array.exposed || device_copy.resident.offset == 0) &&
+                (!array.constant || allocation.region.size() <= device_.constant_bytes);
             if (usable) {
-                place(part, device_copy.window.slot, device_copy.window.offset);
+                place(part, device_copy.resident.slot, device_copy.resident.offset);
                 return;
             }
         }
@@ -187,8 +185,8 @@ private:
             part.attempt->bytes_up += part.slice.size();
         }
         // A driver may compute on a copy, and only a read obliges it to write that back.
-        if (array.has_output() && part.slice.size() > 0) {
-            cut(part, false, true, false);
+        if (array.has_output()) {
+            add_extent(part, false, true, false);
         }
     }
 
@@ -216,32 +214,50 @@ private:
             layout_.pins.push_back(std::move(pin));
         }
         if (array.has_input()) {
-            cut(part, true, direct, replica);
+            add_extent(part, true, direct, replica);
         }
         if (array.has_output()) {
-            cut(part, false, direct, false);
+            add_extent(part, false, direct, false);
         }
     }
 
-    void cut(const Part& part, bool up, bool direct, bool replica) {
-        const std::uint64_t total = part.slice.size();
-        const std::uint64_t step = direct ? total : largest_piece;
-        for (std::uint64_t done = 0; done < total; done += step) {
-            const std::uint64_t bytes = std::min(step, total - done);
+    void add_extent(const Part& part, bool up, bool direct, bool replica) {
+        if (part.slice.size() > 0) {
             (up ? layout_.uploads : layout_.downloads)
-                .push_back({layout_.locations[part.location].slot, position(part) + done, bytes,
-                            direct, layout_.copies.size(), 1});
-            add_copy(part, up, {done, done + bytes}, 0, replica);
+                .push_back({layout_.locations[part.location].slot, position(part),
+                            part.slice.size(), direct, layout_.copies.size(), 1});
+            add_copy(part, up, 0, replica);
         }
     }
 
     Layout& layout_;
     const DeviceProperties& device_;
     /// Those that no array has taken yet.
-    std::span<const plan::Allocation> windows_;
+    std::span<const plan::Allocation> allocations_;
     nofail::vector<Part> packed_;
     std::uint64_t packed_bytes_ = 0;
 };
+
+ResultRoute route_for(const Layout& layout, bool has_staging, bool has_fallback) {
+    ResultRoute route;
+    route.borrowed = std::ranges::count(layout.slots, Slot::Kind::borrowed, &Slot::kind) > 0;
+    std::uint64_t staged = 0;
+    bool staged_in_place = false;
+    for (const Extent& extent : layout.downloads) {
+        const bool in_place = std::ranges::any_of(layout.copies_of(extent), &Copy::in_place);
+        if (extent.direct) {
+            route.direct = !route.borrowed;
+            route.overwrites_input |= in_place;
+        } else if (has_staging) {
+            staged += extent.bytes;
+            staged_in_place |= in_place;
+        }
+    }
+    route.flowing = staged > (staged_in_place && has_fallback ? tuning::held_results_in_place
+                                                              : tuning::held_results);
+    route.overwrites_input |= route.flowing && staged_in_place;
+    return route;
+}
 
 } // namespace
 
@@ -251,6 +267,16 @@ Layout::Layout(Batch& batch, const DeviceProperties& device, const nofail::vecto
         arranger.add(batch.attempts[i], rebases[i]);
     }
     arranger.pack();
+    results = route_for(*this, !downloads.empty() && !quirks::shares_host_memory(device),
+                        batch.has_fallback);
+}
+
+std::uint64_t Layout::transient_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const Slot& slot : slots) {
+        bytes += slot.kind == Slot::Kind::resident ? 0 : slot.bytes;
+    }
+    return std::max<std::uint64_t>(bytes, 1);
 }
 
 } // namespace clsched::device

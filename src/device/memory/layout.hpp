@@ -5,17 +5,14 @@
 #include "device/batch.hpp"
 #include "device/driver/pinned.hpp"
 #include "device/driver/properties.hpp"
-#include "support/bytes.hpp"
+#include "device/memory/copying.hpp"
 #include "support/nofail.hpp"
+#include "support/tuning.hpp"
 
 #include <cstdint>
 #include <span>
 
 namespace clsched::device {
-
-/// Staged data moves in pieces of this size, so that host copies overlap the link however large
-/// an array is, and staging does not grow with it.
-inline constexpr std::uint64_t largest_piece = 4 * mib;
 
 /// One device buffer that a batch needs.
 struct Slot {
@@ -27,7 +24,7 @@ struct Slot {
         /// The job's own memory, which the device computes on.
         borrowed,
         /// Part of a `Buffer`, which a command has allocated.
-        window,
+        resident,
     };
 
     Kind kind = Kind::pooled;
@@ -38,7 +35,7 @@ struct Slot {
     std::size_t array = 0;
     std::byte* host = nullptr;
     bool writable = true;
-    plan::AllocationId window{};
+    plan::AllocationId allocation{};
 };
 
 struct ArrayLocation {
@@ -47,24 +44,8 @@ struct ArrayLocation {
     std::int64_t origin = 0;
 };
 
-/// Between the job's memory and a transfer's staging.
-struct Copy {
-    Attempt* attempt = nullptr;
-    std::byte* host = nullptr;
-    std::uint64_t at = 0;
-    std::uint64_t bytes = 0;
-    /// Later chunks need it too, so it goes ahead even if this attempt has lost.
-    bool replica = false;
-    /// It overwrites an input.
-    bool in_place = false;
-    /// Set for a reduction's upload, which has no `host`: it is this array's identity, from byte
-    /// `first` on.
-    const work::Array* identity_of = nullptr;
-    std::uint64_t first = 0;
-};
-
-/// One read or write command.
-struct Transfer {
+/// A run of one slot's bytes that is uploaded or downloaded.
+struct Extent {
     std::size_t slot = 0;
     std::uint64_t offset = 0;
     std::uint64_t bytes = 0;
@@ -83,12 +64,25 @@ struct DeviceCopy {
     };
 
     std::size_t attempt = 0;
-    End window;
+    End resident;
     End own;
     std::uint64_t bytes = 0;
     /// Before the attempt's first step, and after its last.
     bool there = false;
     bool back = false;
+};
+
+/// How a batch's results reach their jobs' memory. With all of these false they are held in staging
+/// until the batch has succeeded, so that a failure spoils nothing.
+struct ResultRoute {
+    /// The device computes on a job's own memory.
+    bool borrowed = false;
+    /// The device downloads straight into a job's pinned memory.
+    bool direct = false;
+    /// The results are too large to hold, so they are copied as they come.
+    bool flowing = false;
+    /// Either of the last two overwrites an input.
+    bool overwrites_input = false;
 };
 
 struct Layout {
@@ -98,17 +92,21 @@ struct Layout {
     [[nodiscard]] std::span<const ArrayLocation> locations_of(std::size_t attempt) const {
         return std::span(locations).subspan(first_location[attempt]);
     }
-    [[nodiscard]] std::span<const Copy> copies_of(const Transfer& transfer) const {
-        return std::span(copies).subspan(transfer.first_copy, transfer.copy_count);
+    [[nodiscard]] std::span<const Copy> copies_of(const Extent& extent) const {
+        return std::span(copies).subspan(extent.first_copy, extent.copy_count);
     }
+
+    /// The device memory that the batch needs besides its Buffers'. It is never zero.
+    [[nodiscard]] std::uint64_t transient_bytes() const;
 
     nofail::vector<Slot> slots;
     nofail::vector<ArrayLocation> locations;
     nofail::vector<std::size_t> first_location;
     nofail::vector<Copy> copies;
-    nofail::vector<Transfer> uploads;
-    nofail::vector<Transfer> downloads;
+    nofail::vector<Extent> uploads;
+    nofail::vector<Extent> downloads;
     nofail::vector<DeviceCopy> device_copies;
+    ResultRoute results;
     /// The pinned memory that direct transfers use.
     nofail::vector<std::shared_ptr<const PinnedBlock>> pins;
 };

@@ -9,15 +9,12 @@
 namespace clsched::device {
 namespace {
 
-/// Free buffers are kept up to this size, or twice what is in use, for the next batches.
-constexpr std::uint64_t spare_bytes = 512 * mib;
-
 bool is_free(const std::shared_ptr<DeviceBuffer>& buffer) {
     return buffer.use_count() == 1;
 }
 
 std::uint64_t bytes_to_allocate(const Slot& slot) {
-    return slot.kind == Slot::Kind::borrowed || slot.kind == Slot::Kind::window ? 0 : slot.bytes;
+    return slot.kind == Slot::Kind::borrowed || slot.kind == Slot::Kind::resident ? 0 : slot.bytes;
 }
 
 } // namespace
@@ -50,8 +47,8 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
     std::uint64_t missing = 0;
     for (std::size_t i = 0; i < slots.size(); ++i) {
         const auto kept = kept_.find({slots[i].active, slots[i].array});
-        if (slots[i].kind == Slot::Kind::window) {
-            lease[i] = window(slots[i].window);
+        if (slots[i].kind == Slot::Kind::resident) {
+            lease[i] = resident(slots[i].allocation);
         } else if (slots[i].kind != Slot::Kind::pooled && kept != kept_.end()) {
             lease[i] = kept->second;
         } else if (slots[i].kind != Slot::Kind::borrowed) {
@@ -68,16 +65,17 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         if (!clear_the_way(slots, lease)) {
             return std::nullopt;
         }
-        check_room_beside_windows(slots, lease);
+        check_room_beside_resident(slots, lease);
     } else if (missing > 0) {
-        const std::uint64_t wanted = std::max(spare_bytes, 3 * (bytes_in_use() + missing));
+        const std::uint64_t wanted =
+            std::max(tuning::spare_device_bytes, 3 * (bytes_in_use() + missing));
         free_down_to(std::min(budget, wanted) - missing);
     }
     for (std::size_t i = 0; i < slots.size(); ++i) {
         if (!lease[i]) {
             lease[i] = allocate(slots[i], exact ? slots[i].bytes : rounded(slots[i]));
         }
-        if (slots[i].kind != Slot::Kind::pooled && slots[i].kind != Slot::Kind::window &&
+        if (slots[i].kind != Slot::Kind::pooled && slots[i].kind != Slot::Kind::resident &&
             kept_.emplace(Key{slots[i].active, slots[i].array}, lease[i]).second) {
             lease[i]->filled = false;
         }
@@ -85,17 +83,17 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
     return lease;
 }
 
-void Memory::check_room_beside_windows(std::span<const Slot> slots, const Lease& lease) const {
+void Memory::check_room_beside_resident(std::span<const Slot> slots, const Lease& lease) const {
     std::uint64_t needed = allocated();
-    std::uint64_t own_windows = 0;
+    std::uint64_t own_resident = 0;
     for (std::size_t i = 0; i < slots.size(); ++i) {
         needed += lease[i] ? 0 : bytes_to_allocate(slots[i]);
-        own_windows += slots[i].kind == Slot::Kind::window ? slots[i].bytes : 0;
+        own_resident += slots[i].kind == Slot::Kind::resident ? slots[i].bytes : 0;
     }
-    if (needed > limit_ && window_bytes_ > own_windows) {
+    if (needed > limit_ && resident_bytes_ > own_resident) {
         throw Crowded();
     }
-    if (needed > limit_ && window_bytes_ > 0) {
+    if (needed > limit_ && resident_bytes_ > 0) {
         throw DriverError("the memory limit", CL_MEM_OBJECT_ALLOCATION_FAILURE);
     }
 }
@@ -167,29 +165,30 @@ std::shared_ptr<DeviceBuffer> Memory::allocate(const Slot& slot, std::uint64_t b
     flags |= host != nullptr ? CL_MEM_USE_HOST_PTR : 0;
     buffer->memory =
         create(CLSCHED_CALL(clCreateBuffer), context_->get(), flags, buffer->bytes, host);
-    if (!borrowed && slot.kind != Slot::Kind::window) {
+    if (!borrowed && slot.kind != Slot::Kind::resident) {
         pool_.push_back(buffer);
     }
     return buffer;
 }
 
-std::shared_ptr<DeviceBuffer> Memory::open_window(plan::AllocationId id, std::uint64_t bytes) {
-    const auto [window, is_new] = windows_.try_emplace(id, Allocation{bytes, nullptr});
-    window_bytes_ += is_new ? bytes : 0;
+std::shared_ptr<DeviceBuffer> Memory::allocate_resident(plan::AllocationId id,
+                                                        std::uint64_t bytes) {
+    const auto [entry, is_new] = resident_.try_emplace(id, Resident{bytes, nullptr});
+    resident_bytes_ += is_new ? bytes : 0;
     if (allocated() > limit_) {
         trim();
     }
-    if (window_bytes_ > limit_) {
+    if (resident_bytes_ > limit_) {
         throw DriverError("the memory limit", CL_MEM_OBJECT_ALLOCATION_FAILURE);
     }
     if (allocated() <= limit_) {
-        window->second.buffer = allocate({.kind = Slot::Kind::window, .bytes = bytes}, bytes);
+        entry->second.buffer = allocate({.kind = Slot::Kind::resident, .bytes = bytes}, bytes);
     }
-    return window->second.buffer;
+    return entry->second.buffer;
 }
 
-void Memory::close_window(plan::AllocationId id) {
-    window_bytes_ -= windows_.extract(id).mapped().bytes;
+void Memory::free_resident(plan::AllocationId id) {
+    resident_bytes_ -= resident_.extract(id).mapped().bytes;
 }
 
 void Memory::forget(work::TaskId active) {
@@ -218,7 +217,7 @@ void Memory::free_down_to(std::uint64_t bytes) {
 }
 
 std::uint64_t Memory::allocated() const {
-    std::uint64_t bytes = window_bytes_;
+    std::uint64_t bytes = resident_bytes_;
     for (const std::shared_ptr<DeviceBuffer>& buffer : pool_) {
         bytes += buffer->bytes;
     }
@@ -226,7 +225,7 @@ std::uint64_t Memory::allocated() const {
 }
 
 std::uint64_t Memory::bytes_in_use() const {
-    std::uint64_t bytes = window_bytes_;
+    std::uint64_t bytes = resident_bytes_;
     for (const std::shared_ptr<DeviceBuffer>& buffer : pool_) {
         bytes += is_free(buffer) ? 0 : buffer->bytes;
     }

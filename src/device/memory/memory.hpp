@@ -22,7 +22,7 @@ struct DeviceBuffer {
     bool filled = false;
 };
 
-/// There would be room but for windows that the batch does not use, which the planner can evict.
+/// There would be room but for Buffers that the batch does not use, which the planner can evict.
 struct Crowded : std::exception {};
 
 using Lease = nofail::vector<std::shared_ptr<DeviceBuffer>>;
@@ -43,11 +43,11 @@ public:
 
     /// Null if leases must end first, but no new one can take its room meanwhile. Throws
     /// `DriverError`.
-    std::shared_ptr<DeviceBuffer> open_window(plan::AllocationId id, std::uint64_t bytes);
-    [[nodiscard]] const std::shared_ptr<DeviceBuffer>& window(plan::AllocationId id) const {
-        return windows_.at(id).buffer;
+    std::shared_ptr<DeviceBuffer> allocate_resident(plan::AllocationId id, std::uint64_t bytes);
+    [[nodiscard]] const std::shared_ptr<DeviceBuffer>& resident(plan::AllocationId id) const {
+        return resident_.at(id).buffer;
     }
-    void close_window(plan::AllocationId id);
+    void free_resident(plan::AllocationId id);
 
     /// The job has ended, or its replicas cannot be trusted.
     void forget(work::TaskId active);
@@ -60,7 +60,7 @@ public:
 private:
     using Key = std::pair<work::TaskId, std::size_t>;
 
-    struct Allocation {
+    struct Resident {
         std::uint64_t bytes = 0;
         std::shared_ptr<DeviceBuffer> buffer;
     };
@@ -70,7 +70,7 @@ private:
     [[nodiscard]] std::uint64_t rounded(const Slot& slot) const;
     std::shared_ptr<DeviceBuffer> allocate(const Slot& slot, std::uint64_t bytes);
     bool clear_the_way(std::span<const Slot> slots, Lease& lease);
-    void check_room_beside_windows(std::span<const Slot> slots, const Lease& lease) const;
+    void check_room_beside_resident(std::span<const Slot> slots, const Lease& lease) const;
     void drop_idle_replicas();
     void free_down_to(std::uint64_t bytes);
     [[nodiscard]] std::uint64_t bytes_in_use() const;
@@ -80,8 +80,8 @@ private:
     /// Oldest first. Borrowed buffers are not here, as they take no memory.
     nofail::vector<std::shared_ptr<DeviceBuffer>> pool_;
     nofail::map<Key, std::shared_ptr<DeviceBuffer>> kept_;
-    nofail::map<plan::AllocationId, Allocation> windows_;
-    std::uint64_t window_bytes_ = 0;
+    nofail::map<plan::AllocationId, Resident> resident_;
+    std::uint64_t resident_bytes_ = 0;
 };
 
 } // namespace clsched::device

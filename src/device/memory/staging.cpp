@@ -1,13 +1,14 @@
 #include "device/memory/staging.hpp"
 
 #include "device/driver/quirks.hpp"
-#include "device/memory/layout.hpp"
+#include "support/tuning.hpp"
+#include "work/bound_task.hpp"
 
 namespace clsched::device {
 
 std::shared_ptr<PinnedBlock> Staging::acquire(std::size_t bytes) {
     // Few sizes, because pinning is slow and a chunk's size changes all the time.
-    std::size_t size = largest_piece;
+    std::size_t size = tuning::largest_block;
     while (size / 8 >= bytes && size > work::small_array) {
         size /= 8;
     }
@@ -22,14 +23,6 @@ std::shared_ptr<PinnedBlock> Staging::acquire(std::size_t bytes) {
     } catch (const std::bad_alloc&) {
         return nullptr;
     }
-}
-
-std::size_t Staging::bytes_in_use() const {
-    std::size_t bytes = 0;
-    for (const std::shared_ptr<PinnedBlock>& block : blocks_) {
-        bytes += block.use_count() > 1 ? block->size() : 0;
-    }
-    return bytes;
 }
 
 } // namespace clsched::device

@@ -15,7 +15,9 @@ public:
 
     /// Null if the host has no memory for a new block.
     std::shared_ptr<PinnedBlock> acquire(std::size_t bytes);
-    [[nodiscard]] std::size_t bytes_in_use() const;
+
+    /// What the transfers that take their blocks a few at a time hold together.
+    std::uint64_t flowing_bytes = 0;
 
 private:
     std::shared_ptr<const Context> context_;

@@ -24,9 +24,11 @@ void Losses::add(const Region& region, const LossPtr& loss, std::uint64_t order)
         std::erase_if(run, [](const Chain& chain) { return chain.is_over(); });
         const auto chain = std::ranges::find_if(
             run, [&](const Chain& other) { return root_of(other.first) == root_of(loss); });
-        if (chain == run.end()) {
-            run.resize(std::min(run.size(), tuning::most_losses_per_byte - 1));
+        if (chain == run.end() && run.size() < tuning::most_losses_per_byte) {
             run.push_back(fresh);
+        } else if (chain == run.end()) {
+            // The later job's loss stays, since whatever overwrites that mends the other too.
+            run.back() = order > run.back().order ? fresh : run.back();
         } else if (order > chain->order) {
             chain->last = loss;
             chain->order = order;

@@ -5,6 +5,7 @@
 #include "support/errors.hpp"
 #include "work/access.hpp"
 #include "work/data_object.hpp"
+#include "work/phases.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,34 +15,28 @@ namespace clsched {
 namespace detail {
 namespace {
 
-template <class Predicate>
-bool any_array(const Task& task, Predicate predicate) {
-    return std::ranges::any_of(Access::steps(task), [&](const Step& step) {
-        return std::ranges::any_of(step.arguments, [&](const Argument& argument) {
-            const auto* array = std::get_if<ArrayArgument>(&argument);
-            return array != nullptr && array->mode != Mode::scratch && predicate(*array);
-        });
+/// Whether the steps hold any of the application's objects, whose destructors are its code.
+bool holds_objects(work::Steps steps) {
+    bool any = std::ranges::any_of(steps, [](const Step& step) { return step.code != nullptr; });
+    work::for_each_array(steps, [&](const ArrayArgument& array, auto /*where*/) {
+        any |= array.mode != Mode::scratch &&
+               ((array.owner && array.object == nullptr) || array.reducer);
     });
+    return any;
 }
 
 } // namespace
 
 JobState::JobState(plan::JobId id, std::shared_ptr<const runtime::SchedulerState> scheduler,
                    Task task)
-    : id_(id), scheduler_(std::move(scheduler)), task_(std::move(task)),
-      keeps_objects_(any_array(task_,
-                               [](const auto& array) {
-                                   return (array.owner && array.object == nullptr) || array.reducer;
-                               }) ||
-                     std::ranges::any_of(Access::steps(task_),
-                                         [](const Step& step) { return step.code != nullptr; })) {}
+    : id_(id), scheduler_(std::move(scheduler)), steps_(std::move(Access::steps(task))),
+      keeps_objects_(holds_objects(steps_)) {}
 
 void JobState::list_owners(plan::Loss& failure) const {
-    any_array(task_, [&](const ArrayArgument& array) {
-        if (array.owner) {
+    work::for_each_array(steps_, [&](const ArrayArgument& array, auto /*where*/) {
+        if (array.owner && array.mode != Mode::scratch) {
             failure.owners.emplace_back(work::region_of(array), array.owner);
         }
-        return false;
     });
 }
 
@@ -187,7 +182,7 @@ void JobState::release_objects() {
 
 void JobState::release_if_unwanted(std::unique_lock<std::mutex> lock) {
     if (observed_ && handlers_unfinished_ == 0) {
-        const std::vector<Step> steps = std::exchange(Access::steps(task_), {});
+        const std::vector<Step> steps = std::exchange(steps_, {});
         keeps_objects_ = false;
         lock.unlock();
     }

@@ -101,7 +101,7 @@ private:
     std::condition_variable has_ended_;
     /// Holds the application's shared_ptrs. They are kept until the application has waited, or has
     /// dropped the job, since until then a handler that needs them may still be attached.
-    Task task_;
+    std::vector<Step> steps_;
     bool keeps_objects_ = false;
     std::atomic<bool> ended_ = false;
     std::atomic<bool> running_ = false;

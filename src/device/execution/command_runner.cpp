@@ -1,0 +1,179 @@
+#include "device/execution/command_runner.hpp"
+
+#include "device/execution/triage.hpp"
+#include "support/clock.hpp"
+
+#include <algorithm>
+
+namespace clsched::device {
+
+using CommandKind = plan::Command::Kind;
+
+CommandRunner::Active::Active(std::shared_ptr<Command> what, DeviceResources& resources)
+    : command(std::move(what)),
+      transfer(command->planned.kind == CommandKind::download ? Direction::down : Direction::up,
+               resources) {}
+
+void CommandRunner::add(std::shared_ptr<Command> command) {
+    // A `free` needs no staging, and allocations may be waiting for its room.
+    if (command->planned.kind == CommandKind::free) {
+        active_.emplace_back(std::move(command), resources_);
+    } else {
+        waiting_.push_back(std::move(command));
+    }
+}
+
+bool CommandRunner::poll() {
+    bool progressed = false;
+    for (Active& active : active_) {
+        try {
+            if (active.transfer.poll()) {
+                active.transfer.events().synchronise();
+                progressed = true;
+            }
+        } catch (const DriverError& error) {
+            fail(active.command->planned, error);
+        }
+    }
+    return progressed;
+}
+
+bool CommandRunner::advance() {
+    bool progressed = false;
+    for (auto active = active_.begin();;) {
+        if (active == active_.end()) {
+            if (waiting_.empty() || active_.size() >= tuning::most_active_commands) {
+                return progressed;
+            }
+            active = active_.emplace(active, std::move(waiting_.front()), resources_);
+            waiting_.pop_front();
+        }
+        Result result = Result::unfinished;
+        try {
+            result = step(*active);
+        } catch (const DriverError& error) {
+            result = on_refused_call(*active, error);
+        }
+        if (result == Result::unfinished) {
+            ++active;
+            continue;
+        }
+        const std::shared_ptr<Command> command = std::move(active->command);
+
+        active = active_.erase(active);
+        resources_.listener->command_ended(*command, result == Result::done);
+        progressed = true;
+    }
+}
+
+CommandRunner::Result CommandRunner::step(Active& active) {
+    const plan::Command& planned = active.command->planned;
+    if (planned.kind == CommandKind::free) {
+        resources_.memory.free_resident(planned.allocation.id);
+        return Result::done;
+    }
+    if (!active.buffer && !begin(active)) {
+        return Result::unfinished;
+    }
+    Transfer& transfer = active.transfer;
+    const bool down = planned.kind == CommandKind::download;
+    if (down) {
+        transfer.copy_arrivals();
+    }
+    transfer.stage_some();
+    transfer.send(down ? resources_.queues.read_back() : resources_.queues.write(), nullptr,
+                  Transfer::Wake::each);
+    active.short_since = plan::never;
+    if (!transfer.is_done()) {
+        return Result::unfinished;
+    }
+    if (planned.kind == CommandKind::allocate) {
+        active.buffer->proven = true;
+    } else if (resources_.tracer) {
+        for (const auto& slice :
+             transfer.timed_slices(*resources_.tracer, active.command->started)) {
+            resources_.tracer->add(slice);
+        }
+    }
+    return Result::done;
+}
+
+/// False while an allocation waits for batches to give up their memory.
+bool CommandRunner::begin(Active& active) {
+    Command& command = *active.command;
+    const plan::Allocation& allocation = command.planned.allocation;
+    const plan::Region& region = command.planned.region;
+    if (command.planned.kind == CommandKind::allocate) {
+        active.buffer =
+            resources_.memory.allocate_resident(allocation.id, allocation.region.size());
+        if (active.buffer) {
+            // Drivers allocate at a buffer's first use, when a shortage would be much harder to
+            // undo, so one byte is written now.
+            active.transfer.add({.memory = active.buffer->memory.get(), .bytes = 1, .copies = {}});
+        }
+        return active.buffer != nullptr;
+    }
+    active.buffer = resources_.memory.resident(allocation.id);
+    active.copy = {
+        .gate = &command.gate, .host = command.host.get() + region.begin, .bytes = region.size()};
+    active.transfer.add({.memory = active.buffer->memory.get(),
+                         .offset = region.begin - allocation.region.begin,
+                         .bytes = region.size(),
+                         .copies = {&active.copy, 1},
+                         .for_room = command.planned.for_room});
+    return true;
+}
+
+CommandRunner::Result CommandRunner::on_refused_call(Active& active, const DriverError& error) {
+    const plan::Command& planned = active.command->planned;
+    if (planned.kind == CommandKind::allocate) {
+        if (active.transfer.events().size() > 0 || !is_shortage(error, *resources_.context, true)) {
+            fail(planned, error);
+        }
+        resources_.memory.free_resident(planned.allocation.id);
+        resources_.memory.trim();
+        return Result::refused;
+    }
+    // Giving up the context would lose every Buffer in it, so the block is offered again.
+    active.short_since = std::min(active.short_since, support::now());
+    if (error.code != CL_OUT_OF_HOST_MEMORY ||
+        support::now() >= active.short_since + tuning::patience_with_shortages) {
+        fail(planned, error);
+    }
+    return Result::unfinished;
+}
+
+void CommandRunner::fail(const plan::Command& planned, const DriverError& error) const {
+    if (planned.kind != CommandKind::allocate) {
+        throw DeviceFault(fault_in(planned.kind == CommandKind::download ? "download of a Buffer"
+                                                                         : "upload of a Buffer",
+                                   error));
+    }
+    Fault fault = fault_in("allocation of a Buffer", error);
+    if (error.out_of_memory()) {
+        fault.out_of_memory = resources_.memory.allocated();
+        fault.command = planned;
+    }
+    throw DeviceFault(std::move(fault));
+}
+
+bool CommandRunner::has_arrivals() const {
+    return std::ranges::any_of(active_, &Transfer::has_arrivals, &Active::transfer);
+}
+
+Activity CommandRunner::activity() const {
+    Activity activity = Activity::ended;
+    for (const Active& active : active_) {
+        activity =
+            std::min(activity, active.transfer.is_copying() ? Activity::running
+                                                            : active.transfer.events().activity());
+    }
+    return activity;
+}
+
+void CommandRunner::clear() {
+    active_.clear();
+    waiting_.clear();
+}
+
+} // namespace clsched::device

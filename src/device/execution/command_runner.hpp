@@ -1,0 +1,53 @@
+#pragma once
+
+#include "device/execution/transfer.hpp"
+
+#include <memory>
+
+namespace clsched::device {
+
+/// Runs one device's commands for Buffers. A command comes only when all that it needs is done, so
+/// each goes at its own pace, beside the batches. Nothing here waits. Only for the device's worker.
+class CommandRunner {
+public:
+    explicit CommandRunner(DeviceResources& resources) : resources_(resources) {}
+
+    void add(std::shared_ptr<Command> command);
+
+    // Both throw `DeviceFault`, and say whether anything has moved on.
+    bool poll();
+    bool advance();
+    /// Whether `advance` would trust data that has come from the device.
+    [[nodiscard]] bool has_arrivals() const;
+
+    [[nodiscard]] bool empty() const { return active_.empty() && waiting_.empty(); }
+    /// For after a failure.
+    [[nodiscard]] Activity activity() const;
+    void clear();
+
+private:
+    struct Active {
+        Active(std::shared_ptr<Command> what, DeviceResources& resources);
+
+        std::shared_ptr<Command> command;
+        /// Null until the command has begun.
+        std::shared_ptr<DeviceBuffer> buffer;
+        Copy copy;
+        Transfer transfer;
+        /// Since when the driver has had no host memory to take its next block.
+        plan::Seconds short_since = plan::never;
+    };
+
+    enum class Result : std::uint8_t { unfinished, done, refused };
+
+    Result step(Active& active);
+    bool begin(Active& active);
+    Result on_refused_call(Active& active, const DriverError& error);
+    [[noreturn]] void fail(const plan::Command& planned, const DriverError& error) const;
+
+    DeviceResources& resources_;
+    nofail::list<Active> active_;
+    nofail::deque<std::shared_ptr<Command>> waiting_;
+};
+
+} // namespace clsched::device

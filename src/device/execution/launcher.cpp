@@ -1,0 +1,254 @@
+#include "device/execution/launcher.hpp"
+
+#include "device/execution/launch.hpp"
+
+#include <algorithm>
+
+namespace clsched::device {
+
+nofail::vector<bool> Launcher::find_kernels() {
+    nofail::vector<bool> rebases(batch_.attempts.size(), true);
+    for (std::size_t position = 0; position < rebases.size(); ++position) {
+        const work::BoundTask& task = batch_.attempts[position].task();
+        for (std::size_t step = 0; step < task.steps.size(); ++step) {
+            // The program of a job that has ended may be gone, and so may a kernel that is only
+            // compiled for other devices.
+            const BuiltKernel* kernel = keep_kernel(task.steps[step]);
+            if (kernel == nullptr) {
+                throw Refused(position, {errc::build_failed, "the program has no kernel '" +
+                                                                 task.steps[step].signature->name +
+                                                                 "' here"});
+            }
+            if (auto refusal =
+                    check_limits(task, step, *kernel, resources_.context->properties())) {
+                throw Refused(position, std::move(*refusal));
+            }
+            const bool has_buffers =
+                std::ranges::any_of(kernel->signature->parameters, &work::Parameter::is_buffer);
+            rebases[position] = rebases[position] && (kernel->rebases || !has_buffers);
+        }
+        if (!rebases[position] && task.calls_a_library() && task.grain < task.indices.size()) {
+            throw Refused(position, {errc::invalid_argument,
+                                     "a kernel whose `local` variables come from a macro cannot "
+                                     "share slices with a library step here; use two jobs"});
+        }
+    }
+    return rebases;
+}
+
+/// Null if the kernel is not here. If it is, its program lasts as long as the launcher.
+const BuiltKernel* Launcher::keep_kernel(const work::Step& step) {
+    const auto program = resources_.programs.find(step.program);
+    if (program == resources_.programs.end()) {
+        return nullptr;
+    }
+    const auto& kernels =
+        programs_.try_emplace(program->first, program->second).first->second->kernels;
+    const auto kernel = kernels.find(step.signature->name);
+    return kernel == kernels.end() ? nullptr : &kernel->second;
+}
+
+const BuiltKernel& Launcher::kernel_for(const work::Step& step) const {
+    return programs_.at(step.program)->kernels.at(step.signature->name);
+}
+
+unsigned Launcher::variants() const {
+    if (resources_.queues.has_one_exec() || !resources_.miscounts_variants) {
+        return 0;
+    }
+    unsigned variants = 0;
+    for (const Attempt& attempt : batch_.attempts) {
+        for (const work::Step& step : attempt.task().steps) {
+            work::Interval indices = work::BoundTask::indices_for(step, attempt.indices);
+            const Launch launch = next_launch(attempt.task(), step, indices);
+            variants |= std::ranges::max(launch.size) < quirks::narrowest_wide_launch ? 1U : 2U;
+        }
+    }
+    return variants;
+}
+
+void Launcher::begin(const Layout& layout, const Lease& lease, cl_event after) {
+    layout_ = &layout;
+    lease_ = &lease;
+    after_ = after;
+    // Two exec queues may not use a Buffer, or a library's state, at once.
+    Queues& queues = resources_.queues;
+    const bool is_ordered = queues.has_one_exec() || batch_.epoch != 0 ||
+                            std::ranges::any_of(batch_.attempts, [](const Attempt& attempt) {
+                                return attempt.task().calls_a_library();
+                            });
+    exec_ = is_ordered ? &queues.first_exec() : &queues.least_loaded_exec();
+    ++exec_->load;
+    queue_number_ = exec_->number;
+    // A stale attempt's inputs may not have been copied, and a kernel fed noise can fault.
+    for (std::size_t position = batch_.attempts.size(); position-- > 0;) {
+        if (!batch_.attempts[position].stale()) {
+            unlaunched_.push_back(position);
+        }
+    }
+    skipped_ = batch_.attempts.size() - unlaunched_.size();
+}
+
+bool Launcher::advance() {
+    if (calling_) {
+        return false;
+    }
+    if (call_) {
+        end_call();
+    }
+    for (; !unlaunched_.empty(); unlaunched_.pop_back(), next_step_ = 0) {
+        const Attempt& attempt = batch_.attempts[position()];
+        if (next_step_ == 0) {
+            enqueue_device_copies(false);
+        }
+        while (next_step_ < attempt.task().steps.size()) {
+            const work::Step& step = attempt.task().steps[next_step_++];
+            if (!step.is_library) {
+                launch_kernel(attempt, step);
+            } else if (start_call(attempt, step)) {
+                return false;
+            }
+        }
+        enqueue_device_copies(true);
+    }
+    cl_command_queue queue = exec_->queue.get();
+    if (has_unwatched_) {
+        watch(enqueue(CLSCHED_CALL(clEnqueueMarkerWithWaitList), nullptr, queue));
+    }
+    if (exec_->launch_counter && events_.size() > 0) {
+        launch_counter_.emplace(LaunchCounter{exec_->launches, 0});
+        watch(enqueue(CLSCHED_CALL(clEnqueueReadBuffer), nullptr, queue,
+                      exec_->launch_counter.get(), cl_bool{CL_FALSE}, std::size_t{0},
+                      sizeof(cl_uint), &launch_counter_->counted));
+    }
+    check(clFlush(queue), "clFlush");
+    return true;
+}
+
+void Launcher::skip_the_rest() {
+    skipped_ += std::exchange(unlaunched_, {}).size();
+}
+
+void Launcher::finish_unwatched() {
+    if (std::exchange(has_unwatched_, false) && exec_ != nullptr) {
+        clFinish(exec_->queue.get());
+    }
+}
+
+void Launcher::confirm() {
+    if (launch_counter_) {
+        events_.synchronise();
+        const LaunchCounter counter = *std::exchange(launch_counter_, std::nullopt);
+        if (counter.counted != counter.due) {
+            Fault fault;
+            fault.reason =
+                nofail::text("the kernel failed: its server did not run it, and gave no reason; "
+                             "its work-groups or its memory may be too large there");
+            fault.attempt = plan::AttemptId{batch_.id, 0};
+            throw DeviceFault(std::move(fault));
+        }
+    }
+    if (exec_ != nullptr) {
+        --std::exchange(exec_, nullptr)->load;
+    }
+}
+
+void Launcher::watch(Owned<cl_event> event, const work::Step* step, bool opens) {
+    has_unwatched_ = !event;
+    if (event) {
+        events_.add(std::move(event));
+        launched_.push_back({position(), step, opens});
+    }
+}
+
+void Launcher::launch_kernel(const Attempt& attempt, const work::Step& step) {
+    const work::BoundTask& task = attempt.task();
+    const BuiltKernel& kernel = kernel_for(step);
+    cl_mem launch_counter = kernel.rebases ? exec_->launch_counter.get() : nullptr;
+    set_arguments(task, step, kernel, layout_->locations_of(position()), *lease_, launch_counter);
+    // Where a fault fails all that follows it, the last attempt's events speak for the others.
+    const bool with_event =
+        !resources_.faults_stick || unlaunched_.size() == 1 || resources_.tracer;
+    for (work::Interval indices = work::BoundTask::indices_for(step, attempt.indices);
+         indices.size() > 0;) {
+        // The queue is in order, so only the first command need wait.
+        watch(enqueue_launch(exec_->queue.get(), kernel, next_launch(task, step, indices),
+                             std::exchange(after_, nullptr), with_event),
+              &step);
+        exec_->launches += launch_counter != nullptr ? 1 : 0;
+        batch_.touched = position() + 1;
+    }
+}
+
+void Launcher::enqueue_device_copies(bool back) {
+    for (const DeviceCopy& copy : layout_->device_copies) {
+        if (copy.attempt == position() && (back ? copy.back : copy.there)) {
+            const DeviceCopy::End& from = back ? copy.own : copy.resident;
+            const DeviceCopy::End& to = back ? copy.resident : copy.own;
+            watch(enqueue(CLSCHED_CALL(clEnqueueCopyBuffer), std::exchange(after_, nullptr),
+                          exec_->queue.get(), memory_of(from.slot), memory_of(to.slot), from.offset,
+                          to.offset, copy.bytes));
+        }
+    }
+}
+
+void Launcher::enqueue_marker(const work::Step& step, bool opens) {
+    watch(enqueue(CLSCHED_CALL(clEnqueueMarkerWithWaitList), std::exchange(after_, nullptr),
+                  exec_->queue.get()),
+          &step, opens);
+    check(clFlush(exec_->queue.get()), "clFlush");
+}
+
+/// False if the step has nothing to do.
+bool Launcher::start_call(const Attempt& attempt, const work::Step& step) {
+    const work::BoundTask& task = attempt.task();
+    detail::Invocation invocation;
+    invocation.chunk = task.chunk_for(step, attempt.indices);
+    if (invocation.chunk.size() == 0) {
+        return false;
+    }
+    for (const work::Binding& binding : step.bindings) {
+        detail::Site& site = invocation.sites.emplace_back();
+        if (binding.kind == work::Binding::Kind::array) {
+            const work::Interval slice = task.arrays[binding.index].slice(attempt.indices);
+            site = {memory_of(layout_->locations_of(position())[binding.index].slot),
+                    slice.begin / binding.element, slice.size() / binding.element};
+        }
+    }
+    const std::shared_ptr<void>& state = programs_.at(step.program)->state;
+    invocation.state = state.get();
+    invocation.context = resources_.context->get();
+    invocation.device = resources_.context->properties().id;
+    invocation.queue = exec_->queue.get();
+    if (after_ != nullptr || resources_.tracer) {
+        enqueue_marker(step, true);
+    }
+    batch_.touched = position() + 1;
+    Call& call = call_.emplace(Call{std::move(invocation), nullptr});
+    calling_ = true;
+    resources_.settings.library->post(
+        [this, &call, &step, state, waker = resources_.waker, listener = resources_.listener] {
+            call.thrown = listener->run_user_code([&] {
+                const auto turn = quirks::take_turn(resources_.context->properties());
+                step.code->run(call.invocation);
+            });
+            // The worker may destroy the launcher from here on.
+            calling_ = false;
+            waker->wake();
+        });
+    return true;
+}
+
+/// Whether an exception was the device's fault shows in the marker.
+void Launcher::end_call() {
+    const Call call = *std::exchange(call_, std::nullopt);
+    for (void* event : call.invocation.events) {
+        watch(Owned<cl_event>(static_cast<cl_event>(event)));
+    }
+    enqueue_marker(batch_.attempts[position()].task().steps[next_step_ - 1], false);
+    if (call.thrown) {
+        throw Refused(position(), {errc::invalid_argument, {}, call.thrown});
+    }
+}
+
+} // namespace clsched::device
