@@ -6,7 +6,7 @@ file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/assertions.cmake" "set(ENV{CLSCHED_ASSER
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/assertions.cmake")
 
 function(add_suite name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE .)
   target_compile_definitions(${name}_tests PRIVATE
@@ -19,8 +19,10 @@ function(add_suite name)
     PROPERTIES TIMEOUT 240 LABELS ${name})
 endfunction()
 
-# No OpenCL; the machine's real devices; the virtual GPUs; those on a host that runs short.
+# No OpenCL; the device layer's classes; the machine's real devices; the virtual GPUs; those on a
+# host that runs short.
 add_suite(unit clsched_objects clsched_simulation GTest::gtest_main)
+add_suite(execution clsched_objects clsched_kernels GTest::gtest_main)
 add_suite(devices clsched::clsched clsched_kernels asio_coroutines OpenCL::OpenCL)
 add_suite(virtual clsched::clsched clsched_kernels clsched_virtual_gpu clsched_report
   nlohmann_json::nlohmann_json OpenCL::OpenCL)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/nofail.hpp"
+
 #include <clsched/detail/argument.hpp>
 
 #include <array>
@@ -77,8 +79,10 @@ struct Signature {
 };
 
 using SignaturePtr = std::shared_ptr<const Signature>;
+
+/// It cannot fail, since transactions call it.
 inline SignaturePtr function_signature(std::string name) {
-    return std::make_shared<Signature>(Signature{std::move(name), {}, {}, UINT64_MAX, true, {}});
+    return nofail::make_shared<Signature>(Signature{std::move(name), {}, {}, UINT64_MAX, true, {}});
 }
 
 using Signatures = std::map<std::string, SignaturePtr, std::less<>>;

@@ -39,23 +39,35 @@ JobId Simulation::add(Shape shape, int priority) {
 }
 
 void Simulation::add_chain(Shape shape, std::size_t jobs) {
-    shape.bytes_per_unit = bytes_per_item * shape.items_per_unit;
+    using clsched::region::Writes;
+    const auto bytes = static_cast<std::uint64_t>(bytes_per_item * shape.items_per_unit);
+    const auto halo = static_cast<std::uint64_t>(shape.halo_units) * bytes;
+    const auto new_buffer = [&] {
+        planner_.data().add_buffer(DataId{++buffer_count_}, shape.units * bytes);
+        return Region{DataId{buffer_count_}, 0, shape.units * bytes};
+    };
+    Chain& chain = chains_.emplace_back();
+    const Region a = new_buffer();
+    if (halo == 0) {
+        chain.links[0].arrays = chain.links[1].arrays = {{a, {1, bytes}, true, Writes::all}};
+    } else {
+        const Region b = new_buffer();
+        chain.links[0].arrays = {{a, {1, bytes, halo}, true}, {b, {1, bytes}, false, Writes::all}};
+        chain.links[1].arrays = {{b, {1, bytes, halo}, true}, {a, {1, bytes}, false, Writes::all}};
+    }
+    shape.bytes_per_unit = static_cast<double>(bytes * chain.links[0].arrays.size());
     shape.needs_transient = false;
     shape.bound_to_data = true;
-    Chain& chain = chains_.emplace_back();
-    chain.buffer = DataId{chains_.size()};
-    chain.spec = {only_sequence, all_, shape, 0, 0, &chain};
+    chain.spec = {only_sequence, all_, shape, 0, 0, &chain.links.at(jobs % 2)};
     chain.unsent = jobs;
     job_count_ += jobs;
-    planner_.data().add_buffer(chain.buffer,
-                               shape.units * static_cast<std::uint64_t>(shape.bytes_per_unit));
 }
 
-void Simulation::Chain::add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
-                                       Footprints& footprints) const {
-    const auto bytes = static_cast<std::uint64_t>(spec.shape.bytes_per_unit);
-    const clsched::region::Interval own{first_unit * bytes, end_unit * bytes};
-    footprints.push_back({buffer, own, own, own});
+void Simulation::Link::add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
+                                      Footprints& footprints) const {
+    for (const clsched::region::AccessMap& array : arrays) {
+        footprints.push_back(array.footprint({first_unit, end_unit}));
+    }
 }
 
 JobId Simulation::enqueue(const JobSpec& spec) {
@@ -76,6 +88,7 @@ bool Simulation::extend_chains() {
             ++chain.unfinished;
             chain.last_is_issued = false;
             chain_of_[enqueue(chain.spec)] = &chain;
+            chain.spec.data = &chain.links.at(chain.unsent % 2);
             extended = true;
         }
     }
@@ -119,6 +132,10 @@ void Simulation::dispatch() {
             }
         }
         review_at_ = decided.review_at;
+        if (clsched::support::assertions_enabled &&
+            decisions % (1 + (planner_.jobs().size() / 16)) == 0) {
+            planner_.check_invariants();
+        }
     } while (extend_chains());
 }
 

@@ -3,7 +3,9 @@
 // Drives the planner alone, in simulated time. Each device is a pipeline of three stages.
 
 #include "plan/planner.hpp"
+#include "region/access_map.hpp"
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -47,7 +49,9 @@ public:
 
     /// A job that is cut into `units`, or with one unit runs whole.
     clsched::plan::JobId add(clsched::plan::Shape shape, int priority = 0);
-    /// Jobs that each update all of one new buffer, which has a number for each item.
+    /// Jobs that each update all of one new Buffer, which has a number for each item. With a halo
+    /// in
+    /// the shape they are a stencil, which goes back and forth between two.
     void add_chain(clsched::plan::Shape shape, std::size_t jobs);
     /// Until `jobs` jobs have ended, or all of them, or for `limit`. Returns how long that took.
     Seconds run(Seconds limit = never, std::size_t jobs = SIZE_MAX);
@@ -70,11 +74,16 @@ private:
         Seconds buffer_download = 0;
     };
 
-    struct Chain final : clsched::plan::DataMap {
+    struct Link final : clsched::plan::DataMap {
         void add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
                             clsched::plan::Footprints& footprints) const override;
 
-        clsched::plan::DataId buffer{};
+        std::vector<clsched::region::AccessMap> arrays;
+    };
+
+    struct Chain {
+        /// For its even jobs, and its odd ones.
+        std::array<Link, 2> links;
         clsched::plan::JobSpec spec;
         std::size_t unsent = 0;
         std::size_t unfinished = 0;
@@ -101,6 +110,7 @@ private:
     const clsched::plan::DeviceSet* all_ = nullptr;
     std::vector<double> items_per_unit_;
     std::size_t job_count_ = 0;
+    std::uint64_t buffer_count_ = 0;
     std::deque<Chain> chains_;
     std::map<clsched::plan::JobId, Chain*> chain_of_;
     std::multimap<Seconds, std::variant<clsched::plan::Assignment, RunningCommand>> running_;

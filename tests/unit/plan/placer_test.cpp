@@ -85,5 +85,31 @@ TEST_F(Placement, UnevenTimesDoNotMakeChainsWander) {
     }
 }
 
+TEST_F(Placement, IndependentChainsRunOnDifferentDevicesAndStayThere) {
+    sim::Simulation simulation({gpu, gpu});
+    EXPECT_LT(time_for(simulation, 2, whole), 4.1);
+    EXPECT_LE(simulation.tallies[0].items_uploaded + simulation.tallies[1].items_uploaded,
+              4 * items);
+}
+
+TEST_F(Placement, ARepeatedStencilKeepsItsPartitionAndExchangesOnlyHalos) {
+    sim::Device slow = gpu;
+    slow.items_per_second /= 2;
+    sim::Simulation simulation({slow, gpu});
+    clsched::plan::Shape stencil = split;
+    stencil.halo_units = 1;
+    simulation.add_chain(stencil, 1000);
+    simulation.run(sim::never, 200);
+    const std::vector<sim::Tally> before = simulation.tallies;
+    simulation.run();
+    for (std::size_t i = 0; i < 2; ++i) {
+        const sim::Tally& after = simulation.tallies[i];
+        EXPECT_NEAR((after.items - before[i].items) / (800 * items), i == 0 ? 1.0 / 3 : 2.0 / 3,
+                    0.02);
+        EXPECT_NEAR((after.items_uploaded - before[i].items_uploaded) / stencil.items_per_unit, 800,
+                    5);
+    }
+}
+
 } // namespace
 } // namespace test
