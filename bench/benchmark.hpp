@@ -75,6 +75,7 @@ Benchmark cold_benchmark();
 Benchmark balance_benchmark();
 Benchmark planner_benchmark();
 Benchmark growth_benchmark();
+Benchmark intervals_benchmark();
 
 } // namespace bench
 

@@ -11,7 +11,7 @@ namespace clsched::region {
 /// Values for some bytes of any number of data objects, kept as runs that do not overlap. A call
 /// costs one search, and a step for each run that it meets.
 ///
-/// Boost.ICL's maps cannot change a part of a run in place; docs/architecture.md has the cost.
+/// Boost.ICL's maps cannot change a part of a run in place; `clsched-bench intervals` has the cost.
 template <class Value>
 class RegionMap {
 public:
