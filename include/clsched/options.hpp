@@ -36,7 +36,8 @@ struct Options {
     Filter devices{};
     /// How many kernels a device may run side by side, from 1 to 64.
     int exec_queues = 1;
-    /// How often a chunk may run again after its device failed on it.
+    /// How often a chunk may run again, on another device, after one failed on it. A kernel that
+    /// faults a second time is not tried again.
     int retries = 3;
     /// A device that has work and finishes nothing for this long is abandoned. Zero is never.
     std::chrono::duration<double> hang_timeout{0};

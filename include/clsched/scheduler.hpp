@@ -54,9 +54,10 @@ public:
     /// `launch(item)`, which submits its work and returns a `Job` of it, and when all of that is
     /// done to `sink(item)`. Returns at once, with a job that stands for the whole stream.
     ///
-    /// `source` and `launch` run on one thread of the stream's own, and `sink` on another. A source
-    /// that can block may take a `std::stop_token`. A failure or a cancel ends the stream once no
-    /// function is running and no job holds an item.
+    /// `source` and `launch` run on one thread of the stream's own, and `sink` on another, unless
+    /// 16 streams are open already: further ones share threads. A source that can block may take a
+    /// `std::stop_token`. A failure or a cancel ends the stream once no function is running and no
+    /// job holds an item.
     template <class Source, class Launch, class Sink>
     Job stream(Source source, Launch launch, Sink sink, const StreamOptions& options = {}) {
         return start_stream(std::make_unique<detail::TypedStages<Source, Launch, Sink>>(

@@ -82,7 +82,10 @@ struct Fault {
     /// The stage, the call and the OpenCL error.
     std::string reason;
     std::optional<plan::AttemptId> attempt;
+    /// A kernel failed while it ran. One whose launch was refused cannot have harmed the device.
     bool in_kernel = false;
+    /// As in `plan::Blame`.
+    bool or_earlier = false;
     /// The device is sound but its context is not, and it held this many bytes.
     std::optional<std::uint64_t> out_of_memory;
     /// With that: `attempt` cannot be made smaller, so its job should move on.

@@ -21,7 +21,7 @@ inline constexpr Seconds never = std::numeric_limits<Seconds>::infinity();
 enum class JobId : std::uint64_t {};
 /// Commands are numbered in the order in which they are planned.
 enum class CommandId : std::uint64_t {};
-/// A batch is the command that launches some attempts on one device together.
+/// Batches share those numbers, since the `CommandGraph` orders them with the `Command`s.
 using BatchId = CommandId;
 enum class AllocationId : std::uint64_t {};
 /// Jobs that run the same kernels, and so share builds and speeds.

@@ -104,10 +104,15 @@ void Recovery::assess(const Batch& batch, const Blame& blame) {
         attempt.chunk->span.alone = true;
         if (attempt.winner && batch.hold == Hold::fragile) {
             jobs_.conclude(*attempt.chunk->job, Outcome::data_lost);
-        } else if (blame.attempt && blame.attempt->batch == batch.id &&
-                   blame.attempt->position == position) {
-            // One broken device after another must not use up a chunk's retries. Each of them
-            // is retired, so this cannot go on for long.
+        } else if (!blame.attempt || blame.attempt->batch != batch.id) {
+            continue;
+        } else if (blame.or_earlier) {
+            // Each suspect runs alone next, and one that faults then has faulted twice.
+            attempt.chunk->span.faults += position <= blame.attempt->position ? 1 : 0;
+        } else if (blame.attempt->position == position) {
+            // A chunk's first failure always counts. Further ones on devices that have never run
+            // such work do not, or one broken device after another would use up its retries. Each
+            // of those is retired, so this cannot go on for long.
             const bool unproven = !batch.profile->devices[batch.device].speed.measured();
             if (blame.in_kernel || !unproven || attempt.chunk->span.failures == 0) {
                 charge(*attempt.chunk, blame.in_kernel);
@@ -118,7 +123,8 @@ void Recovery::assess(const Batch& batch, const Blame& blame) {
 
 void Recovery::charge(Chunk& chunk, bool in_kernel) {
     Job& job = *chunk.job;
-    ++chunk.span.failures;
+    // While its other attempt is running, the chunk needs no retry.
+    chunk.span.failures += chunk.attempts.size() == 1 ? 1U : 0U;
     chunk.span.faults += in_kernel ? 1 : 0;
     job.faults += in_kernel ? 1 : 0;
     // A kernel that faults on every chunk never meets the same one twice.

@@ -9,6 +9,8 @@ struct Blame {
     /// The attempt it failed on. Its other attempts run again at no cost to their retries.
     std::optional<AttemptId> attempt;
     bool in_kernel = false;
+    /// The driver cannot tell that attempt from the earlier ones of its batch.
+    bool or_earlier = false;
 };
 
 /// Decides what becomes of work that a device does not finish: it runs again, or its job fails.

@@ -91,8 +91,9 @@ struct Assignment {
     /// For each footprint of each piece.
     nofail::vector<Allocation> allocations;
     nofail::vector<Traffic> traffic;
-    /// Zero unless it uses buffers. If a device gives such a batch back, it must give back all the
-    /// later ones of the same epoch, which may have counted on it.
+    /// Zero unless it is in the data plan: it uses Buffers, or they make way for it. If a device
+    /// gives such a batch back, it must give back all later ones of that epoch, which may have
+    /// counted on it.
     std::uint64_t epoch = 0;
 };
 
@@ -126,7 +127,7 @@ enum class Outcome : std::uint8_t {
     /// Every device of the job is down, or unable to run it.
     no_device,
     out_of_retries,
-    /// The same chunk was running on two devices when they failed.
+    /// A device failed in its kernel twice: on the same chunk, or before any chunk was done.
     faulty_kernel,
     /// A device was lost with a fragile hold.
     data_lost,

@@ -190,7 +190,7 @@ struct Batch {
     };
 
     struct Attempt {
-        /// Null once it has been given back.
+        /// Null once it has been given back, or has won and been delivered.
         std::shared_ptr<Chunk> chunk;
         bool winner = false;
     };

@@ -26,7 +26,8 @@ public:
         }
     }
 
-    /// Returns `access(core)`, for a look, or for a change from which nothing follows.
+    /// Returns `access(core)`. Nothing is planned: what follows from a change, as a download does
+    /// from a claim, waits for the next transaction.
     auto locked(auto access) {
         const std::scoped_lock lock(mutex_);
         return access(core_);

@@ -18,7 +18,7 @@ std::size_t hash_of_kernels(const Call& call) {
         boost::hash_combine(hash, step.kernel->source->hash);
         boost::hash_combine(hash, std::hash<std::string>{}(step.kernel->name));
         boost::hash_combine(hash, variant.dimensions);
-        boost::hash_combine(hash, variant.packing);
+        boost::hash_combine(hash, static_cast<int>(variant.packing));
     }
     return hash;
 }

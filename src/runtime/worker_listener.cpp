@@ -60,7 +60,13 @@ public:
         if (batch.attempts.size() < tuning::batch_worth_a_thread) {
             engine_->transact(accept);
         } else {
-            engine_->copiers->post([engine = engine_, accept] { engine->transact(accept); });
+            // Weak, since one that is posted after the copiers' end never runs, and would own its
+            // owner.
+            engine_->copiers->post([weak = std::weak_ptr(engine_), accept] {
+                if (const std::shared_ptr<Engine> engine = weak.lock()) {
+                    engine->transact(accept);
+                }
+            });
         }
     }
 

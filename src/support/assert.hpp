@@ -17,6 +17,6 @@ void ensure(bool holds, const char* invariant);
 
 /// Aborts if assertions are enabled and the condition is false. Otherwise it is not evaluated.
 #define CLSCHED_ASSERT(condition)                                                                  \
-    (::clsched::support::assertions_enabled && !(condition)                                        \
-         ? ::clsched::support::assertion_failed(#condition, __FILE__, __LINE__)                    \
-         : void())
+    (!::clsched::support::assertions_enabled || (condition)                                        \
+         ? void()                                                                                  \
+         : ::clsched::support::assertion_failed(#condition, __FILE__, __LINE__))

@@ -5,8 +5,8 @@
 
 namespace clsched::support {
 
-/// Guards the library's copies to and from borrowed memory. Once `close` has returned, none is
-/// running and none will start, however late a device wakes up.
+/// Guards the library's copies to and from a job's or a Buffer's memory. Once `close` has returned,
+/// none is running and none will start, however late a device wakes up.
 class Gate {
 public:
     /// Runs `copy` unless the gate is closed. It must be short, since `close` waits for it.

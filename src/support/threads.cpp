@@ -93,33 +93,45 @@ struct Threads::State {
 
     [[nodiscard]] bool has_backlog() const { return unfinished > started; }
 
-    /// Doubles the threads for as long as functions wait behind others that block.
+    /// The watcher's thread. It doubles the others for as long as functions wait behind some that
+    /// block.
     static void watch(const std::shared_ptr<State>& state) {
-        const double cores = std::max(1U, std::thread::hardware_concurrency());
-        do {
-            const std::uint64_t begun = state->begun;
-            const double start = now();
-            const std::clock_t processor_start = std::clock();
-            std::this_thread::sleep_until(to_time_point(start + tuning::stall_check_interval));
-            const double elapsed = now() - start;
-            const double busy =
-                static_cast<double>(std::clock() - processor_start) / CLOCKS_PER_SEC;
-            const auto calls = static_cast<double>(state->begun - begun);
-            if (calls == 0 || (elapsed * state->started / calls > tuning::blocking_function &&
-                               busy < elapsed * cores * (1 - tuning::idle_part_of_cores))) {
+        std::unique_lock lock(state->mutex);
+        while (state->guard.owns_work()) {
+            state->watched = false;
+            if (!state->has_backlog()) {
+                state->watcher_wakes.wait(lock);
+                continue;
+            }
+            state->watched = true;
+            lock.unlock();
+            if (state->proves_stalled()) {
                 try_to_grow(state, 2 * state->started);
             }
-            state->watched = false;
-        } while (state->has_backlog() && !state->context.stopped() &&
-                 !state->watched.exchange(true));
+            lock.lock();
+        }
+    }
+
+    /// Looks on for a while.
+    [[nodiscard]] bool proves_stalled() const {
+        const std::uint64_t begun_before = begun;
+        const double start = now();
+        const std::clock_t processor_start = std::clock();
+        std::this_thread::sleep_until(to_time_point(start + tuning::stall_check_interval));
+        const double elapsed = now() - start;
+        const double busy = static_cast<double>(std::clock() - processor_start) / CLOCKS_PER_SEC;
+        const bool has_idle_cores =
+            busy < elapsed * std::thread::hardware_concurrency() * (1 - tuning::idle_part_of_cores);
+        return elapsed * started >
+               static_cast<double>(begun - begun_before) *
+                   (has_idle_cores ? tuning::blocking_function : tuning::long_function);
     }
 
     /// A thread that cannot start is no error here: the functions wait for those there are.
     static void try_to_grow(const std::shared_ptr<State>& state, unsigned limit) {
         try {
             grow_to(state, std::min(state->unfinished.load(), limit));
-        } catch (
-            const std::exception&) { // NOLINT(bugprone-empty-catch): the next call tries again.
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
         }
     }
 
@@ -143,10 +155,13 @@ struct Threads::State {
     std::atomic<unsigned> unfinished = 0;
     std::atomic<unsigned> started = 0;
     std::atomic<std::uint64_t> begun = 0;
+    /// The watcher is awake.
     std::atomic<bool> watched = false;
 
     std::mutex mutex;
     std::condition_variable thread_ended;
+    std::condition_variable watcher_wakes;
+    bool has_watcher = false;
     nofail::vector<std::thread> threads;
     nofail::vector<std::thread::id> ended;
 };
@@ -157,6 +172,7 @@ Threads::Threads(const char* name, unsigned most, Growth growth)
 Threads::~Threads() {
     const std::scoped_lock lock(state_->mutex);
     state_->guard.reset();
+    state_->watcher_wakes.notify_one();
     for (std::thread& thread : state_->threads) {
         thread.detach();
     }
@@ -165,6 +181,11 @@ Threads::~Threads() {
 void Threads::start(unsigned count) {
     try {
         State::grow_to(state_, count);
+        const std::scoped_lock lock(state_->mutex);
+        if (state_->growth == Growth::when_stalled && !state_->has_watcher) {
+            std::thread(State::watch, state_).detach();
+            state_->has_watcher = true;
+        }
     } catch (const std::system_error& error) {
         throw Error(errc::out_of_memory,
                     std::string("a thread cannot start (") + error.what() +
@@ -193,13 +214,9 @@ void Threads::post(nofail::Function function) {
     const std::shared_ptr<State> state = state_;
     ++state->unfinished;
     State::try_to_grow(state, state->most);
-    if (state->growth == Growth::when_stalled && state->has_backlog() &&
-        !state->watched.exchange(true)) {
-        try {
-            std::thread(State::watch, state).detach();
-        } catch (const std::exception&) {
-            state->watched = false;
-        }
+    if (state->growth == Growth::when_stalled && !state->watched && state->has_backlog()) {
+        const std::scoped_lock lock(state->mutex);
+        state->watcher_wakes.notify_one();
     }
     asio::post(state->context, Handler{std::move(function), state.get()});
 }
@@ -222,6 +239,7 @@ void Threads::join(double deadline) {
     State& state = *state_;
     std::unique_lock lock(state.mutex);
     state.guard.reset();
+    state.watcher_wakes.notify_one();
     // The caller's own function is outstanding work, which keeps its siblings running too.
     if (!is_current()) {
         state.thread_ended.wait_until(lock, to_time_point(deadline),

@@ -121,7 +121,7 @@ inline constexpr std::size_t most_skipped_jobs = 16;
 inline constexpr unsigned most_trial_runs = 3;
 /// A long share is cut so that other jobs can come between, but each cut costs a launch.
 inline constexpr double most_cuts_for_time = 32;
-/// Edges go first only while most of a share is left to hide their transfer behind.
+/// Edges get their own batch only while most of a share is left to hide their transfer behind.
 inline constexpr std::uint64_t share_over_edge = 4;
 /// The time for a transfer to be started, and its end noticed.
 inline constexpr double command_latency = 100e-6;
@@ -229,7 +229,7 @@ inline constexpr std::size_t most_arrays_remembered = 24;
 
 // Failures.
 
-/// One fault may be the device's. The same chunk faulting on a second device is the kernel's.
+/// One fault in a kernel may be the device's. A second one on the same chunk is the kernel's.
 inline constexpr unsigned faults_that_convict = 2;
 /// No pause before another try, of a device or of a larger budget, grows past this.
 inline constexpr double longest_pause = 60;
@@ -265,11 +265,14 @@ inline constexpr double harmless_alarm = 20e-3;
 inline constexpr double near_end = 150e-6;
 inline constexpr double longest_spin = 90e-6;
 inline constexpr unsigned cores_for_spinning = 4;
-/// Streams share at least this many threads, so that a few streams never wait for one.
+/// This many open streams keep each of their two sides on one thread, which thread-bound state such
+/// as a database connection needs. Further ones share threads, and start with this many.
+inline constexpr std::size_t streams_with_own_threads = 16;
 inline constexpr unsigned least_stream_threads = 8;
-/// Functions that wait for a thread are looked at this often. More threads start if none has begun,
-/// or if those that run take this long each and leave this part of the cores idle.
+/// Functions that wait for a shared thread are looked at this often. More threads start if those
+/// that run are long, or seem to block since they leave this part of the cores idle.
 inline constexpr double stall_check_interval = 5e-3;
+inline constexpr double long_function = 2e-3;
 inline constexpr double blocking_function = 100e-6;
 inline constexpr double idle_part_of_cores = 0.5;
 /// A thread that was started for a stall ends when it has had nothing to do for this long.

@@ -18,7 +18,8 @@ struct clsched::detail::Access {
     static const auto& local(const Range& range) { return range.local_; }
     static const auto& offset(const Range& range) { return range.offset_; }
     static unsigned dimensions(const Range& range) { return range.dimensions_; }
-    static auto& split_axis(auto& range) { return range.split_axis_; }
+    static unsigned split_axis(const Range& range) { return range.split_axis_; }
+    static void set_split_axis(Range& range, unsigned axis) { range.split_axis_ = axis; }
     static bool padded(const Range& range) { return range.padded_; }
 
     static auto& engine(const auto& scheduler) { return *scheduler.engine_; }

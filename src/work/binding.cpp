@@ -154,7 +154,7 @@ private:
     }
 
     [[nodiscard]] Slicing slicing_of(const ArrayArgument& argument) const {
-        if (!split_ || !is_sliced(argument.mode) || task_.indices.size() == 0) {
+        if (!split_ || !is_sliced(argument.mode) || task_.indices.empty()) {
             return {};
         }
         const std::uint64_t first = task_.offset.at(task_.split_axis);

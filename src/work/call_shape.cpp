@@ -40,7 +40,7 @@ public:
             }
             same_as = arrays_[i] == memory ? i : same_as;
         }
-        if (arrays_.size() == arrays_.capacity()) {
+        if (arrays_.size() == tuning::most_arrays_remembered) {
             return false;
         }
         arrays_.push_back(memory);

@@ -14,7 +14,7 @@ inline bool writes(detail::Mode mode) {
     return mode != detail::Mode::in && mode != detail::Mode::whole;
 }
 
-inline const Range& range_of(const detail::Step& step, const Range& of_job) {
+inline Range range_of(const detail::Step& step, const Range& of_job) {
     return step.range ? *step.range : of_job;
 }
 

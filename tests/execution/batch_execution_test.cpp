@@ -53,7 +53,7 @@ TEST_F(Executions, ARangeMayBeSplitAlongAnyAxis) {
     })")
                              .kernel("where");
     Range grid = Range{16, 8}.local(2, 4);
-    detail::Access::split_axis(grid) = 0;
+    detail::Access::set_split_axis(grid, 0);
     test::Numbers y(128);
     EXPECT_EQ(run(batch_of(grid, where(out(y)), {{4, 10}})), Lines{"delivered"});
     EXPECT_TRUE(test::follows(y, [](std::size_t i) {

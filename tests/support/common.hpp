@@ -19,7 +19,7 @@ using Numbers = std::vector<std::uint32_t>;
 
 /// Whether `action` throws an `Error` with this code, whose message holds all of `parts`.
 template <class Action>
-testing::AssertionResult throws(Action action, clsched::errc code,
+testing::AssertionResult throws(const Action& action, clsched::errc code,
                                 std::initializer_list<std::string_view> parts = {}) {
     try {
         action();

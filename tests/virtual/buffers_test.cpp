@@ -79,11 +79,10 @@ TEST_F(Buffers, AWholeBufferGoesToEachDeviceOnceForAllJobs) {
 TEST_F(Buffers, ChainsOnDifferentDevicesShareABufferWithoutMovingIt) {
     start_built({steady, steady});
     const Buffer both = scheduler->buffer(counting(2 * items));
-    std::vector<clsched::Job> jobs;
-    for (std::size_t i = 0; i < 16; ++i) {
-        jobs.push_back(scheduler->submit(range(),
-                                         advance(0, inout(both.view(i % 2 * items, items))),
-                                         {.devices = scheduler->devices()[i % 2].index}));
+    std::array<clsched::Job, 16> jobs;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+        jobs.at(i) = scheduler->submit(range(), advance(0, inout(both.view(i % 2 * items, items))),
+                                       {.devices = scheduler->devices()[i % 2].index});
     }
     EXPECT_TRUE(follows(both.read(), [](std::size_t i) { return i * 6561; }));
     std::uint64_t uploaded = 0;

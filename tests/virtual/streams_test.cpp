@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <future>
+#include <latch>
 #include <set>
 
 namespace test {
@@ -208,6 +209,40 @@ TEST_F(Streams, ASinkMayWaitForOtherJobsButNotForItsOwnStream) {
     stream.wait();
     EXPECT_TRUE(throws([&] { scheduler->stream(source(1), launch(), sink(), {.window = -1}); },
                        clsched::errc::invalid_argument, {"window"}));
+}
+
+TEST_F(Streams, ManyMayBlockAtOnceAndTheFirstKeepTheirThreads) {
+    start_built({{}});
+    constexpr std::size_t count = 60;
+    struct Seen {
+        std::set<std::thread::id> sources;
+        std::set<std::thread::id> sinks;
+        Numbers results;
+    };
+    std::vector<Seen> all(count);
+    std::latch all_in_their_sources(count);
+    for (Seen& own : all) {
+        scheduler->stream(
+            [&, made = 0U]() mutable {
+                if (made == 0) {
+                    all_in_their_sources.arrive_and_wait();
+                }
+                own.sources.insert(std::this_thread::get_id());
+                return made < 10 ? std::optional(Numbers(64, made++)) : std::nullopt;
+            },
+            [&](Numbers& item) { return scheduler->submit(64, advance(1, clsched::inout(item))); },
+            [&](const Numbers& item) {
+                own.sinks.insert(std::this_thread::get_id());
+                own.results.push_back(item.back());
+            },
+            {.window = 2});
+    }
+    scheduler->wait_all();
+    for (std::size_t i = 0; i < count; ++i) {
+        EXPECT_EQ(all[i].results.size(), 10U);
+        EXPECT_TRUE(follows(all[i].results, [](std::size_t item) { return advanced(item); }));
+        EXPECT_TRUE(i >= 16 || all[i].sources.size() + all[i].sinks.size() == 2) << i;
+    }
 }
 
 } // namespace

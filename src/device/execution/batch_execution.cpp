@@ -108,6 +108,7 @@ bool BatchExecution::poll(const Predecessors& before) {
         fault.attempt = {batch_->id, fault.in_kernel && !kernels.done()
                                          ? launcher_.launched(kernels.completed()).position
                                          : 0};
+        fault.or_earlier = fault.attempt->position > 0 && launcher_.skips_events();
         fail(std::move(fault), error, error.out_of_memory());
     }
 }

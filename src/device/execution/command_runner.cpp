@@ -83,7 +83,7 @@ CommandRunner::Result CommandRunner::step(Active& active) {
     transfer.stage_some();
     transfer.send(down ? resources_.queues.read_back() : resources_.queues.write(), nullptr,
                   Transfer::Wake::each);
-    active.short_since = plan::never;
+
     if (!transfer.is_done()) {
         return Result::unfinished;
     }
@@ -134,8 +134,13 @@ CommandRunner::Result CommandRunner::on_refused_call(Active& active, const Drive
         resources_.memory.trim();
         return Result::refused;
     }
-    // Giving up the context would lose every Buffer in it, so the block is offered again.
-    active.short_since = std::min(active.short_since, support::now());
+    // Giving up the context would lose every Buffer in it, so the block is offered again. The
+    // driver may get its memory back from the blocks before it.
+    resources_.queues.flush();
+    if (const std::size_t sent = active.transfer.events().size(); sent != active.refused_block) {
+        active.refused_block = sent;
+        active.short_since = support::now();
+    }
     if (error.code != CL_OUT_OF_HOST_MEMORY ||
         support::now() >= active.short_since + tuning::patience_with_shortages) {
         fail(planned, error);

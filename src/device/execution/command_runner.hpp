@@ -8,6 +8,9 @@ namespace clsched::device {
 
 /// Runs one device's commands for Buffers. A command comes only when all that it needs is done, so
 /// each goes at its own pace, beside the batches. Nothing here waits. Only for the device's worker.
+///
+/// A command moves some bytes of an allocation while kernels use others, which the current standard
+/// allows.
 class CommandRunner {
 public:
     explicit CommandRunner(DeviceResources& resources) : resources_(resources) {}
@@ -34,7 +37,8 @@ private:
         std::shared_ptr<DeviceBuffer> buffer;
         Copy copy;
         Transfer transfer;
-        /// Since when the driver has had no host memory to take its next block.
+        /// The last block that the driver had no host memory to take, and since when.
+        std::size_t refused_block = SIZE_MAX;
         plan::Seconds short_since = plan::never;
     };
 

@@ -166,11 +166,9 @@ void Launcher::launch_kernel(const Attempt& attempt, const work::Step& step) {
     const BuiltKernel& kernel = kernel_for(step);
     cl_mem launch_counter = kernel.rebases ? exec_->launch_counter.get() : nullptr;
     set_arguments(task, step, kernel, layout_->locations_of(position()), *lease_, launch_counter);
-    // Where a fault fails all that follows it, the last attempt's events speak for the others.
-    const bool with_event =
-        !resources_.faults_stick || unlaunched_.size() == 1 || resources_.tracer;
+    const bool with_event = !skips_events() || unlaunched_.size() == 1;
     for (work::Interval indices = work::BoundTask::indices_for(step, attempt.indices);
-         indices.size() > 0;) {
+         !indices.empty();) {
         // The queue is in order, so only the first command need wait.
         watch(enqueue_launch(exec_->queue.get(), kernel, next_launch(task, step, indices),
                              std::exchange(after_, nullptr), with_event),

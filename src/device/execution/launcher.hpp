@@ -54,6 +54,10 @@ public:
     [[nodiscard]] std::size_t position() const {
         return unlaunched_.empty() ? 0 : unlaunched_.back();
     }
+    /// Where a fault fails all that follows it, the last attempt's events speak for the others.
+    [[nodiscard]] bool skips_events() const {
+        return resources_.faults_stick && !resources_.tracer;
+    }
     [[nodiscard]] bool launches_all() const { return skipped_ == 0; }
     [[nodiscard]] bool is_calling() const { return calling_; }
     [[nodiscard]] const EventList& events() const { return events_; }

@@ -124,13 +124,15 @@ void Pipeline::fail(Fault fault) {
 plan::Seconds Pipeline::wind_down() {
     const double now = support::now();
     const plan::Seconds age = now - failed_at_.value_or(now);
-    const Activity harmless =
-        age > tuning::grace_after_a_fault ? Activity::unknown : Activity::ended;
+    const auto is_harmless = [&](Activity activity) {
+        return activity == Activity::ended ||
+               (activity == Activity::unknown && age > tuning::grace_after_a_fault);
+    };
     if (unreported_) {
         bool wait = false;
         for (BatchExecution& batch : batches_) {
             const Activity exposure = batch.exposure();
-            if (exposure >= harmless) {
+            if (is_harmless(exposure)) {
                 batch.allow_retry();
             } else {
                 // Pinned memory can be kept for a driver. Borrowed memory has to be waited for.
@@ -144,9 +146,9 @@ plan::Seconds Pipeline::wind_down() {
         }
     }
     // All or none: PoCL aborts if a fault spreads to an event that has been released.
-    if (!unreported_ && commands_.activity() >= harmless &&
+    if (!unreported_ && is_harmless(commands_.activity()) &&
         std::ranges::all_of(
-            batches_, [&](const BatchExecution& batch) { return batch.activity() >= harmless; })) {
+            batches_, [&](const BatchExecution& batch) { return is_harmless(batch.activity()); })) {
         batches_.clear();
         commands_.clear();
     }

@@ -33,7 +33,8 @@ void Transfer::clear() {
 }
 
 void Transfer::stage_some() {
-    // A transfer may always have one block, so that a halo does not wait behind a whole array.
+    // A transfer may always have one block, so that a halo does not wait for a whole array's
+    // staging.
     while (!is_staged() && (staging_.flowing_bytes < tuning::flowing_bytes ||
                             released_ == blocks_.size() || parts_[next_part_].host != nullptr)) {
         stage_next(true);

@@ -108,8 +108,7 @@ private:
 
     void gather(std::size_t slot, bool up) {
         const auto moves = [&](const Part& part) {
-            return part.slice.size() > 0 &&
-                   (up ? part.array->has_input() : part.array->has_output());
+            return !part.slice.empty() && (up ? part.array->has_input() : part.array->has_output());
         };
         Extent extent{slot, tuning::largest_block, 0, false, layout_.copies.size(), 0};
         for (const Part& part : packed_) {
@@ -222,7 +221,7 @@ private:
     }
 
     void add_extent(const Part& part, bool up, bool direct, bool replica) {
-        if (part.slice.size() > 0) {
+        if (!part.slice.empty()) {
             (up ? layout_.uploads : layout_.downloads)
                 .push_back({layout_.locations[part.location].slot, position(part),
                             part.slice.size(), direct, layout_.copies.size(), 1});

@@ -74,7 +74,7 @@ void Allocator::use_transient(BatchId batch) {
     for (const CommandId earlier : making_room_) {
         commands_.follow(batch, earlier);
     }
-    commands_.remember(borrowers_, batch);
+    commands_.remember(transient_users_, batch);
 }
 
 /// The regions that the batch's allocations should hold. Generous ones keep what is there, and
@@ -172,10 +172,10 @@ void Allocator::plan_allocate(CommandId command, const Allocation& allocation,
             commands_.follow(command, earlier);
         }
     }
-    for (const BatchId borrower : borrowers_) {
-        const CommandGraph::Node* batch = commands_.find(borrower);
+    for (const BatchId user : transient_users_) {
+        const CommandGraph::Node* batch = commands_.find(user);
         if (batch != nullptr && planned_bytes_ + batch->transient > budget) {
-            commands_.follow(command, borrower);
+            commands_.follow(command, user);
         }
     }
 }
@@ -198,7 +198,7 @@ void Allocator::restart_plan() {
     by_age_.clear();
     planned_bytes_ = 0;
     making_room_.clear();
-    borrowers_.clear();
+    transient_users_.clear();
     for (const auto& [id, region] : confirmed_) {
         const Planned* kept = old.find(region);
         insert({id, region}, {},

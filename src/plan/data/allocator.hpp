@@ -77,7 +77,7 @@ private:
     /// What new memory must wait for: frees, or an allocation that follows them.
     CommandIds making_room_;
     /// Batches that need memory besides their allocations.
-    CommandIds borrowers_;
+    CommandIds transient_users_;
 
     nofail::map<AllocationId, Region> confirmed_;
     std::uint64_t confirmed_bytes_ = 0;

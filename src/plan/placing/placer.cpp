@@ -155,8 +155,8 @@ bool Placer::place_split(const std::shared_ptr<Job>& job, Seconds now) {
     return true;
 }
 
-/// The edges that its neighbours need go first, in a batch of their own, so that they travel while
-/// the rest is computed.
+/// The edges, which need the neighbours' halos and make theirs, get a batch of their own. The
+/// interior then waits for no transfer, and is computed while the halos travel.
 void Placer::place_share(const std::shared_ptr<Job>& job,
                          const std::shared_ptr<Partition>& partition, const Partition::Share& share,
                          std::uint64_t edge, Seconds now) {
@@ -186,6 +186,9 @@ void Placer::place_share(const std::shared_ptr<Job>& job,
                 batch = batch != nullptr ? batch
                                          : &batches_.open(share.device, job->lane->profile, now);
                 BatchTracker::add_chunk(*batch, job, span);
+                if (span.alone) {
+                    close_batch();
+                }
             }
         }
     };

@@ -122,8 +122,6 @@ void Host::close() {
          {Role::handler, Role::reduction, Role::device_event, Role::check, Role::step}) {
         threads_for(role).join(plan::never);
     }
-    // A source that its stream has given up on may never return.
-    streams_.join(support::now() + tuning::time_for_a_thread_to_end);
 }
 
 } // namespace clsched::runtime

@@ -2,11 +2,10 @@
 
 #include "runtime/handles/failure_log.hpp"
 #include "runtime/host/exit_watch.hpp"
+#include "runtime/host/stream_threads.hpp"
 #include "support/nofail.hpp"
 #include "support/threads.hpp"
-#include "support/tuning.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
@@ -61,8 +60,7 @@ public:
     /// Runs and counts `function`, whose exception becomes a failure. After `close` it returns
     /// false, and leaves the function.
     bool post(Role role, nofail::Function&& function);
-    /// All streams share these. A stream is counted as a whole, so what is posted here is not.
-    [[nodiscard]] support::Threads& stream_threads() { return streams_; }
+    [[nodiscard]] StreamThreads& stream_threads() { return stream_threads_; }
     /// Whether this thread is running the application's code.
     [[nodiscard]] bool is_calling() const;
     /// Whether the job, or if it is null a new one, may need this thread in order to end.
@@ -98,9 +96,7 @@ private:
     support::Threads device_events_{"clsched-events", 1};
     support::Threads checks_{"clsched-check", 1};
     support::Threads steps_{"clsched-host", step_threads()};
-    support::Threads streams_{"clsched-stream",
-                              std::max(tuning::least_stream_threads, step_threads()),
-                              support::Threads::Growth::when_stalled};
+    StreamThreads stream_threads_;
 };
 
 } // namespace clsched::runtime

@@ -10,7 +10,7 @@
 namespace clsched::runtime {
 namespace {
 
-/// The source and the sink are functions on the threads that all streams share. Each runs for as
+/// The source and the sink are functions on threads that other streams may share. Each runs for as
 /// long as it has something to do, and is then parked until the other, or a job's end, resumes it.
 /// The sink ends the stream once every item is accounted for.
 class Stream : public std::enable_shared_from_this<Stream> {
@@ -24,8 +24,7 @@ public:
                                                     detail::Access::empty_task())) {}
 
     Job start(Engine& engine) {
-        // With one thread, a source that blocks would hold up its own sink.
-        host_->stream_threads().start(2);
+        threads_ = host_->stream_threads().lease();
         state_->set_canceller([weak = weak_from_this()] {
             if (const std::shared_ptr<Stream> self = weak.lock()) {
                 self->end_from(
@@ -67,15 +66,16 @@ private:
     };
 
     void post(void (Stream::*part)()) {
-        host_->stream_threads().post([self = shared_from_this(), part] {
-            const WatchExitHere watch;
-            (*self.*part)();
-        });
+        (part == &Stream::feed ? threads_.source : threads_.sink)
+            ->post([self = shared_from_this(), part] {
+                const WatchExitHere watch;
+                (*self.*part)();
+            });
     }
 
     /// Makes way for other streams, if any is waiting for a thread.
     bool yield(void (Stream::*part)()) {
-        const bool wanted = host_->stream_threads().has_backlog();
+        const bool wanted = threads_.source == threads_.sink && threads_.source->has_backlog();
         if (wanted) {
             post(part);
         }
@@ -323,6 +323,7 @@ private:
     const std::shared_ptr<trace::Recorder> recorder_;
     const std::shared_ptr<detail::JobState> state_;
     std::stop_source stop_;
+    StreamThreads::Lease threads_;
     /// Only for the source.
     std::uint64_t next_number_ = 0;
     /// Only for the sink.

@@ -48,7 +48,8 @@ void DeviceHealth::retire(plan::DeviceId device, const device::Fault& fault) {
                            fault.reason);
     }));
     planner_.recovery().lose(device, sound ? plan::Health::recovering : plan::Health::down,
-                             sound ? plan::Blame{} : plan::Blame{fault.attempt, fault.in_kernel},
+                             sound ? plan::Blame{}
+                                   : plan::Blame{fault.attempt, fault.in_kernel, fault.or_earlier},
                              loss);
     jobs_.fail_jobs_with_variables(device);
     devices_.give_up(device, now);

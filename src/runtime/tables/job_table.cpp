@@ -123,8 +123,7 @@ void JobTable::take_bound(JobRecord& job, std::shared_ptr<work::ActiveTask> acti
     // The check needs a kernel to hold to its slices, and one that may run again.
     const bool needs_check = configuration_.options.check && job.kind == JobRecord::Kind::split &&
                              !configuration_.is_host(phase.devices->front()) &&
-                             !job.has_variables && !task.calls_a_library() &&
-                             task.indices.size() > 0;
+                             !job.has_variables && !task.calls_a_library() && !task.indices.empty();
     job.stage = needs_check ? JobRecord::Stage::unchecked : JobRecord::Stage::bound;
     advance(job);
 }

@@ -8,15 +8,7 @@ namespace {
 using BatchTracking = TwoDevices;
 
 TEST_F(BatchTracking, OnlyOneAttemptWinsAChunkThatWasDuplicated) {
-    for (std::uint64_t id = 10; id < 30; id += 2) {
-        planner.enqueue(JobId{id}, spec());
-        planner.enqueue(JobId{id + 1}, spec());
-        const Decisions decisions = dispatch();
-        now += 1e-3;
-        for (const Assignment& batch : decisions.assignments) {
-            complete(batch);
-        }
-    }
+    measure_both();
     planner.enqueue(job, spec());
     const Assignment stalled = next_batch();
     now += 1;

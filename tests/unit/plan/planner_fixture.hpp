@@ -57,6 +57,19 @@ struct TwoDevices : testing::Test {
         }
     }
 
+    void measure_both() {
+        for (std::uint64_t id = 10; id < 30; id += 2) {
+            planner.enqueue(JobId{id}, spec());
+            planner.enqueue(JobId{id + 1}, spec());
+            const Decisions decisions = dispatch();
+            now += 1e-3;
+            for (const Assignment& batch : decisions.assignments) {
+                complete(batch);
+            }
+        }
+        dispatch();
+    }
+
     void lose_at(const Assignment& batch, bool in_kernel) {
         planner.recovery().lose(batch.device, Health::down, {AttemptId{batch.batch, 0}, in_kernel},
                                 make_loss("gone"));

@@ -36,6 +36,24 @@ TEST_F(Recovering, AFailureUsesARetryAndGivingBackDoesNot) {
     EXPECT_EQ(next_outcome(), Outcome::out_of_retries);
 }
 
+TEST_F(Recovering, AFaultThatCannotBePinnedOnOneJobFailsNoneButASecondOneDoes) {
+    const Assignment first = start(0);
+    planner.recovery().lose(first.device, Health::down, {AttemptId{first.batch, 0}, true, true},
+                            nullptr);
+    lose_at(next_batch(), true);
+    EXPECT_EQ(next_outcome(), Outcome::faulty_kernel);
+}
+
+TEST_F(Recovering, TheFailureOfASpeculativeCopyUsesNoRetry) {
+    measure_both();
+    const Assignment original = start(0);
+    now += 1;
+    lose_at(next_batch(), false);
+    EXPECT_TRUE(dispatch().endings.empty());
+    complete(original);
+    EXPECT_EQ(next_outcome(), Outcome::done);
+}
+
 TEST_F(Recovering, SecuredResultsOutliveTheirDevice) {
     const Assignment batch = start();
     planner.batches().claim(batch.batch, Hold::secured);

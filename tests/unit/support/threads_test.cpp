@@ -31,6 +31,7 @@ TEST(Threads, FunctionsThatBlockGetSpareThreadsWhichThenEnd) {
     constexpr int count = 40;
     std::latch all_run(count + 1);
     Threads threads("test", 2, Threads::Growth::when_stalled);
+    threads.start();
     for (int i = 0; i < count; ++i) {
         threads.post([&] {
             thread_local const Counted counted;
