@@ -75,6 +75,8 @@ Benchmark cold_benchmark();
 Benchmark balance_benchmark();
 Benchmark planner_benchmark();
 Benchmark growth_benchmark();
+Benchmark everyday_benchmark();
+Benchmark scaling_benchmark();
 Benchmark intervals_benchmark();
 
 } // namespace bench

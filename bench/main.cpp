@@ -9,10 +9,10 @@
 int main(int argc, char** argv) try {
     using namespace bench;
     const std::vector<Benchmark> all{
-        stream_benchmark(),   small_benchmark(),    compute_benchmark(), memory_bound_benchmark(),
-        mixed_benchmark(),    quiet_benchmark(),    fft_benchmark(),     overlap_benchmark(),
-        resident_benchmark(), cold_benchmark(),     balance_benchmark(), planner_benchmark(),
-        growth_benchmark(),   intervals_benchmark()};
+        everyday_benchmark(),     stream_benchmark(),   small_benchmark(),  compute_benchmark(),
+        memory_bound_benchmark(), mixed_benchmark(),    quiet_benchmark(),  fft_benchmark(),
+        overlap_benchmark(),      resident_benchmark(), cold_benchmark(),   balance_benchmark(),
+        planner_benchmark(),      scaling_benchmark(),  growth_benchmark(), intervals_benchmark()};
     std::vector<std::string> known;
     std::string list = "Benchmarks:";
     for (const Benchmark& benchmark : all) {

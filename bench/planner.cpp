@@ -2,6 +2,7 @@
 
 #include "benchmark.hpp"
 #include "simulation.hpp"
+#include "sweep.hpp"
 #include "timing.hpp"
 
 #include <fmt/core.h>
@@ -49,6 +50,26 @@ Benchmark planner_benchmark() {
                  "us", [=](const Setting& setting) {
                      return simulate(setting.pick(devices, devices / 8),
                                      setting.pick(tasks, tasks / 1000));
+                 }});
+        }
+    }
+    return benchmark;
+}
+
+Benchmark scaling_benchmark() {
+    Benchmark benchmark{"scaling",
+                        "the worst time of several devices, over that of the best one alone",
+                        "simulation"};
+    for (const sim::Pattern pattern : sim::patterns) {
+        for (const std::size_t devices : {2U, 4U, 8U}) {
+            benchmark.rows.push_back(
+                {sim::name_of(pattern), fmt::format("{} devices", devices), "",
+                 [=](const Setting& setting) {
+                     const sim::Extremes found =
+                         sim::sweep(pattern, devices, setting.pick(2000U, 10U));
+                     return Measurement{.values = {found.worst},
+                                        .note = fmt::format("{}; the best is {:.3f}",
+                                                            found.worst_case, found.best)};
                  }});
         }
     }

@@ -79,21 +79,14 @@ void add_row(Json& rows, Json result) {
     }
 }
 
-void print_table(const Json& benchmark) {
-    fmt::print("{}: {}\n{}\n", benchmark.value("name", ""), benchmark.value("title", ""),
-               benchmark.value("measured_on", ""));
-    std::string group;
-    for (const Json& row : benchmark["rows"]) {
-        if (std::exchange(group, row.value("group", "")) != row.value("group", "")) {
-            fmt::print("\n  {:<46} {:>14} {:>19} {:>7} {:>8}\n", group, "median", "quartiles",
-                       "ratio", "host CPU");
-        }
-        fmt::print("    {:<44} ", row.value("method", ""));
-        if (!row.contains("median")) {
-            fmt::print("{}\n", row.contains("error") ? "FAILED: " + row.value("error", "")
-                                                     : row.value("unavailable", ""));
-            continue;
-        }
+void print_row(const Json& rows, std::size_t position) {
+    const Json& row = rows[position];
+    if (position == 0 || rows[position - 1]["group"] != row["group"]) {
+        fmt::print("\n  {:<46} {:>14} {:>19} {:>7} {:>8}\n", row.value("group", ""), "median",
+                   "quartiles", "ratio", "host CPU");
+    }
+    fmt::print("    {:<44} ", row.value("method", ""));
+    if (row.contains("median")) {
         fmt::print("{:>14} {:>19} {:>7} {:>8}  {}\n",
                    fmt::format("{:.4g} {}", row.value("median", 0.0), row.value("unit", "")),
                    fmt::format("{:.4g} to {:.4g}", row.value("lower_quartile", 0.0),
@@ -102,9 +95,22 @@ void print_table(const Json& benchmark) {
                    row.contains("cores") ? fmt::format("{:.1f}%", 100 * row.value("cores", 0.0))
                                          : "",
                    row.value("note", ""));
+    } else {
+        fmt::print("{}\n", row.contains("error") ? "FAILED: " + row.value("error", "")
+                                                 : row.value("unavailable", ""));
     }
-    fmt::print("\n");
     std::fflush(stdout);
+}
+
+/// On a terminal, one line that each call replaces.
+void show_progress(const std::string& text) {
+    if (isatty(STDERR_FILENO) != 0) {
+        fmt::print(stderr, "\r\033[K{:.78}", text);
+    }
+}
+
+std::string name_of(const Row& row) {
+    return row.group + ": " + row.method;
 }
 
 Json run_benchmark(const Benchmark& benchmark, const Request& request) {
@@ -114,20 +120,34 @@ Json run_benchmark(const Benchmark& benchmark, const Request& request) {
         throw std::runtime_error(benchmark.name + ": " + calibration.value("error", ""));
     }
     setting.calibration = calibration["calibration"];
+    const std::string measured_on =
+        calibration.value("measured_on", "") + (setting.quick ? "; quick, so not a result" : "");
+    if (!request.json) {
+        fmt::print("{}: {}\n{}\n", benchmark.name, benchmark.title, measured_on);
+        std::fflush(stdout);
+    }
     Json rows = Json::array();
-    for (int i = 0; i < std::ssize(benchmark.rows); ++i) {
-        const Row& row = benchmark.rows[static_cast<std::size_t>(i)];
-        const auto names_it = [&](const std::string& text) {
-            return (row.group + ": " + row.method).find(text) != std::string::npos;
+    for (std::size_t i = 0; i < benchmark.rows.size(); ++i) {
+        const std::string name = name_of(benchmark.rows[i]);
+        const auto is_in_name = [&](const std::string& text) {
+            return name.find(text) != std::string::npos;
         };
-        if (request.only.empty() || std::ranges::any_of(request.only, names_it)) {
-            add_row(rows, summarise(row, ask_child(benchmark, i, setting)));
+        if (!request.only.empty() && std::ranges::none_of(request.only, is_in_name)) {
+            continue;
+        }
+        show_progress(fmt::format("[{}/{}] {}", i + 1, benchmark.rows.size(), name));
+        add_row(rows,
+                summarise(benchmark.rows[i], ask_child(benchmark, static_cast<int>(i), setting)));
+        show_progress("");
+        // Of a peer's settings only the fastest is shown, after the last.
+        if (!request.json &&
+            (i + 1 == benchmark.rows.size() || name_of(benchmark.rows[i + 1]) != name)) {
+            print_row(rows, rows.size() - 1);
         }
     }
     return {{"name", benchmark.name},
             {"title", benchmark.title},
-            {"measured_on", calibration.value("measured_on", "") +
-                                (setting.quick ? "; quick, so not a result" : "")},
+            {"measured_on", measured_on},
             {"calibration", setting.calibration},
             {"rows", rows}};
 }
@@ -143,7 +163,7 @@ int run_benchmarks(const std::vector<Benchmark>& benchmarks, const Request& requ
             failed |= row.contains("error");
         }
         if (!request.json) {
-            print_table(results.back());
+            fmt::print("\n");
         }
     }
     if (request.json) {

@@ -38,7 +38,7 @@ JobId Simulation::add(Shape shape, int priority) {
     return enqueue({only_sequence, all_, shape, priority, 0});
 }
 
-void Simulation::add_chain(Shape shape, std::size_t jobs) {
+void Simulation::add_chain(Shape shape, std::size_t jobs, bool gathers) {
     using clsched::region::Writes;
     const auto bytes = static_cast<std::uint64_t>(bytes_per_item * shape.items_per_unit);
     const auto halo = static_cast<std::uint64_t>(shape.halo_units) * bytes;
@@ -48,14 +48,18 @@ void Simulation::add_chain(Shape shape, std::size_t jobs) {
     };
     Chain& chain = chains_.emplace_back();
     const Region a = new_buffer();
-    if (halo == 0) {
+    if (halo == 0 && !gathers) {
         chain.links[0].arrays = chain.links[1].arrays = {{a, {1, bytes}, true, Writes::all}};
     } else {
         const Region b = new_buffer();
-        chain.links[0].arrays = {{a, {1, bytes, halo}, true}, {b, {1, bytes}, false, Writes::all}};
-        chain.links[1].arrays = {{b, {1, bytes, halo}, true}, {a, {1, bytes}, false, Writes::all}};
+        const clsched::region::Slicing read{gathers ? 0U : 1U, bytes, halo};
+        chain.links[0].arrays = {{a, read, true}, {b, {1, bytes}, false, Writes::all}};
+        chain.links[1].arrays = {{b, read, true}, {a, {1, bytes}, false, Writes::all}};
     }
-    shape.bytes_per_unit = static_cast<double>(bytes * chain.links[0].arrays.size());
+    for (const clsched::region::AccessMap& array : chain.links[0].arrays) {
+        shape.bytes_per_unit += array.bytes_for(1);
+        shape.fixed_bytes += array.fixed_bytes();
+    }
     shape.needs_transient = false;
     shape.bound_to_data = true;
     chain.spec = {only_sequence, all_, shape, 0, 0, &chain.links.at(jobs % 2)};

@@ -49,10 +49,10 @@ public:
 
     /// A job that is cut into `units`, or with one unit runs whole.
     clsched::plan::JobId add(clsched::plan::Shape shape, int priority = 0);
-    /// Jobs that each update all of one new Buffer, which has a number for each item. With a halo
-    /// in
-    /// the shape they are a stencil, which goes back and forth between two.
-    void add_chain(clsched::plan::Shape shape, std::size_t jobs);
+    /// Jobs that each write all of a new Buffer, which has a number for each item. They update it
+    /// in place, unless they go back and forth between two: if the shape has a halo, or if each
+    /// chunk `gathers` from all of the other.
+    void add_chain(clsched::plan::Shape shape, std::size_t jobs, bool gathers = false);
     /// Until `jobs` jobs have ended, or all of them, or for `limit`. Returns how long that took.
     Seconds run(Seconds limit = never, std::size_t jobs = SIZE_MAX);
 
