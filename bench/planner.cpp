@@ -66,10 +66,11 @@ Benchmark scaling_benchmark() {
                 {sim::name_of(pattern), fmt::format("{} devices", devices), "",
                  [=](const Setting& setting) {
                      const sim::Extremes found =
-                         sim::sweep(pattern, devices, setting.pick(2000U, 10U));
-                     return Measurement{.values = {found.worst},
-                                        .note = fmt::format("{}; the best is {:.3f}",
-                                                            found.worst_case, found.best)};
+                         sim::sweep(pattern, devices, setting.pick(4000U, 10U));
+                     return Measurement{
+                         .values = {found.worst},
+                         .note = fmt::format("{}; {:.3f} while it learns; the best is {:.3f}",
+                                             found.worst_case, found.worst_at_first, found.best)};
                  }});
         }
     }

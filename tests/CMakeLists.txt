@@ -84,4 +84,5 @@ add_script_test(Programs.TheTimelineWorksInABrowser
   "${CMAKE_CURRENT_SOURCE_DIR}/report/check" $<TARGET_FILE:clsched_cli> page)
 set_tests_properties(Programs.TheTimelineWorksInABrowser PROPERTIES SKIP_RETURN_CODE 77)
 add_script_test(Programs.TheBenchmarksRunAndCheckTheirResults
-  $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound overlap fft resident balance growth)
+  $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound overlap fft resident balance growth
+  everyday scaling intervals)

@@ -110,13 +110,19 @@ void DevicePool::restore_budget(DeviceId device, Seconds now) {
 }
 
 void DevicePool::record_transfer(const Command& command, Seconds started, Seconds now) {
-    if ((command.kind == Command::Kind::upload || command.kind == Command::Kind::download) &&
-        command.region.size() >= tuning::least_telling_transfer) {
-        Device& device = devices_[command.device];
-        device.link_bytes =
-            (tuning::link_decay * device.link_bytes) + static_cast<double>(command.region.size());
-        device.link_time = (tuning::link_decay * device.link_time) + now -
-                           std::max(started, std::exchange(device.link_since, now));
+    if (command.kind != Command::Kind::upload && command.kind != Command::Kind::download) {
+        return;
+    }
+    Device& device = devices_[command.device];
+    const std::uint64_t bytes = command.region.size();
+    const Seconds time = now - std::max(started, device.link_since);
+    if (bytes >= tuning::least_telling_transfer ||
+        (bytes >= tuning::least_slow_transfer && time > tuning::slow_transfer)) {
+        // The first sample replaces the guess.
+        const double decay = device.link_since > 0 ? tuning::link_decay : 0;
+        device.link_bytes = (decay * device.link_bytes) + static_cast<double>(bytes);
+        device.link_time = (decay * device.link_time) + time;
+        device.link_since = now;
     }
 }
 

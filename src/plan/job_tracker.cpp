@@ -67,6 +67,7 @@ void JobTracker::requeue(const std::shared_ptr<Job>& job) {
         job->ticket = job->ticket == 0 ? ++placing_tickets_ : job->ticket;
         job->placing_key = {is_new, is_new ? -std::int64_t{job->spec.priority} : 0, job->ticket};
         placing_queue_.emplace(*job->placing_key, job);
+        ++job->lane->unplaced;
         changes_.placing = true;
     }
 }
@@ -75,6 +76,7 @@ void JobTracker::dequeue(Job& job) {
     work_queue_.remove(job);
     if (job.placing_key) {
         placing_queue_.erase(*std::exchange(job.placing_key, std::nullopt));
+        --job.lane->unplaced;
         changes_.placing = true;
     }
 }

@@ -34,8 +34,9 @@ public:
     Recovery& recovery() { return recovery_; }
 
     /// The job's inputs are ready, or it would be placed behind the jobs that make them.
-    void enqueue(JobId job, const JobSpec& spec) {
-        jobs_.add(job, spec, placer_.choose_route(spec));
+    void enqueue(JobId job, JobSpec spec) {
+        const Job::Route route = placer_.choose_route(spec);
+        jobs_.add(job, spec, route);
     }
     void finish(const Command& command, Seconds started, Seconds now);
     /// No job uses the Buffer any more.

@@ -58,6 +58,8 @@ struct Shape {
     bool bound_to_data = false;
     /// How far its widest halo on a buffer reaches.
     double halo_units = 0;
+    /// What its halos on Buffers add to a chunk, on both sides.
+    double halo_bytes = 0;
 };
 
 struct JobSpec {
@@ -69,6 +71,8 @@ struct JobSpec {
     unsigned retries = 0;
     /// Null unless it uses buffers. It lasts until the job ends.
     const DataMap* data = nullptr;
+    /// The planner sets this, from `note_gathers`.
+    std::uint64_t gathered_bytes = 0;
 };
 
 /// Units [begin, end) of a job.

@@ -75,6 +75,10 @@ struct Lane
     nofail::map<int, Level, std::greater<>> levels;
     /// That of its head, while it is in the work queue.
     std::optional<Rank> rank;
+    /// Its jobs that are waiting to be placed.
+    std::size_t unplaced = 0;
+    /// How many of its devices do not compute on the host's cores.
+    std::size_t linked_devices = 0;
 
     [[nodiscard]] const Level& top() const { return levels.begin()->second; }
     [[nodiscard]] const std::shared_ptr<Job>& head() const { return top().jobs.begin()->second; }

@@ -74,6 +74,9 @@ inline constexpr double speed_decay = 0.85;
 inline constexpr double link_decay = 0.8;
 /// A shorter transfer shows a link's latency, and not its speed.
 inline constexpr std::uint64_t least_telling_transfer = 256 * kib;
+/// On a slow link a far shorter one shows it too, by taking this long.
+inline constexpr std::uint64_t least_slow_transfer = 16 * kib;
+inline constexpr double slow_transfer = 0.3e-3;
 /// A sample that is off by this factor is a spike or a change, and not noise.
 inline constexpr double surprise = 3;
 /// What a device did before a pause of this many batches should not outvote what it does now.
@@ -92,6 +95,8 @@ inline constexpr std::size_t backlog_for_twins = 64;
 /// fewer bytes a second than `busy_link`.
 inline constexpr double worthwhile_share = 0.1;
 inline constexpr double busy_link = 2e9;
+/// Beside a busy link that is fed through staging, it must be this much faster than all the others.
+inline constexpr double host_advantage_over_staging = 1.5;
 /// With tasks this brief, the limit is the threads that feed the devices.
 inline constexpr double task_bound_by_feeding = 20e-6;
 

@@ -101,6 +101,7 @@ plan::Shape BoundTask::shape() const {
             const auto halo =
                 static_cast<double>(std::min(array.access.slicing.halo_bytes, array.bytes()));
             shape.halo_units = std::max(shape.halo_units, halo / per_unit);
+            shape.halo_bytes += 2 * halo;
             continue;
         }
         shape.staged |=

@@ -62,6 +62,7 @@ void Simulation::add_chain(Shape shape, std::size_t jobs, bool gathers) {
     }
     shape.needs_transient = false;
     shape.bound_to_data = true;
+    shape.halo_bytes = 2 * static_cast<double>(halo);
     chain.spec = {only_sequence, all_, shape, 0, 0, &chain.links.at(jobs % 2)};
     chain.unsent = jobs;
     job_count_ += jobs;

@@ -9,22 +9,23 @@ namespace {
 
 constexpr double items = 1U << 18U;
 
-Seconds time_on(std::vector<Device> devices, Pattern pattern, std::size_t jobs) {
+/// For the first half of the jobs, and for the second.
+std::array<Seconds, 2> time_on(std::vector<Device> devices, Pattern pattern, std::size_t jobs) {
     Simulation simulation(std::move(devices));
     clsched::plan::Shape shape{.units = 1024, .items_per_unit = items / 1024};
     if (pattern == Pattern::host_memory) {
-        Seconds time = 0;
+        std::array<Seconds, 2> times{};
         for (std::size_t i = 0; i < jobs; ++i) {
             simulation.add(shape);
-            time += simulation.run();
+            times.at(2 * i / jobs) += simulation.run();
         }
-        return time;
+        return times;
     }
     shape.halo_units = pattern == Pattern::stencil ? 8 : 0;
     simulation.add_chain(
         pattern == Pattern::whole_tasks ? clsched::plan::Shape{.items_per_unit = items} : shape,
         jobs, pattern == Pattern::gather);
-    return simulation.run();
+    return {simulation.run(never, jobs / 2), simulation.run()};
 }
 
 } // namespace
@@ -41,13 +42,15 @@ Extremes sweep(Pattern pattern, std::size_t devices, std::size_t jobs) {
         for (const double transfer : {0.1, 0.5, 1.0, 3.0, 10.0}) {
             const Device best{.items_per_second = items / kernel,
                               .link_items_per_second = items / (transfer * kernel)};
-            const Seconds alone = time_on({best}, pattern, jobs);
+            const std::array alone = time_on({best}, pattern, jobs);
             for (const double speed : {1.0, 0.25}) {
                 std::vector<Device> all(devices, best);
                 for (Device& other : std::span(all).first(devices - 1)) {
                     other.items_per_second *= speed;
                 }
-                const double ratio = time_on(all, pattern, jobs) / alone;
+                const std::array times = time_on(all, pattern, jobs);
+                extremes.worst_at_first = std::max(extremes.worst_at_first, times[0] / alone[0]);
+                const double ratio = times[1] / alone[1];
                 extremes.best = std::min(extremes.best, ratio);
                 if (ratio > extremes.worst) {
                     extremes.worst = ratio;

@@ -17,7 +17,9 @@ inline constexpr std::array patterns{Pattern::host_memory, Pattern::in_place, Pa
 const char* name_of(Pattern pattern);
 
 struct Extremes {
-    /// The devices' time over the best one's.
+    /// The devices' time over the best one's, for the first half of the jobs and then for the
+    /// second.
+    double worst_at_first = 0;
     double worst = 0;
     double best = 1;
     std::string worst_case;

@@ -45,6 +45,8 @@ Lane& CostModel::lane_for(const JobSpec& spec) {
         lane.sequence = &sequence;
         lane.profile = profile;
         lane.devices = spec.devices;
+        lane.linked_devices = static_cast<std::size_t>(std::ranges::count_if(
+            *spec.devices, [&](DeviceId id) { return !devices_[id].spec.on_host_cores; }));
     }
     return lane;
 }
@@ -80,7 +82,9 @@ void CostModel::record(const Batch& batch, Seconds now) {
     Profile& profile = *batch.profile;
     Profile::Entry& entry = profile.devices[batch.device];
     profile.total_rate -= entry.speed.rate();
-    if (profile.busy - entry.measured_at > tuning::batches_until_stale * sample.turnaround) {
+    // A device that gets one small piece of each job would otherwise never come to be trusted.
+    if (entry.speed.trusted() &&
+        profile.busy - entry.measured_at > tuning::batches_until_stale * sample.turnaround) {
         entry.speed.forget_history(sample.turnaround < tuning::longest_cold_batch);
     }
     entry.speed.record(sample);

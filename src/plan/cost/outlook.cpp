@@ -29,6 +29,10 @@ bool should_spare_the_host(const Lane& lane, const Devices& devices) {
         return true;
     }
     const double traffic = linked_rate / shape.items_per_unit * shape.traffic_per_unit;
+    // Where copies into staging are the limit, a device on the same cores needs those copies too.
+    if (shape.staged && traffic > tuning::busy_link) {
+        return host_rate < tuning::host_advantage_over_staging * linked_rate;
+    }
     return host_rate <
            tuning::worthwhile_share * std::min(traffic / tuning::busy_link, 1.0) * linked_rate;
 }

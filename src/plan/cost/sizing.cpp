@@ -45,7 +45,12 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
     const double even_share =
         static_cast<double>(shape.units) / static_cast<double>(job.lane->devices->size());
     const double grown = tuning::chunk_growth * pace.largest / shape.items_per_unit;
-    double least = std::min(units_that_fill(shape, device.spec), std::ceil(even_share));
+    // A GPU takes as long over half a chunk that fills it, so a CPU beside it earns no such half.
+    const std::size_t peers =
+        device.spec.on_host_cores ? job.lane->devices->size() : job.lane->linked_devices;
+    double least =
+        std::min(units_that_fill(shape, device.spec),
+                 std::ceil(static_cast<double>(shape.units) / static_cast<double>(peers)));
     double wanted = 0;
     double needed = 0;
     bool ramping = true;

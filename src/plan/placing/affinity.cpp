@@ -5,7 +5,8 @@
 namespace clsched::plan {
 namespace {
 
-/// Calls `visit` with each buffer that is sliced with the job's range.
+/// Calls `visit` with each Buffer that is sliced with the job's range, or that it gathers from: an
+/// earlier job has just written that, and should do so on the same devices.
 template <class Visit>
 void for_each_sliced(const JobSpec& job, Visit visit) {
     const Footprints all = footprints_of(job, 0, job.shape.units);
@@ -14,7 +15,8 @@ void for_each_sliced(const JobSpec& job, Visit visit) {
     for (const bool writes : {true, false}) {
         for (std::size_t i = 0; i < all.size(); ++i) {
             if (all[i].output().empty() != writes &&
-                (writes || first[i].bounds().size() < all[i].bounds().size())) {
+                (writes || job.gathered_bytes > 0 ||
+                 first[i].bounds().size() < all[i].bounds().size())) {
                 visit(all[i].data);
             }
         }
@@ -86,6 +88,32 @@ bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Secon
                                                         others * cost;
 }
 
+std::uint64_t note_gathers(const JobSpec& job, Affinities& affinities) {
+    const Footprints all = footprints_of(job, 0, job.shape.units);
+    const Footprints first = footprints_of(job, 0, 1);
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        if (!all[i].output().empty()) {
+            affinities[all[i].data].is_fresh = true;
+        } else if (first[i].input() == all[i].input() &&
+                   std::exchange(affinities[all[i].data].is_fresh, false)) {
+            bytes += all[i].input().size();
+        }
+    }
+    return bytes;
+}
+
+Partition::Costs costs_of(const Job& job, DeviceId fastest, const Devices& devices) {
+    const Shape& shape = job.spec.shape;
+    const auto units = static_cast<double>(shape.units);
+    const auto travel = [&](double bytes) {
+        return travel_time(static_cast<std::uint64_t>(bytes), devices[fastest]);
+    };
+    return {run_time(job, fastest, devices) * units, 2 * travel(shape.halo_bytes),
+            travel(static_cast<double>(job.spec.gathered_bytes)),
+            travel(shape.bytes_per_unit * units)};
+}
+
 std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,
                                         const Devices& devices, const Affinities& affinities) {
     std::shared_ptr<Partition> partition;
@@ -118,7 +146,8 @@ std::optional<DeviceId> neglected_by_partition(const JobSpec& job, const Lane& l
                                                const Devices& devices) {
     const Shape& shape = job.shape;
     const auto units = static_cast<double>(shape.units);
-    const auto bytes = static_cast<std::uint64_t>(shape.bytes_per_unit * units);
+    const auto bytes =
+        static_cast<std::uint64_t>((shape.bytes_per_unit * units) + shape.fixed_bytes);
     const Profile& profile = *lane.profile;
     for (const DeviceId id : candidates_for(lane, devices)) {
         // At worst the job runs once more for nothing, and all its data goes there and back.
@@ -145,7 +174,10 @@ std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devic
         if (candidates.empty()) {
             return nullptr;
         }
-        partition = nofail::make_shared<Partition>(std::move(candidates));
+        const DeviceId fastest =
+            std::ranges::max(candidates, {}, &Partition::Candidate::rate).device;
+        partition =
+            nofail::make_shared<Partition>(std::move(candidates), costs_of(job, fastest, devices));
     }
     for_each_sliced(job.spec, [&](DataId buffer) { affinities[buffer].partition = partition; });
     return partition;

@@ -15,6 +15,8 @@ struct Affinity {
     std::shared_ptr<Partition> partition;
     /// The time that they have lost by staying with it on a slower or busier device.
     Seconds regret = 0;
+    /// A split job has written it since one last read all of it in every chunk.
+    bool is_fresh = false;
 };
 
 using Affinities = nofail::unordered_map<DataId, Affinity>;
@@ -33,6 +35,13 @@ Seconds travel_time(std::uint64_t bytes, const Device& device);
 /// Without a new trial, one slow measurement would keep a GPU idle for good. A CPU gets none, as it
 /// has little to add and its trial delays the threads that feed the GPUs.
 bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Seconds cost);
+
+/// The bytes that every chunk of a split job reads, and that an earlier one has just written. Call
+/// it once for each such job, in their order.
+std::uint64_t note_gathers(const JobSpec& job, Affinities& affinities);
+
+/// For a split job, over the link of its fastest device.
+Partition::Costs costs_of(const Job& job, DeviceId fastest, const Devices& devices);
 
 /// The partition that the job's buffers have, if it still suits the devices.
 std::shared_ptr<Partition> partition_of(const JobSpec& job, const Lane& lane,

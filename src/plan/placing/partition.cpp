@@ -6,7 +6,8 @@
 #include <cmath>
 
 namespace clsched::plan {
-Partition::Partition(nofail::vector<Candidate> candidates) {
+
+Partition::Partition(nofail::vector<Candidate> candidates, const Costs& costs) {
     std::ranges::sort(candidates, {},
                       [](const Candidate& own) { return std::pair(-own.rate, own.device); });
     const Candidate fastest = candidates.front();
@@ -29,6 +30,35 @@ Partition::Partition(nofail::vector<Candidate> candidates) {
     considered_ = std::move(candidates);
     for (Candidate& candidate : considered_) {
         candidate.rate /= all;
+    }
+    if (members_.size() > 1) {
+        other_members_ = {{fastest.device, 1}};
+        if (gain_of_sharing(costs) < 0) {
+            members_.swap(other_members_);
+        }
+    }
+}
+
+Seconds Partition::gain_of_sharing(const Costs& costs) const {
+    const nofail::vector<Member>& all = members_.size() > 1 ? members_ : other_members_;
+    double total = 0;
+    for (const Member& member : all) {
+        total += member.weight;
+    }
+    const auto [least, most] = std::ranges::minmax(all, {}, &Member::weight);
+    // The largest share goes down, and then all but the smallest goes up.
+    const double journeys = 1 + ((most.weight - least.weight) / total);
+    const Seconds shared =
+        std::max(costs.alone * most.weight / total, costs.halos) + (journeys * costs.gathered);
+    return costs.alone - (tuning::gain_for_shift * shared);
+}
+
+void Partition::weigh(const Costs& costs) {
+    const Seconds gain = gain_of_sharing(costs);
+    regret_ = std::max(regret_ + (members_.size() > 1 ? -gain : gain), 0.0);
+    if (regret_ > 2 * costs.data) {
+        members_.swap(other_members_);
+        regret_ = 0;
     }
 }
 
@@ -98,6 +128,9 @@ void Partition::review(std::uint64_t units) {
     }
     // One that has never had a share leaves. One that has lost its share keeps its last speed.
     std::erase_if(members_, [](const Member& idle) { return !(idle.time > 0); });
+    if (members_.size() == 1) {
+        other_members_.clear();
+    }
     nofail::vector<Member> better = members_;
     for (Member& own : better) {
         own.weight = own.rate();

@@ -25,8 +25,20 @@ public:
         std::uint64_t end = 0;
     };
 
+    /// A job's times that decide whether to share it out at all.
+    struct Costs {
+        /// On the fastest device alone.
+        Seconds alone = 0;
+        /// For its halos to go from one device to another, which the interiors can hide.
+        Seconds halos = 0;
+        /// For what every chunk reads, and the last job wrote, to cross a link once.
+        Seconds gathered = 0;
+        /// For all of its data to do so.
+        Seconds data = 0;
+    };
+
     /// Leaves out the candidates that would add less than their exchanges cost.
-    explicit Partition(nofail::vector<Candidate> candidates);
+    Partition(nofail::vector<Candidate> candidates, const Costs& costs);
 
     /// Whether it has considered the device, and has not left out a GPU that now proves far better.
     /// `part` is the device's part of all the devices' speed.
@@ -35,6 +47,12 @@ public:
     [[nodiscard]] nofail::vector<Share> shares(std::uint64_t units) const;
 
     void record(DeviceId device, const Sample& sample);
+    /// Changes between all members and the fastest alone, once the jobs have lost more time than
+    /// moving their data would take.
+    void weigh(const Costs& costs);
+    [[nodiscard]] DeviceId fastest() const { return considered_.front().device; }
+    /// Whether `weigh` has a choice.
+    [[nodiscard]] bool has_alternative() const { return !other_members_.empty(); }
     /// Moves the boundaries if the records say so.
     void review(std::uint64_t units);
 
@@ -58,8 +76,13 @@ private:
     [[nodiscard]] Seconds time_with(const nofail::vector<Member>& members,
                                     std::uint64_t units) const;
 
+    [[nodiscard]] Seconds gain_of_sharing(const Costs& costs) const;
+
     nofail::vector<Member> members_;
-    /// With rates that add up to one.
+    /// The fastest alone if there are several members, and the reverse.
+    nofail::vector<Member> other_members_;
+    Seconds regret_ = 0;
+    /// The fastest first, with rates that add up to one.
     nofail::vector<Candidate> considered_;
 };
 

@@ -98,11 +98,17 @@ std::optional<Placement> choose_placement(const Job& job, const Devices& devices
         prospects.push_back(prospect);
     }
     const Prospect& best = *std::ranges::min_element(prospects, {}, &Prospect::finish);
+    // The tasks that are waiting depend on none but placed ones, so an idle GPU can take one for as
+    // long as the others need for the rest. That also measures it again, at no cost.
+    const Seconds backlog = best.run * static_cast<double>(job.lane->unplaced - 1) /
+                            static_cast<double>(candidates.size());
     for (const Prospect& other : prospects) {
+        const Device& idle = devices[other.device];
+        const Seconds cost = other.run + (2 * other.travel);
         if (!brief && (1 - tuning::clear_margin) * other.run > best.run &&
-            has_nothing_to_do(devices[other.device]) &&
-            deserves_a_trial(*job.lane, other.device, devices[other.device],
-                             other.run + (2 * other.travel))) {
+            has_nothing_to_do(idle) &&
+            ((cost < backlog && !idle.spec.on_host_cores) ||
+             deserves_a_trial(*job.lane, other.device, idle, cost))) {
             return Placement{other.device, other.finish};
         }
     }

@@ -53,7 +53,10 @@ bool Placer::would_place(const JobSpec& spec) {
            (!candidates.empty() && std::ranges::all_of(candidates, is_trusted));
 }
 
-Job::Route Placer::choose_route(const JobSpec& spec) {
+Job::Route Placer::choose_route(JobSpec& spec) {
+    if (spec.shape.bound_to_data && spec.shape.units > 1 && spec.devices->size() > 1) {
+        spec.gathered_bytes = note_gathers(spec, affinities_);
+    }
     if (would_place(spec)) {
         return Job::Route::to_place;
     }
@@ -151,6 +154,9 @@ bool Placer::place_split(const std::shared_ptr<Job>& job, Seconds now) {
             place_share(job, partition, share,
                         tuning::share_over_edge * edge < share.end - share.begin ? edge : 0, now);
         }
+    }
+    if (partition->has_alternative()) {
+        partition->weigh(costs_of(*job, partition->fastest(), devices_.all()));
     }
     return true;
 }

@@ -18,7 +18,7 @@ public:
     /// through Buffers have been issued.
     [[nodiscard]] bool would_place(const JobSpec& spec);
     /// A job over Buffers that is not placed is a trial run, which measures the devices.
-    Job::Route choose_route(const JobSpec& spec);
+    Job::Route choose_route(JobSpec& spec);
     /// Places waiting jobs. False if it broke off, because one has failed.
     bool place_jobs(Seconds now);
     /// Starts the admitted batches whose data is there. Unless `all`, a placed one gives way to a

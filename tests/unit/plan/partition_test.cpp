@@ -9,6 +9,8 @@ using clsched::plan::DeviceId;
 using clsched::plan::Partition;
 using Lengths = std::vector<std::uint64_t>;
 
+constexpr Partition::Costs no_traffic{.alone = 0.1};
+
 Lengths lengths(const Partition& partition) {
     Lengths result;
     for (const Partition::Share& share : partition.shares(120)) {
@@ -30,7 +32,7 @@ void run_steps(Partition& partition, const std::vector<double>& speeds) {
 }
 
 TEST(Partition, BoundariesFollowAChangeOfSpeedButNotNoise) {
-    Partition partition({{DeviceId{0}, 10}, {DeviceId{1}, 10}});
+    Partition partition({{DeviceId{0}, 10}, {DeviceId{1}, 10}}, no_traffic);
     run_steps(partition, {1000, 1040});
     EXPECT_EQ(lengths(partition), (Lengths{60, 60}));
     run_steps(partition, {1000, 3000});
@@ -38,9 +40,31 @@ TEST(Partition, BoundariesFollowAChangeOfSpeedButNotNoise) {
 }
 
 TEST(Partition, ADeviceThatAddsLessThanItsExchangesCostIsLeftOut) {
-    EXPECT_EQ(lengths(Partition({{DeviceId{0}, 1, true}, {DeviceId{1}, 10}})), Lengths{120});
-    EXPECT_EQ(lengths(Partition({{DeviceId{0}, 2}, {DeviceId{1}, 10}})), (Lengths{20, 100}));
-    EXPECT_EQ(lengths(Partition({{DeviceId{0}, 5000}, {DeviceId{1}, 5000}})), Lengths{120});
+    EXPECT_EQ(lengths(Partition({{DeviceId{0}, 1, true}, {DeviceId{1}, 10}}, no_traffic)),
+              Lengths{120});
+    EXPECT_EQ(lengths(Partition({{DeviceId{0}, 2}, {DeviceId{1}, 10}}, no_traffic)),
+              (Lengths{20, 100}));
+    EXPECT_EQ(lengths(Partition({{DeviceId{0}, 5000}, {DeviceId{1}, 5000}}, no_traffic)),
+              Lengths{120});
+}
+
+TEST(Partition, SharingStopsAndResumesOnceThatPaysForMovingTheData) {
+    const Partition::Costs gathering{.alone = 0.1, .gathered = 0.1, .data = 0.1};
+    Partition partition({{DeviceId{0}, 10}, {DeviceId{1}, 10}}, gathering);
+    EXPECT_EQ(lengths(partition), Lengths{120});
+    const auto jobs_until_it_changes = [&](const Partition::Costs& costs) {
+        const Lengths before = lengths(partition);
+        int jobs = 0;
+        for (; jobs < 100 && lengths(partition) == before; ++jobs) {
+            partition.weigh(costs);
+        }
+        return jobs;
+    };
+    // Each gains or loses about half of `alone`, and there and back costs twice `data`.
+    EXPECT_EQ(jobs_until_it_changes({.alone = 0.1, .data = 0.1}), 5);
+    EXPECT_EQ(lengths(partition), (Lengths{60, 60}));
+    EXPECT_EQ(jobs_until_it_changes(gathering), 4);
+    EXPECT_EQ(jobs_until_it_changes(gathering), 100);
 }
 
 } // namespace

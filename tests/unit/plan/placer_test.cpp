@@ -1,6 +1,7 @@
 // Chains of jobs over buffers. Times here are simulated, and so exactly repeatable.
 
 #include "simulation.hpp"
+#include "sweep.hpp"
 
 #include <gtest/gtest.h>
 
@@ -54,6 +55,28 @@ TEST_F(Placement, AGpuThatWasSlowForLongIsUsedAgain) {
     sim::Simulation simulation({gpu, busy});
     simulation.add_chain(split, 5000);
     EXPECT_LT(simulation.run(), 15) << "of 20 s on one GPU";
+}
+
+TEST_F(Placement, GpusThatWereSlowAtFirstGetTheirShareOfABacklog) {
+    sim::Device busy = gpu;
+    busy.items_per_second /= 17;
+    busy.slows_at = 0.5;
+    busy.slowdown = 1.0 / 17;
+    std::vector<sim::Device> devices(8, busy);
+    devices[0] = gpu;
+    sim::Simulation simulation(devices);
+    for (int i = 0; i < 400; ++i) {
+        simulation.add_chain(whole, 10);
+    }
+    EXPECT_LT(simulation.run(), 3.5) << "of 16 s on one GPU";
+}
+
+TEST_F(Placement, SeveralDevicesSettleNoSlowerThanTheBestOne) {
+    for (const sim::Pattern pattern : {sim::Pattern::stencil, sim::Pattern::gather}) {
+        const sim::Extremes found = sim::sweep(pattern, 2, 1000);
+        EXPECT_LT(found.worst, 1.05) << sim::name_of(pattern) << ": " << found.worst_case;
+        EXPECT_LT(found.best, 0.7) << sim::name_of(pattern);
+    }
 }
 
 TEST_F(Placement, AGpuThatReallyIsSlowCostsLittle) {
