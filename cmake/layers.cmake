@@ -13,6 +13,10 @@ function(add_layer name)
   # One translation unit for each layer builds three times as fast.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(MINGW)
+    # An unoptimised layer has more sections than the default format can hold.
+    target_compile_options(${target} PRIVATE -Wa,-mbig-obj)
+  endif()
   set(objects ${objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
 endfunction()
 

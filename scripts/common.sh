@@ -67,3 +67,9 @@ install_missing() {
 configure() {
     CMAKE_GENERATOR=Ninja cmake -S . -B "$1" --log-level=WARNING "${@:2}"
 }
+
+# step COMMAND...: runs it, with a heading that says when.
+step() {
+    echo "=== $* (at $SECONDS s)"
+    "$@"
+}

@@ -23,7 +23,7 @@ std::size_t hash_of_kernels(const Call& call) {
     return hash;
 }
 
-std::shared_ptr<work::ActiveTask> activate(work::BoundTask task) {
+void find_pinned_blocks(work::BoundTask& task) {
     for (work::Array& array : task.arrays) {
         if (array.host != nullptr && !array.reduction && !array.is_resident() &&
             array.bytes() > work::small_array) {
@@ -32,7 +32,6 @@ std::shared_ptr<work::ActiveTask> activate(work::BoundTask task) {
             array.pinned_users = block ? block->users : nullptr;
         }
     }
-    return nofail::make_shared<work::ActiveTask>(std::move(task));
 }
 
 } // namespace
@@ -68,15 +67,17 @@ std::shared_ptr<work::ActiveTask> PlanCache::bind(const Call& call, const Slot& 
     std::optional<work::CallShape> shape = work::shape_of(call.range, call.steps, call.split);
     for (const std::shared_ptr<const Plan>& plan : slot.plans) {
         if (plan->shape == shape) {
-            work::BoundTask task = plan->task;
-            work::rebind(task, call.steps);
-            return activate(std::move(task));
+            auto active = nofail::make_shared<work::ActiveTask>(plan->task);
+            work::rebind(active->task, call.steps);
+            find_pinned_blocks(active->task);
+            return active;
         }
     }
-    work::BoundTask task = work::bind(call.range, call.steps, call.split, *slot.kernels, limits_);
+    auto active = nofail::make_shared<work::ActiveTask>(
+        work::bind(call.range, call.steps, call.split, *slot.kernels, limits_));
     Slot next{slot.hash, slot.kernels, {}};
     if (shape) {
-        const auto plan = nofail::make_shared<Plan>(Plan{std::move(*shape), task});
+        const auto plan = nofail::make_shared<Plan>(Plan{std::move(*shape), active->task});
         for (work::Step& step : plan->task.steps) {
             // The application's code must not outlive its job.
             step.code = nullptr;
@@ -91,7 +92,8 @@ std::shared_ptr<work::ActiveTask> PlanCache::bind(const Call& call, const Slot& 
         const std::scoped_lock lock(mutex_);
         slots_.at(slot.hash % slots_.size()).swap(other);
     }
-    return activate(std::move(task));
+    find_pinned_blocks(active->task);
+    return active;
 }
 
 } // namespace clsched::runtime

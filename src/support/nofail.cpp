@@ -93,23 +93,21 @@ private:
 };
 
 /// Never destroyed, since a scheduler may have static lifetime.
-union Immortal {
-    constexpr Immortal() : reserve() {}
-    ~Immortal() {} // NOLINT(modernize-use-equals-default): that would destroy the member.
-    Reserve reserve;
-};
-
-constinit Immortal only;
+Reserve& reserve() {
+    alignas(Reserve) static std::array<std::byte, sizeof(Reserve)> storage;
+    static Reserve* const only = ::new (storage.data()) Reserve;
+    return *only;
+}
 
 } // namespace
 
 void provide(std::size_t bytes) {
-    only.reserve.provide(bytes);
+    reserve().provide(bytes);
 }
 
 void* borrow(std::size_t bytes) noexcept {
     for (;;) {
-        if (void* block = only.reserve.take(bytes)) {
+        if (void* block = reserve().take(bytes)) {
             return block;
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -120,7 +118,7 @@ void* borrow(std::size_t bytes) noexcept {
 }
 
 bool give_back(void* block, std::size_t bytes) noexcept {
-    return only.reserve.give_back(block, bytes);
+    return reserve().give_back(block, bytes);
 }
 
 void keep_for_ever(std::shared_ptr<void> object) {

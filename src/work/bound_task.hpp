@@ -157,7 +157,9 @@ struct BoundTask : Grid {
 /// A bound task that is under way. Its gate closes when the job ends and the memory is the user's
 /// again.
 struct ActiveTask final : plan::DataMap {
-    explicit ActiveTask(BoundTask bound) : task(std::move(bound)) {}
+    // A task is dear to move, so it is not taken by value.
+    explicit ActiveTask(const BoundTask& bound) : task(bound) {} // NOLINT(modernize-pass-by-value)
+    explicit ActiveTask(BoundTask&& bound) : task(std::move(bound)) {}
 
     void add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
                         region::Footprints& footprints) const override;

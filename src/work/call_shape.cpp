@@ -16,7 +16,12 @@ class ShapeWriter {
 public:
     explicit ShapeWriter(CallShape& shape) : shape_(shape) {}
 
-    void put(auto... words) { (shape_.push_back(static_cast<std::uint64_t>(words)), ...); }
+    void put(auto... words) {
+        const std::size_t start = shape_.size();
+        shape_.resize(start + sizeof...(words), boost::container::default_init);
+        std::uint64_t* next = shape_.data() + start;
+        ((*next++ = static_cast<std::uint64_t>(words)), ...);
+    }
 
     void add(const Range& range) {
         put(Access::dimensions(range), Access::split_axis(range), Access::padded(range));
