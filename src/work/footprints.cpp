@@ -53,8 +53,10 @@ region::Footprints footprints_of(const Range& range, Steps steps) {
         const Mention first = *next;
         region::AccessMap access{first.array, {}};
         for (; next != mentions.end() && next->array == first.array; ++next) {
-            add_mention(access, next->argument->mode,
-                        may_keep_a_tail(*next->argument, range_of(steps[next->step], range)),
+            const Mode mode = next->argument->mode;
+            add_mention(access, mode,
+                        mode == Mode::out &&
+                            may_keep_a_tail(*next->argument, range_of(steps[next->step], range)),
                         next->step == first.step);
         }
         footprints.push_back(access.footprint({}));

@@ -71,10 +71,11 @@ Distance Coherence::distance(const Footprints& footprints, DeviceId device) cons
     Distance distance;
     for (const Footprint& footprint : footprints) {
         planned_.read(footprint.bounds(), [&](const Region& part, const Planned& run) {
-            const std::uint64_t bytes =
-                run.on(device) == nullptr ? (part & footprint.input()).size() : 0;
-            distance.to_upload += device == host_memory ? 0 : bytes;
-            distance.to_download += run.on(host_memory) == nullptr ? bytes : 0;
+            if (run.on(device) == nullptr) {
+                const std::uint64_t bytes = (part & footprint.input()).size();
+                distance.to_upload += device == host_memory ? 0 : bytes;
+                distance.to_download += run.on(host_memory) == nullptr ? bytes : 0;
+            }
             const CommandGraph::Node* writer = commands_.find(run.writer);
             if (writer != nullptr && writer->device != device && writer->due > distance.due) {
                 distance.due = writer->due;

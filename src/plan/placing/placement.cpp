@@ -70,14 +70,22 @@ Alternative best_alternative(const Prospect& best, std::span<const Prospect> pro
 std::optional<Placement> choose_placement(const Job& job, const Devices& devices,
                                           const Coherence& coherence, Affinities& affinities,
                                           Seconds now) {
-    const Footprints footprints = footprints_of(job.spec, 0, 1);
+
     const auto candidates = candidates_for(*job.lane, devices);
-    if (candidates.empty()) {
-        return std::nullopt;
-    }
-    nofail::small_vector<Prospect, 8> prospects;
+
     const bool brief = std::ranges::any_of(
         candidates, [&](DeviceId id) { return run_time(job, id, devices) < tuning::brief_task; });
+    // Brief tasks would go to the same device later, and are cheapest to place while they are
+    // fresh.
+    const auto has_room = [&](DeviceId id) {
+        return brief ? devices[id].placed.size() < tuning::most_placed_brief_batches
+                     : may_queue_for(devices[id], job);
+    };
+    if (std::ranges::none_of(candidates, has_room)) {
+        return std::nullopt;
+    }
+    const Footprints footprints = footprints_of(job.spec, 0, 1);
+    nofail::small_vector<Prospect, 8> prospects;
     for (const DeviceId id : candidates) {
         const Device& device = devices[id];
         const Distance distance = candidates.size() == 1
@@ -128,11 +136,7 @@ std::optional<Placement> choose_placement(const Job& job, const Devices& devices
     const bool guessing =
         !job.lane->profile->devices[chosen.device].speed.trusted() && job.lane->devices->size() > 1;
     const auto of_this_lane = [&](const Batch* batch) { return batch->lane == job.lane; };
-    // Brief tasks would go to the same device later, and are cheapest to place while they are
-    // fresh.
-    const bool has_room = brief ? device.placed.size() < tuning::most_placed_brief_batches
-                                : may_queue_for(device, job);
-    if (!has_room ||
+    if (!has_room(chosen.device) ||
         (guessing && (std::ranges::any_of(device.batches, of_this_lane) ||
                       std::ranges::any_of(std::views::values(device.placed), of_this_lane)))) {
         return std::nullopt;

@@ -92,6 +92,16 @@ ProgramRecord& Catalog::record_for(const std::shared_ptr<const work::Source>& so
 }
 
 SequenceRecord& Catalog::enter(work::Steps steps, const Range& range, bool& is_new) {
+    const auto is_same = [&](const detail::Step& step, const auto& kernel) {
+        return kernel.first->source == step.kernel->source &&
+               std::string_view(kernel.second) == step.kernel->name &&
+               kernel.first->variant == device::variant_for(step, range);
+    };
+    if (latest_ != nullptr && std::ranges::equal(steps, *latest_->key, is_same)) {
+        is_new = false;
+        enter(*latest_);
+        return *latest_;
+    }
     SequenceRecord::Key key;
     for (const detail::Step& step : steps) {
         const device::Variant variant = device::variant_for(step, range);
@@ -111,6 +121,7 @@ SequenceRecord& Catalog::enter(work::Steps steps, const Range& range, bool& is_n
         }
     }
     enter(sequence);
+    latest_ = &sequence;
     return sequence;
 }
 
@@ -132,6 +143,7 @@ Catalog::Dropped Catalog::leave(SequenceRecord& sequence) {
     if (idle_.size() > tuning::idle_sequences_kept) {
         SequenceRecord* oldest = idle_.front();
         idle_.pop_front();
+        latest_ = nullptr;
         dropped.sequences.push_back(oldest->id);
         for (const auto& [program, name] : *oldest->key) {
             if (program->sequences.erase(oldest->id) > 0 && program->sequences.empty()) {

@@ -99,6 +99,8 @@ private:
     nofail::multimap<std::size_t, ProgramRecord*> by_hash_;
     nofail::map<SequenceRecord::Key, SequenceRecord> sequences_;
     nofail::list<SequenceRecord*> idle_;
+    /// Most jobs run what the one before did, and then need no search.
+    SequenceRecord* latest_ = nullptr;
 };
 
 } // namespace clsched::runtime
