@@ -122,9 +122,11 @@ struct Threads::State {
         const double busy = static_cast<double>(std::clock() - processor_start) / CLOCKS_PER_SEC;
         const bool has_idle_cores =
             busy < elapsed * std::thread::hardware_concurrency() * (1 - tuning::idle_part_of_cores);
-        return elapsed * started >
-               static_cast<double>(begun - begun_before) *
-                   (has_idle_cores ? tuning::blocking_function : tuning::long_function);
+        const auto functions = static_cast<double>(begun - begun_before);
+        // On busy cores each added thread slows the others, which must not count as a further
+        // stall.
+        return has_idle_cores ? elapsed * started > functions * tuning::blocking_function
+                              : elapsed * most > functions * tuning::long_function;
     }
 
     /// A thread that cannot start is no error here: the functions wait for those there are.
