@@ -95,7 +95,7 @@ private:
 /// Never destroyed, since a scheduler may have static lifetime.
 Reserve& reserve() {
     alignas(Reserve) static std::array<std::byte, sizeof(Reserve)> storage;
-    static Reserve* const only = ::new (storage.data()) Reserve;
+    static auto* const only = ::new (storage.data()) Reserve;
     return *only;
 }
 
