@@ -8,6 +8,7 @@ SequenceRecord& BuildCache::enter(work::Steps steps, const Range& range,
                                   const plan::DeviceSet& devices) {
     bool is_new = false;
     SequenceRecord& sequence = catalog_.enter(steps, range, is_new);
+    sequence.entered_at = ++entries_;
     if (is_new) {
         for (const plan::DeviceId device : devices_.ids()) {
             update(sequence, device);
@@ -45,7 +46,16 @@ void BuildCache::on_build(plan::DeviceId device, work::ProgramId program,
                           ProgramRecord::OnDevice result) {
     if (ProgramRecord* record = catalog_.find(program)) {
         any_may_pass_ |= result.may_pass;
+        const std::uint64_t requested_at = record->devices[device].requested_at;
         record->devices[device] = std::move(result);
+        // A job that came during the build may have come after the shortage, and so has its own
+        // try.
+        for (const auto& [id, sequence] : record->sequences) {
+            if (record->devices[device].may_pass && sequence->jobs > 0 &&
+                sequence->entered_at > requested_at) {
+                retry(*sequence);
+            }
+        }
         for (const auto& [id, sequence] : record->sequences) {
             update(*sequence, device);
         }
@@ -83,6 +93,7 @@ void BuildCache::request(SequenceRecord& sequence, plan::DeviceId device) {
     }
     for (const auto& [program, name] : *sequence.key) {
         if (!std::exchange(program->devices[device].requested, true)) {
+            program->devices[device].requested_at = entries_;
             state.worker->build(program->id, program->source, program->variant);
         }
     }

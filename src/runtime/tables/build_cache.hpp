@@ -36,6 +36,7 @@ private:
     Host& host_;
     Catalog catalog_;
     nofail::vector<plan::JobId> woken_;
+    std::uint64_t entries_ = 0;
     /// Some build has failed for want of memory or threads.
     bool any_may_pass_ = false;
 };

@@ -24,6 +24,8 @@ struct ProgramRecord {
         std::optional<std::string> log;
         /// The host was short of memory or threads, so the next job tries again.
         bool may_pass = false;
+        /// `BuildCache`'s count of entries when it asked for the build.
+        std::uint64_t requested_at = 0;
     };
 
     work::ProgramId id{};
@@ -49,6 +51,8 @@ struct SequenceRecord {
     /// Builds have been requested on these devices, and none has been lost since.
     const plan::DeviceSet* requested_for = nullptr;
     std::size_t jobs = 0;
+    /// `BuildCache`'s count of entries when the latest of them came.
+    std::uint64_t entered_at = 0;
     std::optional<nofail::list<SequenceRecord*>::iterator> idle_place;
 };
 

@@ -29,6 +29,16 @@ TEST_F(Builds, OneThatFailedForAShortageIsAskedForAgain) {
     EXPECT_EQ(start(add(1, out(numbers)))->status(), JobStatus::running);
 }
 
+TEST_F(Builds, AShortageFromBeforeAJobCameDoesNotFailIt) {
+    submit(add(1, out(numbers)));
+    const Job later = submit(add(2, out(numbers)));
+    build_on(first_gpu, {true, {}, "no memory", true});
+    EXPECT_EQ(later->status(), JobStatus::queued);
+    EXPECT_EQ(worker(first_gpu).builds.size(), 1U);
+    build_on(first_gpu, {true, {}, "no memory", true});
+    EXPECT_TRUE(test::throws([&] { later->wait(); }, errc::out_of_memory, {"no memory"}));
+}
+
 TEST_F(Builds, AJobThatWaitsForABuildEndsWithItsOnlyDevice) {
     const Job job = submit(add(1, out(numbers)));
     retire(first_gpu);
