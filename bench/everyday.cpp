@@ -2,6 +2,7 @@
 
 #include "kernels/everyday.hpp"
 #include "kernels/basics.hpp"
+#include "peers/cuda_graph.hpp"
 #include "peers/opencl.hpp"
 #include "timing.hpp"
 
@@ -56,9 +57,24 @@ struct Ours : clsched::Scheduler {
     clsched::Kernel kernel;
 };
 
+/// It is even, so that a run ends in the array where it began.
+std::size_t steps_in_a_run(const Setting& setting, std::size_t side) {
+    return 2 * scaled(setting, 200, side > 1024 ? 20 : 2);
+}
+
+Measurement graph_of_steps([[maybe_unused]] const Setting& setting,
+                           [[maybe_unused]] std::size_t side) {
+#ifdef HAVE_CUDA
+    side /= setting.pick(1U, 16U);
+    return cuda_graph_steps(setting, side, steps_in_a_run(setting, side));
+#else
+    throw Unavailable("not built: nvcc was not found");
+#endif
+}
+
 Measurement steps(const Setting& setting, const Way& way, std::size_t side, bool reads_back) {
     side /= setting.pick(1U, 16U);
-    const std::size_t count = 2 * scaled(setting, 200, side > 1024 ? 20 : 2);
+    const std::size_t count = steps_in_a_run(setting, side);
     Numbers cells = counting(side * side);
     std::uint32_t done = 0;
     std::array<std::uint32_t, 1> corner{};
@@ -352,6 +368,11 @@ bench::Benchmark bench::everyday_benchmark() {
             add(fmt::format("a step at {}^2{}", side,
                             reads_back ? ", and a value read back" : ", in a loop"),
                 "us", steps, side, reads_back);
+            if (!reads_back) {
+                benchmark.rows.push_back(
+                    {benchmark.rows.back().group, "a CUDA graph", "us",
+                     [=](const Setting& setting) { return graph_of_steps(setting, side); }});
+            }
         }
     }
     for (const std::size_t kib : {4U, 64U, 256U, 1024U, 16384U, 131072U}) {

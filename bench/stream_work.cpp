@@ -14,6 +14,7 @@
 #include <cmath>
 #include <filesystem>
 #include <span>
+#include <thread>
 
 namespace bench {
 namespace {
@@ -39,11 +40,20 @@ Measurement run_ours(clsched::Scheduler& scheduler, const StreamWork& work, Vect
         } else if (work.task == work.count) {
             scheduler.submit(work.count, stream(work.rounds, in(x), out(y))).wait();
         } else {
-            for (std::size_t at = 0; at < work.count; at += work.task) {
-                scheduler.submit(work.task,
-                                 stream(work.rounds, in(std::span(x).subspan(at, work.task)),
-                                        out(std::span(y).subspan(at, work.task))));
+            const auto submit_share = [&](std::size_t share) {
+                const std::size_t length = work.count / work.threads;
+                for (std::size_t at = share * length; at < (share + 1) * length; at += work.task) {
+                    scheduler.submit(work.task,
+                                     stream(work.rounds, in(std::span(x).subspan(at, work.task)),
+                                            out(std::span(y).subspan(at, work.task))));
+                }
+            };
+            std::vector<std::jthread> others;
+            while (others.size() + 1 < work.threads) {
+                others.emplace_back(submit_share, others.size() + 1);
             }
+            submit_share(0);
+            others.clear();
             scheduler.wait_all();
         }
     });

@@ -20,6 +20,8 @@ struct StreamWork {
     int runs = 9;
     /// From seconds to the row's unit.
     double scale = 1e3;
+    /// That submit the tasks.
+    std::size_t threads = 1;
 };
 
 /// Fills `x`, times `run`, and checks all of `y` after each run, once `reclaim` has been called.

@@ -19,8 +19,8 @@ StreamWork many_small(const Setting& setting, bool pinned) {
     return {.count = tasks * small_task,
             .task = small_task,
             .pinned = pinned,
-            .warm_ups = 1,
-            .runs = setting.pick(5, 1),
+            .warm_ups = setting.pick(5, 1),
+            .runs = setting.pick(9, 1),
             .scale = 1e6 / static_cast<double>(tasks)};
 }
 
@@ -123,6 +123,12 @@ Benchmark small_benchmark() {
     benchmark.rows = {
         {many, "clsched", "us",
          [](const Setting& setting) { return clsched_stream(many_small(setting, false)); }},
+        {many, "clsched, from eight threads", "us",
+         [](const Setting& setting) {
+             StreamWork work = many_small(setting, false);
+             work.threads = 8;
+             return clsched_stream(work);
+         }},
         {many, "clsched, on the peers' device only", "us",
          [](const Setting& setting) {
              return clsched_stream(many_small(setting, false), Ours::one_device);

@@ -19,6 +19,10 @@ namespace detail {
 CLSCHED_API Job access_on_host(const ArrayArgument& buffer, std::function<void()> code);
 /// Throws `data_lost` if a failed job of the Buffer's scheduler was to write the bytes.
 CLSCHED_API void check_source(const DataObject* object, std::span<const std::byte> bytes);
+/// Like `memcpy`, on the threads of the Buffer's scheduler if that pays. `is_fresh` says that the
+/// library has just allocated `to`. Its pages are then only made present if `from` is null.
+CLSCHED_API void copy_bytes(const DataObject* object, void* to, const void* from, std::size_t bytes,
+                            bool is_fresh);
 
 } // namespace detail
 
@@ -57,6 +61,8 @@ public:
     [[nodiscard]] std::vector<T> read() const {
         std::vector<T> result;
         detail::access_on_host(detail::describe(detail::Mode::in, *this), [&] {
+            result.reserve(size_);
+            detail::copy_bytes(object_.get(), result.data(), nullptr, size_ * sizeof(T), true);
             result.assign(data_, data_ + size_);
         }).wait();
         return result;
@@ -66,7 +72,7 @@ public:
     void read(std::span<T> x) const {
         check_size(x.size(), "read", "from");
         detail::access_on_host(detail::describe(detail::Mode::in, *this), [&] {
-            std::copy_n(data_, size_, x.data());
+            detail::copy_bytes(object_.get(), x.data(), data_, x.size_bytes(), false);
         }).wait();
     }
 
@@ -78,7 +84,7 @@ public:
         check_size(elements.size(), "write", "to");
         detail::check_source(object_.get(), std::as_bytes(elements));
         detail::access_on_host(detail::describe(detail::Mode::out, *this), [&] {
-            std::copy_n(elements.data(), size_, data_);
+            detail::copy_bytes(object_.get(), data_, elements.data(), elements.size_bytes(), false);
         }).wait();
     }
 

@@ -85,7 +85,8 @@ public:
         const auto elements = detail::span_of(x);
         auto result = buffer<std::ranges::range_value_t<X>>(elements.size());
         detail::check_source(result.object_.get(), std::as_bytes(elements));
-        std::copy_n(elements.data(), elements.size(), result.data_);
+        detail::copy_bytes(result.object_.get(), result.data_, elements.data(),
+                           elements.size_bytes(), true);
         return result;
     }
 

@@ -13,12 +13,13 @@ namespace {
 JobHandle copy_job(const ByteBuffer& buffer, nb::handle array, bool to_buffer) {
     const std::span<std::byte> own = detail::span_of(buffer);
     const std::span<std::byte> other = bytes_of(array);
-    auto copy = [=, kept = hold(array)] {
-        std::ranges::copy(to_buffer ? other : own, (to_buffer ? own : other).begin());
-    };
-    const Unlocked unlocked;
     const detail::ArrayArgument use =
         detail::describe(to_buffer ? detail::Mode::out : detail::Mode::in, buffer);
+    auto copy = [=, object = use.object, kept = hold(array)] {
+        detail::copy_bytes(object, (to_buffer ? own : other).data(),
+                           (to_buffer ? other : own).data(), own.size(), false);
+    };
+    const Unlocked unlocked;
     if (to_buffer) {
         detail::check_source(use.object, other);
     }

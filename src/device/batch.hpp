@@ -45,6 +45,10 @@ struct Batch {
     std::uint64_t budget = 0;
     /// Another device could take its work over, so keeping the inputs intact is worth some memory.
     bool has_fallback = false;
+    /// It found the device idle, and no more of its job is to come.
+    bool is_lone = false;
+    /// For a host thread: it only copies a few bytes of a Buffer, which any thread may do.
+    bool is_quick_copy = false;
     /// As in `plan::Assignment`.
     nofail::vector<plan::Allocation> allocations;
     std::uint64_t epoch = 0;
@@ -59,6 +63,8 @@ struct Command {
     /// Closes when its device is given up.
     support::Gate gate;
     plan::Seconds started = 0;
+    /// That of the plan which it is part of.
+    std::uint64_t epoch = 0;
 };
 
 /// Why a sound device cannot run a job.
@@ -128,7 +134,7 @@ public:
     /// device was short of memory.
     virtual void cut_short(const Batch& batch, std::size_t position, const Refusal* refusal) = 0;
 
-    /// It is not `done` only if there was no memory for an allocation.
+    /// It is not `done` if there was no memory for an allocation, or its writer was given back.
     virtual void command_ended(const Command& command, bool done) = 0;
     virtual void ran_out(std::uint64_t bytes_held) = 0;
     /// The worker does nothing more, bar delivering batches that were secured.

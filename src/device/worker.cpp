@@ -2,8 +2,8 @@
 
 #include "device/driver/discovery.hpp"
 #include "device/driver/trial.hpp"
-#include "device/execution/pipeline.hpp"
 #include "device/execution/triage.hpp"
+#include "device/feeder.hpp"
 #include "support/clock.hpp"
 #include "support/text.hpp"
 
@@ -15,12 +15,6 @@
 
 namespace clsched::device {
 namespace {
-
-/// A driver that may wake up at any time must find its memory still there.
-void keep_for_ever(std::unique_ptr<Pipeline> pipeline) {
-    pipeline->write_off();
-    nofail::keep_for_ever(nofail::make_shared<std::unique_ptr<Pipeline>>(std::move(pipeline)));
-}
 
 /// Runs `call`, and again if the host has no memory for it, since most shortages pass quickly.
 auto despite_shortages(const auto& call) {
@@ -52,55 +46,48 @@ public:
     void start() override;
     void build(work::ProgramId program, std::shared_ptr<const work::Source> source,
                const Variant& variant) override;
-    void run(std::shared_ptr<Batch> batch) override;
-    void run(std::shared_ptr<Command> command) override;
+    void run(std::shared_ptr<Batch> batch) override { feeder_->add(std::move(batch)); }
+    void run(std::shared_ptr<Command> command) override { feeder_->add(std::move(command)); }
+    void wake() override { feeder_->wake(); }
+    void feed() override { feeder_->feed(); }
+    void feed_until(const std::function<bool()>& is_over, plan::Seconds deadline) override {
+        feeder_->feed_until(is_over, deadline);
+    }
     void forget(work::TaskId active) override;
     void forget(work::ProgramId program) override;
-    void stop(plan::Seconds deadline) override;
+    void stop(plan::Seconds deadline) override { feeder_->stop(deadline); }
     void join(plan::Seconds deadline) override;
 
     [[nodiscard]] std::shared_ptr<const Context> context() const override;
-    [[nodiscard]] plan::Seconds last_progress() const override { return last_progress_; }
+    [[nodiscard]] plan::Seconds last_progress() const override { return feeder_->last_progress(); }
     [[nodiscard]] plan::Seconds preparing_since() const override;
     [[nodiscard]] bool is_setting_up() const override { return setting_up_; }
-    [[nodiscard]] bool stuck() const override { return stop_requested_ && !stop_heard_; }
-    [[nodiscard]] bool finished() const override { return finished_; }
+    [[nodiscard]] bool stuck() const override { return feeder_->stuck(); }
+    [[nodiscard]] bool finished() const override { return feeder_->finished(); }
 
 private:
-    template <class Function>
-    void post(Function function);
-    template <class Item>
-    void add(std::shared_ptr<Item> item);
+    void post(Feeder::Change change);
     void open();
     void build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
-                   const work::Source& source, const Variant& variant);
+                   const std::shared_ptr<const work::Source>& source, const Variant& variant);
+    void build_fused(const Context& context, work::ProgramId program, const work::Source& source,
+                     const Variant& variant);
     void report_shortage(work::ProgramId program, const char* why);
     BuiltProgram set_up(const std::shared_ptr<const Context>& context, const work::Source& source);
-    void pump();
-    void close();
 
     DeviceProperties properties_;
     Settings settings_;
     std::shared_ptr<Listener> listener_;
     std::shared_ptr<const Ticket> ticket_;
-    std::shared_ptr<Waker> waker_;
+    std::shared_ptr<Feeder> feeder_ = std::make_shared<Feeder>(properties_);
     std::promise<std::weak_ptr<const Context>> opening_;
     std::shared_future<std::weak_ptr<const Context>> context_;
 
-    /// These two belong to the worker's thread.
-    std::unique_ptr<Pipeline> pipeline_;
-    plan::Seconds stop_by_ = plan::never;
-
-    std::atomic<double> last_progress_ = 0;
     std::atomic<double> opening_since_;
     std::atomic<double> building_since_ = 0;
     std::atomic<std::size_t> builds_pending_ = 0;
     std::atomic<bool> setting_up_ = false;
-    std::atomic<bool> stop_requested_ = false;
-    std::atomic<bool> stop_heard_ = false;
-    std::atomic<bool> finished_ = false;
 
-    support::Threads thread_{"clsched-device", 1};
     support::Threads builder_{"clsched-build", 1};
 };
 
@@ -112,32 +99,14 @@ OpenClWorker::OpenClWorker(DeviceProperties properties, Settings settings,
     settings_.library = nofail::make_shared<support::Threads>("clsched-library", 1);
 }
 
-/// Runs `function` on the worker's thread, if the device is still open by then.
-template <class Function>
-void OpenClWorker::post(Function function) {
-    // Weak, since one that is posted after the thread's end never runs, and would own its owner.
-    thread_.post([weak = weak_from_this(), function = std::move(function)]() mutable {
-        if (const std::shared_ptr<OpenClWorker> self = weak.lock(); self && self->pipeline_) {
-            const auto turn = quirks::take_turn(self->properties_);
-            function(*self->pipeline_);
-        }
-    });
+void OpenClWorker::post(Feeder::Change change) {
+    feeder_->add(std::move(change));
+    feeder_->wake();
 }
 
 void OpenClWorker::start() {
-    thread_.start();
     builder_.start();
-    // A wake-up must not keep the worker alive, or a driver's thread might be the one to destroy
-    // it.
-    waker_ = Waker::make([this] {
-        thread_.post([weak = weak_from_this()] {
-            if (const std::shared_ptr<OpenClWorker> self = weak.lock()) {
-                self->waker_->answer();
-                self->pump();
-            }
-        });
-    });
-    thread_.post([self = shared_from_this()] { self->open(); });
+    feeder_->start([self = shared_from_this()] { self->open(); });
 }
 
 void OpenClWorker::open() {
@@ -152,14 +121,18 @@ void OpenClWorker::open() {
             if (settings_.trial) {
                 run_trial(*fresh);
             }
-            pipeline_ =
-                std::make_unique<Pipeline>(fresh, settings_, listener_, waker_, last_progress_);
+            feeder_->open(fresh, settings_, listener_);
             return fresh;
         });
         ticket_ = nullptr;
         opening_.set_value(context);
         opening_since_ = plan::never;
         listener_->opened();
+        // The builder has only just begun on the first program.
+        post([](Pipeline& pipeline) {
+            pipeline.resources().upload_staging.prepare();
+            pipeline.resources().download_staging.prepare();
+        });
     } catch (const std::exception& error) {
         ticket_ = nullptr;
         opening_.set_value({});
@@ -193,31 +166,43 @@ void OpenClWorker::build(work::ProgramId program, std::shared_ptr<const work::So
     support::Threads& threads = source->setup ? *settings_.library : builder_;
     threads.post([self = shared_from_this(), program, source = std::move(source), variant] {
         const std::shared_ptr<const Context> context = self->context_.get().lock();
-        if (context && !self->stop_requested_) {
+        if (context && !self->feeder_->is_stopping()) {
             self->building_since_ = support::now();
             const trace::Span span(
                 self->settings_.recorder.get(), self->settings_.position,
                 {.category = trace::Category::build, .name = "build", .label = source->name});
-            self->build_now(context, program, *source, variant);
+            variant.fused ? self->build_fused(*context, program, *source, variant)
+                          : self->build_now(context, program, source, variant);
         }
         --self->builds_pending_;
     });
 }
 
 void OpenClWorker::build_now(const std::shared_ptr<const Context>& context, work::ProgramId program,
-                             const work::Source& source, const Variant& variant) {
+                             const std::shared_ptr<const work::Source>& source,
+                             const Variant& variant) {
     const auto turn = quirks::take_turn(properties_);
     try {
         work::Signatures signatures;
         auto built = despite_shortages([&] {
             auto own = std::make_shared<BuiltProgram>(
-                source.setup ? set_up(context, source) : device::build(*context, source, variant));
+                source->setup ? set_up(context, *source)
+                              : device::build(*context, *source, variant));
             signatures.clear();
             for (const auto& [name, kernel] : own->kernels) {
                 signatures.emplace(name, kernel.signature);
             }
             return own;
         });
+        if (!source->setup) {
+            built->request_fused = [weak = weak_from_this(), program, source,
+                                    fused = variant]() mutable {
+                fused.fused = true;
+                if (const std::shared_ptr<OpenClWorker> self = weak.lock()) {
+                    self->build(program, source, fused);
+                }
+            };
+        }
         // Posted first, so that it reaches the worker before any batch that needs it.
         post([program, built = std::move(built)](Pipeline& pipeline) {
             pipeline.resources().programs[program] = built;
@@ -228,11 +213,24 @@ void OpenClWorker::build_now(const std::shared_ptr<const Context>& context, work
     } catch (const std::bad_alloc&) {
         report_shortage(program, "the host has no memory left to build the program");
     } catch (const std::exception& error) {
-        post([this, failure = fault_in("build", error)](Pipeline& pipeline) mutable {
+        post([failure = fault_in("build", error)](Pipeline& pipeline) mutable {
             pipeline.fail(std::move(failure));
-            pump();
         });
     }
+}
+
+void OpenClWorker::build_fused(const Context& context, work::ProgramId program,
+                               const work::Source& source, const Variant& variant) try {
+    const auto turn = quirks::take_turn(properties_);
+    post([program, fused = std::make_shared<const BuiltProgram>(
+                       device::build(context, source, variant))](Pipeline& pipeline) {
+        const auto& programs = pipeline.resources().programs;
+        if (const auto found = programs.find(program); found != programs.end()) {
+            found->second->fused = fused;
+        }
+    });
+} catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
+    // The tasks go on being launched singly, which also shows whether the device is at fault.
 }
 
 void OpenClWorker::report_shortage(work::ProgramId program, const char* why) {
@@ -251,14 +249,14 @@ BuiltProgram OpenClWorker::set_up(const std::shared_ptr<const Context>& context,
     const std::exception_ptr thrown =
         listener_->run_user_code([&] { state = source.setup(invocation); });
     const cl_int finished = clFinish(queue.get());
-    last_progress_ = support::now();
+    feeder_->note_progress();
     setting_up_ = false;
     check(finished, "clFinish");
     if (thrown) {
         throw BuildError(message_of(thrown));
     }
     BuiltProgram built;
-    built.kernels[source.name] = {nullptr, work::function_signature(source.name), true, 0};
+    built.kernels[source.name] = {nullptr, work::function_signature(source.name), true, 0, nullptr};
     // It is the application's, and is destroyed where it was made, before what it was made from.
     built.state = {state.get(),
                    [state, queue, context = context, thread = settings_.library](void*) mutable {
@@ -272,26 +270,6 @@ BuiltProgram OpenClWorker::set_up(const std::shared_ptr<const Context>& context,
     return built;
 }
 
-template <class Item>
-void OpenClWorker::add(std::shared_ptr<Item> item) {
-    post([this, item = std::move(item)](Pipeline& pipeline) {
-        if (pipeline.empty()) {
-            last_progress_ = support::now();
-        }
-        pipeline.add(item);
-        // One round serves all the batches that were assigned together.
-        thread_.set_alarm(0, [self = shared_from_this()] { self->pump(); });
-    });
-}
-
-void OpenClWorker::run(std::shared_ptr<Batch> batch) {
-    add(std::move(batch));
-}
-
-void OpenClWorker::run(std::shared_ptr<Command> command) {
-    add(std::move(command));
-}
-
 void OpenClWorker::forget(work::TaskId active) {
     post([active](Pipeline& pipeline) { pipeline.resources().memory.forget(active); });
 }
@@ -303,48 +281,10 @@ void OpenClWorker::forget(work::ProgramId program) {
     });
 }
 
-void OpenClWorker::pump() {
-    if (!pipeline_) {
-        return;
-    }
-    const auto turn = quirks::take_turn(properties_);
-    const plan::Seconds next = std::min(pipeline_->pump(), stop_by_);
-    if (stop_heard_ && (pipeline_->empty() || support::now() >= stop_by_)) {
-        close();
-    } else if (next == plan::never) {
-        thread_.cancel_alarm();
-    } else {
-        thread_.set_alarm(next, [self = shared_from_this()] { self->pump(); });
-    }
-}
-
-void OpenClWorker::stop(plan::Seconds deadline) {
-    stop_requested_ = true;
-    thread_.post([self = shared_from_this(), deadline] {
-        self->stop_heard_ = true;
-        self->stop_by_ = std::min(self->stop_by_, deadline);
-        self->pump();
-        if (!self->pipeline_) {
-            self->close();
-        }
-    });
-}
-
-void OpenClWorker::close() {
-    const auto turn = quirks::take_turn(properties_);
-    thread_.cancel_alarm();
-    waker_->disconnect();
-    if (pipeline_ && (!pipeline_->empty() || is_disconnected(properties_))) {
-        keep_for_ever(std::move(pipeline_));
-    }
-    pipeline_ = nullptr;
-    finished_ = true;
-}
-
 void OpenClWorker::join(plan::Seconds deadline) {
     // The builder first, because it posts to the other.
     builder_.join(deadline);
-    thread_.join(deadline);
+    feeder_->join(deadline);
     settings_.library->join(deadline);
 }
 

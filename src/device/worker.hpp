@@ -9,8 +9,9 @@
 namespace clsched::device {
 
 /// One generation of one device: a context, the thread that feeds it, one that builds and one for
-/// library steps. No function here calls a driver, so a device that hangs can hold up only its own
-/// threads, which keep the worker alive for as long as they need it. Thread-safe.
+/// library steps. No function here calls a driver but the two of the short path, so a device that
+/// hangs can hold up only its own threads, which keep the worker alive for as long as they need it.
+/// Thread-safe.
 class Worker {
 public:
     Worker() = default;
@@ -22,8 +23,14 @@ public:
     virtual void start() = 0;
     virtual void build(work::ProgramId program, std::shared_ptr<const work::Source> source,
                        const Variant& variant) = 0;
+    /// Work runs in this order, once one of the next three functions has been called.
     virtual void run(std::shared_ptr<Batch> batch) = 0;
     virtual void run(std::shared_ptr<Command> command) = 0;
+    virtual void wake() = 0;
+    /// The short path: the calling thread enqueues the work, and is expected to wait for it.
+    virtual void feed() = 0;
+    /// The calling thread does all that the worker's would, while there is work and no other does.
+    virtual void feed_until(const std::function<bool()>& is_over, plan::Seconds deadline) = 0;
     virtual void forget(work::TaskId active) = 0;
     virtual void forget(work::ProgramId program) = 0;
 

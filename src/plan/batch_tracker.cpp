@@ -99,8 +99,8 @@ bool BatchTracker::extend(Batch& batch, const std::shared_ptr<Job>& job, Seconds
     ++job->unstarted;
     batch.allocations.insert(batch.allocations.end(), admission->allocations.begin(),
                              admission->allocations.end());
-    devices_.lengthen(batch,
-                      job->lane->profile->devices[batch.device].speed.time_for(job->items(1)));
+    devices_.lengthen(batch, job->lane->profile->devices[batch.device].speed.time_for(
+                                 job->items(job->spec.shape.units)));
     return true;
 }
 
@@ -163,20 +163,20 @@ void BatchTracker::announce(Batch& batch) {
     const Device& device = devices_[batch.device];
     CLSCHED_ASSERT(batch.stage == Batch::Stage::queued && device.health == Health::up);
     batch.stage = Batch::Stage::started;
-    Assignment assignment{batch.id,
-                          batch.device,
-                          {},
-                          batch.expected,
-                          device.budget,
-                          never,
-                          std::move(batch.allocations),
-                          std::move(batch.traffic),
-                          batch.epoch};
-    const Chunk& first = *batch.attempts.front().chunk;
-    if (device.batches.size() == 1 && batch.expected > 0 && first.job->waiting.empty()) {
-        assignment.lone_end =
-            batch.assigned_at + batch.profile->devices[batch.device].speed.latency();
-    }
+    const bool is_lone =
+        device.batches.size() == 1 && batch.attempts.front().chunk->job->waiting.empty();
+    Assignment assignment{
+        batch.id,
+        batch.device,
+        {},
+        is_lone && batch.uniform
+            ? batch.profile->devices[batch.device].speed.least_time_for(batch.items)
+            : batch.expected,
+        device.budget,
+        is_lone,
+        std::move(batch.allocations),
+        std::move(batch.traffic),
+        batch.epoch};
     assignment.pieces.reserve(batch.attempts.size());
     for (const Batch::Attempt& attempt : batch.attempts) {
         const Chunk& chunk = *attempt.chunk;
@@ -198,7 +198,7 @@ Claim BatchTracker::claim(BatchId id, Hold hold) {
     }
     Claim claim;
     for (Batch::Attempt& attempt : batch->attempts) {
-        if (attempt.chunk && attempt.chunk->open()) {
+        if (!attempt.winner && attempt.chunk && attempt.chunk->open()) {
             attempt.winner = true;
             attempt.chunk->claimed = true;
             ++attempt.chunk->job->held;

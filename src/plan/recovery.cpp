@@ -58,6 +58,14 @@ void Recovery::cut_short(AttemptId first_dropped) {
 }
 
 void Recovery::refuse(const Command& command, Seconds now) {
+    if (command.kind == Command::Kind::allocate) {
+        note_shortage(command, now);
+    }
+    data_.commands().abandon(command.id);
+    data_.invalidate();
+}
+
+void Recovery::note_shortage(const Command& command, Seconds now) {
     const CommandGraph::Node* node = data_.commands().find(command.id);
     const AttemptId client{node == nullptr ? BatchId{} : node->client, 0};
     if (const std::shared_ptr<Chunk> chunk = chunk_of(client)) {
@@ -70,8 +78,6 @@ void Recovery::refuse(const Command& command, Seconds now) {
     devices_.shrink_budget(
         command.device, data_.allocator(command.device).confirmed_bytes() + command.region.size(),
         now);
-    data_.commands().abandon(command.id);
-    data_.invalidate();
 }
 
 void Recovery::lose(DeviceId device, Health health, const Blame& blame, const LossPtr& loss) {

@@ -31,7 +31,7 @@ public:
     void give_back(BatchId id, Seconds now);
     /// Only the attempts before this one go on. The chunks of the rest wait again.
     void cut_short(AttemptId first_dropped);
-    /// The driver had no memory for an allocation.
+    /// The driver had no memory for an allocation, or a download's writer did not finish.
     void refuse(const Command& command, Seconds now);
     /// Takes back all that the device held. Its builds and speeds are forgotten.
     void lose(DeviceId device, Health health, const Blame& blame, const LossPtr& loss);
@@ -42,6 +42,7 @@ public:
 
 private:
     [[nodiscard]] std::shared_ptr<Chunk> chunk_of(AttemptId attempt);
+    void note_shortage(const Command& command, Seconds now);
     void assess(const Batch& batch, const Blame& blame);
     void charge(Chunk& chunk, bool in_kernel);
     void renew_plan(Seconds now);

@@ -90,8 +90,8 @@ struct Assignment {
     Seconds expected = 0;
     /// How much memory the device should hold, unless one batch alone needs more.
     std::uint64_t budget = 0;
-    /// If it is a whole job on an idle device, the earliest that it can end.
-    Seconds lone_end = never;
+    /// The device is idle, and nothing of its job is left waiting.
+    bool is_lone = false;
     /// For each footprint of each piece.
     nofail::vector<Allocation> allocations;
     nofail::vector<Traffic> traffic;

@@ -44,6 +44,8 @@ struct Profile {
         Seconds measured_at = 0;
         std::uint64_t measurements = 0;
         std::uint64_t fingerprint = 0;
+        /// Jobs in a row whose new scalars have not changed what an item costs.
+        unsigned steady_changes = 0;
         std::size_t largest_batch = 1;
     };
 

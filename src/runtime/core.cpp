@@ -57,6 +57,10 @@ trace::State state_of(plan::DeviceId device, Core& core) {
 
 } // namespace
 
+void provide_for(const Configuration& configuration, std::size_t jobs) {
+    nofail::provide((4 * mib) + (configuration.devices.size() * 2 * mib) + (jobs * 2 * kib));
+}
+
 Core::Core(const std::shared_ptr<const Configuration>& chosen, const SchedulerState& owner,
            DeviceTable::Starter starter)
     : configuration(*chosen), scheduler(owner), planner(specs_for(configuration)),
@@ -68,8 +72,7 @@ void Core::admit() const {
         throw Error(errc::invalid_argument, "the Scheduler is being destroyed and takes no more "
                                             "work; call wait_all first, or keep it for longer");
     }
-    // The reserve covers the devices' transfers, and all the records that the jobs may still need.
-    nofail::provide((4 * mib) + (devices.ids().size() * 2 * mib) + (jobs.size() * 2 * kib));
+    provide_for(configuration, jobs.size());
 }
 
 void Core::run_to_fixpoint() {

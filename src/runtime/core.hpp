@@ -1,8 +1,13 @@
 #pragma once
 
 #include "runtime/tables/device_health.hpp"
+#include "runtime/tables/short_path.hpp"
 
 namespace clsched::runtime {
+
+/// Makes the reserve cover the devices' transfers, and all the records that this many jobs may
+/// still need. Throws `std::bad_alloc`.
+void provide_for(const Configuration& configuration, std::size_t jobs);
 
 /// All that the engine's lock guards, wired together. None of it calls a driver or the
 /// application: such calls are left in `effects`.
@@ -37,6 +42,7 @@ struct Core {
     JobTable jobs{configuration, scheduler, planner, graph, devices, builds, effects};
     BatchTable batches{configuration, scheduler, planner, devices, jobs, effects};
     BufferTable buffers{planner, devices, effects};
+    ShortPath short_path{configuration, planner.devices(), devices, jobs};
     DeviceHealth health;
     nofail::vector<std::weak_ptr<detail::JobState>> streams;
 };

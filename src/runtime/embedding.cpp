@@ -2,6 +2,7 @@
 
 #include "runtime/engine.hpp"
 #include "runtime/host/stream.hpp"
+#include "runtime/waiting.hpp"
 #include "support/clock.hpp"
 #include "work/access.hpp"
 
@@ -32,7 +33,10 @@ void refuse_if_forked(const Scheduler& scheduler) {
 }
 
 bool is_idle_within(const Scheduler& scheduler, double seconds) {
-    return Access::engine(scheduler).scheduler->host->is_drained_by(support::now() + seconds);
+    const runtime::SchedulerState& state = *Access::engine(scheduler).scheduler;
+    const plan::Seconds deadline = support::now() + seconds;
+    runtime::help_until(state, [&] { return state.host->is_idle(); }, deadline);
+    return state.host->is_drained_by(deadline);
 }
 
 bool is_calling(const Scheduler& scheduler) {
@@ -46,7 +50,10 @@ void cancel_all(Scheduler& scheduler) {
             stream->stop();
         }
     }
-    engine.transact([](runtime::Core& core) { core.jobs.cancel_all(); });
+    engine.transact([&](runtime::Core& core) {
+        engine.intake.drain(core.jobs);
+        core.jobs.cancel_all();
+    });
 }
 
 void throw_unnoticed(const Scheduler& scheduler) {

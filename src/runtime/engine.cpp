@@ -12,14 +12,10 @@
 #include <thread>
 
 namespace clsched::runtime {
-namespace {
 
-/// One core is left for the workers, whose delays the link would feel.
 unsigned copier_count() {
     return std::clamp(std::thread::hardware_concurrency(), 3U, tuning::most_copiers + 1) - 1;
 }
-
-} // namespace
 
 Engine::Engine(Options options)
     : configuration(std::make_shared<Configuration>(configure(std::move(options)))),
@@ -29,16 +25,21 @@ Engine::Engine(Options options)
       core_(configuration, *scheduler, std::bind_front(start_worker, std::ref(*this))) {}
 
 /// Ends a transaction. The calls that it leaves to be bound need one more.
-Engine::Bindings Engine::finish(std::unique_lock<support::BusyMutex> lock) {
+Engine::Bindings Engine::finish(std::unique_lock<support::BusyMutex> lock, Caller caller) {
     core_.run_to_fixpoint();
+    // A submitter is expected to wait if the last one did.
+    const bool feeds = caller != Caller::library && core_.effects.workers.size() == 1 &&
+                       (scheduler->has_waited.exchange(false, std::memory_order_relaxed) ||
+                        caller == Caller::waiter) &&
+                       core_.short_path.admits();
     Effects effects = std::exchange(core_.effects, {});
     lock.unlock();
 
-    for (auto& [worker, command] : effects.commands) {
-        worker->run(std::move(command));
+    for (const std::shared_ptr<device::Worker>& worker : effects.workers) {
+        feeds ? worker->feed() : worker->wake();
     }
-    for (auto& [worker, batch] : effects.batches) {
-        worker ? worker->run(std::move(batch)) : run_on_host(*this, std::move(batch));
+    for (std::shared_ptr<device::Batch>& batch : effects.host_batches) {
+        run_on_host(*this, std::move(batch));
     }
     for (PendingReduction& reduction : effects.reductions) {
         run_reduction(*this, std::move(reduction));
@@ -74,7 +75,43 @@ Engine::Bindings Engine::bind(Bindings& bindings) {
             core.effects.garbage.push_back(std::move(binding.bound));
         }
     };
-    return run(take);
+    return run(take, Caller::library);
+}
+
+void Engine::accept_deliveries() {
+    if (const nofail::vector<Delivery> left = deliveries.leave(); !left.empty()) {
+        transact([&](Core& core) {
+            for (const Delivery& delivery : left) {
+                core.batches.accept(delivery);
+            }
+        });
+    }
+}
+
+void Engine::serve_burst() {
+    locked([&](Core& core) {
+        if (core.stage == Core::Stage::open) {
+            intake.open();
+        }
+    });
+    deliveries.enter();
+    for (plan::Seconds busy_at = support::now();
+         support::now() < busy_at + tuning::pause_after_a_burst;) {
+        if (mutex_.has_waiters() || (intake.empty() && !deliveries.has_items())) {
+            support::relax();
+            continue;
+        }
+        const nofail::vector<Delivery> ended = deliveries.take();
+        transact([&](Core& core) {
+            for (const Delivery& delivery : ended) {
+                core.batches.accept(delivery);
+            }
+            intake.drain(core.jobs, tuning::submissions_planned_together);
+        });
+        busy_at = support::now();
+    }
+    transact([&](Core& core) { intake.close(core.jobs); });
+    accept_deliveries();
 }
 
 void Engine::move_alarm() {

@@ -2,6 +2,7 @@
 
 #include "runtime/core.hpp"
 #include "runtime/handover.hpp"
+#include "runtime/intake.hpp"
 #include "support/mutex.hpp"
 #include "support/threads.hpp"
 
@@ -10,6 +11,17 @@
 #include <mutex>
 
 namespace clsched::runtime {
+
+/// One core is left for the workers, whose delays the link would feel.
+unsigned copier_count();
+
+/// Whose thread makes a transaction. The application's may take the short path.
+enum class Caller : std::uint8_t {
+    library,
+    submitter,
+    /// It will wait for the job that it submits.
+    waiter,
+};
 
 /// The one lock, and the transactions under it. Every event is a transaction: it changes the
 /// `Core`, lets that decide what follows, and carries out the effects once the lock is released.
@@ -20,8 +32,8 @@ public:
     explicit Engine(Options options);
 
     /// Calls `change(core)`, which may throw only before it has changed anything.
-    void transact(auto change) {
-        for (auto bindings = run(change); !bindings.empty();) {
+    void transact(auto change, Caller caller = Caller::library) {
+        for (auto bindings = run(change, caller); !bindings.empty();) {
             bindings = bind(bindings);
         }
     }
@@ -32,6 +44,12 @@ public:
         const std::scoped_lock lock(mutex_);
         return access(core_);
     }
+
+    /// Ends what the calling thread has been left, and ends its stay among the `deliveries`.
+    void accept_deliveries();
+
+    /// Serves the intake on one of the copiers, until the burst is over.
+    void serve_burst();
 
     /// For jobs and Buffers alike. It is never zero.
     std::uint64_t next_id() { return ++count_; }
@@ -44,18 +62,19 @@ public:
     /// The alarm's thread is apart from the workers, which are what the watchdog watches.
     support::Threads timer{"clsched-timer", 1};
     PlanCache plans;
-    /// From workers to threads that are submitting.
+    /// From workers to threads that are submitting or waiting.
     Handover<Delivery> deliveries;
+    Intake intake;
 
 private:
     using Bindings = nofail::vector<PendingBinding>;
 
-    Bindings run(auto& change) {
+    Bindings run(auto& change, Caller caller) {
         std::unique_lock lock(mutex_);
         change(core_);
-        return finish(std::move(lock));
+        return finish(std::move(lock), caller);
     }
-    Bindings finish(std::unique_lock<support::BusyMutex> lock);
+    Bindings finish(std::unique_lock<support::BusyMutex> lock, Caller caller);
     Bindings bind(Bindings& bindings);
     void move_alarm();
     void on_alarm();

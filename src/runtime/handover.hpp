@@ -1,7 +1,9 @@
 #pragma once
 
+#include "support/mutex.hpp"
 #include "support/nofail.hpp"
 
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -21,6 +23,17 @@ public:
     [[nodiscard]] nofail::vector<Item> leave() {
         const std::scoped_lock lock(mutex_);
         --present_;
+        has_items_ = false;
+        return std::exchange(items_, {});
+    }
+
+    /// The same, but the caller stays.
+    [[nodiscard]] nofail::vector<Item> take() {
+        if (!has_items_) {
+            return {};
+        }
+        const std::scoped_lock lock(mutex_);
+        has_items_ = false;
         return std::exchange(items_, {});
     }
 
@@ -29,12 +42,16 @@ public:
         const std::scoped_lock lock(mutex_);
         if (present_ > 0) {
             items_.push_back(std::move(item));
+            has_items_ = true;
         }
         return present_ > 0;
     }
 
+    [[nodiscard]] bool has_items() const { return has_items_; }
+
 private:
-    std::mutex mutex_;
+    support::BusyMutex mutex_;
+    std::atomic<bool> has_items_ = false;
     std::size_t present_ = 0;
     nofail::vector<Item> items_;
 };

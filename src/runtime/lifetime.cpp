@@ -147,7 +147,10 @@ std::shared_ptr<Engine> start_engine(Options options) {
 void shut_down(Engine& engine) {
     const SchedulerState& scheduler = *engine.scheduler;
     scheduler.host->drain();
-    engine.locked([](Core& core) { core.stage = Core::Stage::ending; });
+    engine.transact([&](Core& core) {
+        engine.intake.close(core.jobs);
+        core.stage = Core::Stage::ending;
+    });
     write_back_buffers(engine);
     scheduler.host->close();
     stop_workers(engine);

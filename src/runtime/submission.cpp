@@ -1,5 +1,6 @@
 #include "runtime/submission.hpp"
 
+#include "support/clock.hpp"
 #include "work/access.hpp"
 #include "work/footprints.hpp"
 
@@ -33,8 +34,8 @@ Submission prepare_submission(Engine& engine, const Range& range, Task task,
     Submission submission;
     submission.footprints = work::footprints_of(range, detail::Access::steps(task));
     submission.phases = work::divide(task, split && engine.configuration->options.check);
-    submission.job = std::make_shared<JobRecord>(plan::JobId{engine.next_id()}, engine.scheduler,
-                                                 std::move(task));
+    submission.job = nofail::make_shared<JobRecord>(plan::JobId{engine.next_id()}, engine.scheduler,
+                                                    std::move(task));
     JobRecord& job = *submission.job;
     job.kind = split ? JobRecord::Kind::split : JobRecord::Kind::whole;
     job.range = range;
@@ -46,31 +47,51 @@ Submission prepare_submission(Engine& engine, const Range& range, Task task,
     return submission;
 }
 
-void accept_deliveries(Engine& engine) {
-    for (const Delivery& delivery : engine.deliveries.leave()) {
-        engine.transact([&](Core& core) { core.batches.accept(delivery); });
-    }
-}
-
 Job enter_job(Engine& engine, const Range& range, Task task, const JobOptions& options, bool split,
-              bool may_be_refused) {
+              bool may_be_refused, Caller caller) {
     Submission submission = prepare_submission(engine, range, std::move(task), options, split);
+    const std::shared_ptr<JobRecord> job = submission.job;
+    // A call that is known already cannot be refused for its devices.
+    const bool is_routine = may_be_refused && submission.bound.active &&
+                            submission.phases.size() == 1 && options.devices.text().empty() &&
+                            !engine.configuration->devices.empty();
+    Host& host = *engine.scheduler->host;
+    if (is_routine && engine.intake.is_open()) {
+        provide_for(*engine.configuration, host.outstanding());
+        if (engine.intake.offer(submission, host)) {
+            host.note_submission(job);
+            return detail::Access::job(job);
+        }
+    }
+    bool starts_a_burst = false;
     engine.deliveries.enter();
     try {
-        engine.transact([&](Core& core) {
-            if (may_be_refused) {
-                core.admit();
-            }
-            core.jobs.add(submission, options.devices);
-        });
-
+        engine.transact(
+            [&](Core& core) {
+                if (may_be_refused) {
+                    core.admit();
+                }
+                engine.intake.drain(core.jobs);
+                core.jobs.add(submission, options.devices);
+                starts_a_burst = is_routine && core.jobs.size() > 2 &&
+                                 support::has_cores_to_spin() &&
+                                 engine.intake.note_submission(support::now());
+            },
+            support::Threads::is_any_current() ? Caller::library : caller);
     } catch (...) {
-        accept_deliveries(engine);
+        engine.accept_deliveries();
         throw;
     }
-    accept_deliveries(engine);
-    engine.scheduler->host->note_submission(submission.job);
-    return detail::Access::job(std::move(submission.job));
+    engine.accept_deliveries();
+    if (starts_a_burst) {
+        engine.copiers->post([weak = engine.weak_from_this()] {
+            if (const std::shared_ptr<Engine> kept = weak.lock()) {
+                kept->serve_burst();
+            }
+        });
+    }
+    host.note_submission(job);
+    return detail::Access::job(job);
 }
 
 } // namespace
@@ -89,14 +110,15 @@ Job submit(Engine& engine, const Range& range, Task task, const JobOptions& opti
     if (split && engine.configuration->options.check) {
         engine.scheduler->host->prepare(Host::Role::check);
     }
-    return enter_job(engine, range, std::move(task), options, split, true);
+    return enter_job(engine, range, std::move(task), options, split, true, Caller::submitter);
 }
 
 Job submit_host_access(Engine& engine, const detail::ArrayArgument& buffer,
                        std::function<void()> code) {
+    const Caller caller = code ? Caller::waiter : Caller::library;
     return enter_job(engine, 1,
                      detail::make_task(work::host_access_step({buffer}, std::move(code))), {},
-                     false, false);
+                     false, false, caller);
 }
 
 } // namespace clsched::runtime

@@ -1,5 +1,7 @@
 #include "support/nofail.hpp"
 
+#include "support/block_cache.hpp"
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -119,6 +121,22 @@ void* borrow(std::size_t bytes) noexcept {
 
 bool give_back(void* block, std::size_t bytes) noexcept {
     return reserve().give_back(block, bytes);
+}
+
+void* allocate(std::size_t bytes) noexcept {
+    const std::size_t size = support::block_size_for(bytes);
+    void* const cached = support::take_cached_block(size);
+    try {
+        return cached != nullptr ? cached : ::operator new(size);
+    } catch (const std::bad_alloc&) {
+        return borrow(bytes);
+    }
+}
+
+void deallocate(void* block, std::size_t bytes) noexcept {
+    if (blocks_borrowed.load(std::memory_order_relaxed) == 0 || !give_back(block, bytes)) {
+        support::cache_block(block, support::block_size_for(bytes));
+    }
 }
 
 void keep_for_ever(std::shared_ptr<void> object) {

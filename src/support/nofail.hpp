@@ -36,20 +36,8 @@ void provide(std::size_t bytes);
 bool give_back(void* block, std::size_t bytes) noexcept;
 inline constinit std::atomic<std::size_t> blocks_borrowed = 0;
 
-// These two are inline because a small task calls each about sixty times.
-[[nodiscard]] inline void* allocate(std::size_t bytes) noexcept {
-    try {
-        return ::operator new(bytes);
-    } catch (const std::bad_alloc&) {
-        return borrow(bytes);
-    }
-}
-
-inline void deallocate(void* block, std::size_t bytes) noexcept {
-    if (blocks_borrowed.load(std::memory_order_relaxed) == 0 || !give_back(block, bytes)) {
-        ::operator delete(block);
-    }
-}
+[[nodiscard]] void* allocate(std::size_t bytes) noexcept;
+void deallocate(void* block, std::size_t bytes) noexcept;
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-sizeof-expression)
 template <class T>
@@ -113,22 +101,26 @@ inline std::string text(std::string_view original) {
     return text([&] { return original; });
 }
 
-/// A callable that takes no arguments. Copies share it.
-class Function {
+/// A callable that returns nothing. Copies share it.
+template <class... Arguments>
+class Callable {
 public:
-    Function() = default;
-    template <std::invocable Callable>
-        requires(!std::same_as<Callable, Function>)
-    Function(Callable callable)
-        : callable_(nofail::make_shared<Callable>(std::move(callable))),
-          call_([](void* own) { (*static_cast<Callable*>(own))(); }) {}
+    Callable() = default;
+    template <std::invocable<Arguments...> Own>
+        requires(!std::same_as<Own, Callable>)
+    Callable(Own callable)
+        : callable_(nofail::make_shared<Own>(std::move(callable))),
+          call_(
+              [](void* own, Arguments... arguments) { (*static_cast<Own*>(own))(arguments...); }) {}
 
-    void operator()() const { call_(callable_.get()); }
+    void operator()(Arguments... arguments) const { call_(callable_.get(), arguments...); }
     explicit operator bool() const { return callable_ != nullptr; }
 
 private:
     std::shared_ptr<void> callable_;
-    void (*call_)(void*) = nullptr;
+    void (*call_)(void*, Arguments...) = nullptr;
 };
+
+using Function = Callable<>;
 
 } // namespace clsched::nofail

@@ -28,6 +28,8 @@ inline constexpr double probes_per_device = 16384;
 inline constexpr double largest_probe = 1 << 20;
 /// A measured device starts small if the job's scalars are new, as they may change an item's cost.
 inline constexpr double share_over_first_chunk = 64;
+/// Not once this many changes in a row have made no difference, as for a time or a seed.
+inline constexpr unsigned changes_that_clear_scalars = 3;
 /// Chunks and batches grow by this factor at most, which bounds the harm of a wrong estimate.
 inline constexpr double chunk_growth = 4;
 /// A pipeline takes two transfers to fill and drain.
@@ -43,8 +45,10 @@ inline constexpr double resident_chunks = 4;
 
 /// With this many jobs in a batch, its fixed cost no longer shows.
 inline constexpr std::size_t longest_batch = 64;
+/// Fusing launches takes one more build, which a program with fewer small tasks is spared.
+inline constexpr std::size_t tasks_worth_fusing = 512;
 /// Several batches of small jobs must fit in memory together.
-inline constexpr double budget_over_shared_batch = 8;
+inline constexpr std::uint64_t budget_over_shared_batch = 8;
 /// A batch ends with its last task, so only brief ones are merged, and not for long.
 inline constexpr double longest_merged_task = 0.5e-3;
 inline constexpr double longest_merged_batch = 2e-3;
@@ -198,6 +202,9 @@ inline constexpr std::uint64_t quick_copy = 128 * kib;
 /// A copy thread takes this much at a time, which also bounds how long a closing gate waits.
 inline constexpr std::uint64_t copy_part = 512 * kib;
 
+/// Threads that fill fresh memory each take this much at a time, so that no two wait for one page.
+inline constexpr std::uint64_t huge_page = 2 * mib;
+
 // Polling.
 
 /// A sleep and its wake-up would take longer than the rest of so short a batch.
@@ -208,6 +215,35 @@ inline constexpr double least_poll_delay = 15e-6;
 inline constexpr double least_poll_delay_with_callbacks = 500e-6;
 /// A driver call that takes this long has run its command, and the next may take as long.
 inline constexpr double blocking_call = 2e-3;
+
+// The short path.
+
+/// Beside longer work, two hand-overs between threads cost under 3%.
+inline constexpr double longest_short_path = 2e-3;
+/// With more jobs under way, the device's thread launches some while the caller submits others.
+inline constexpr std::size_t most_jobs_on_short_path = 8;
+/// If the caller does not wait after all, its job's end is noticed this late at worst.
+inline constexpr double watch_interval = 250e-6;
+/// After a driver has held the application's thread for this long, it does not get one again for
+/// many times that.
+inline constexpr double call_that_holds_a_caller = 20e-3;
+inline constexpr double pause_over_held_call = 20;
+/// A waiter stays awake for the next batch of small jobs for about as long as one takes to launch.
+inline constexpr double patience_for_deliveries = 500e-6;
+/// Each thread that helps with a lone batch's copy takes a few microseconds to wake.
+inline constexpr std::size_t most_helpers = 7;
+
+// Bursts of submissions.
+
+/// A thread takes over their planning after this many in a row, each within this of the last.
+inline constexpr unsigned submissions_in_a_burst = 6;
+inline constexpr double gap_in_a_burst = 12e-6;
+/// That thread sleeps again after a pause in which waking it would cost little.
+inline constexpr double pause_after_a_burst = 100e-6;
+/// It plans this many at a time, since a device's worker may be waiting for the lock.
+inline constexpr std::size_t submissions_planned_together = 8;
+/// With more waiting, their records would have left the caches before they are planned.
+inline constexpr std::size_t most_unplanned_submissions = 256;
 
 // The task graph.
 
@@ -231,6 +267,11 @@ inline constexpr std::size_t plan_cache_slots = 256;
 inline constexpr std::size_t shapes_remembered = 4;
 /// A call's shape compares each pair of its arrays.
 inline constexpr std::size_t most_arrays_remembered = 24;
+
+/// Freed records of each size that are kept: enough for the few batches of small jobs that are
+/// under way at once.
+inline constexpr std::size_t blocks_in_a_magazine = 63;
+inline constexpr std::size_t magazines_in_a_depot = 16;
 
 // Failures.
 
@@ -265,10 +306,8 @@ inline constexpr unsigned most_copiers = 16;
 inline constexpr std::size_t batch_worth_a_thread = 32;
 /// An alarm that is due this soon is cheaper to let ring than to cancel.
 inline constexpr double harmless_alarm = 20e-3;
-/// Being woken takes as long as a short job does, so a waiter spins if its job is this near its
-/// end. With fewer cores, the device needs the waiter's more.
-inline constexpr double near_end = 150e-6;
-inline constexpr double longest_spin = 90e-6;
+/// A sleep may end this late, so a waiter spins through shorter ones.
+inline constexpr double longest_spin = 150e-6;
 inline constexpr unsigned cores_for_spinning = 4;
 /// This many open streams keep each of their two sides on one thread, which thread-bound state such
 /// as a database connection needs. Further ones share threads, and start with this many.

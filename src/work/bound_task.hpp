@@ -109,6 +109,7 @@ struct Grid {
 
     /// From 0; none if any dimension is empty.
     [[nodiscard]] Interval all() const;
+    friend bool operator==(const Grid&, const Grid&) = default;
 };
 
 struct Step {

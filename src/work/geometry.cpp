@@ -165,6 +165,13 @@ Grid grid_of(const Range& range) {
             Access::size(range), Access::offset(range)};
 }
 
+Sizes group_that_divides(const BoundTask& task, std::uint64_t largest) {
+    GeometryLimits limits;
+    limits.largest_group = largest;
+    limits.split = false;
+    return choose_group(task, limits, true);
+}
+
 void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits,
                      BoundTask& task) {
     if (std::ranges::none_of(steps,

@@ -31,4 +31,7 @@ Grid grid_of(const Range& range);
 void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits,
                      BoundTask& task);
 
+/// For a task that has left its work-group to the driver.
+Sizes group_that_divides(const BoundTask& task, std::uint64_t largest);
+
 } // namespace clsched::work

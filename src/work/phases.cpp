@@ -138,6 +138,10 @@ detail::Step host_access_step(std::vector<detail::Argument> arrays, std::functio
             std::make_shared<detail::Code>(detail::Code{run}), nullptr};
 }
 
+bool is_host_access(const detail::Step& step) {
+    return step.kernel == host_access_name();
+}
+
 Phases divide(Task& task, bool checks) {
     std::vector<detail::Step>& steps = detail::Access::steps(task);
     const auto has_twin = [](const detail::Step& step) {

@@ -49,5 +49,7 @@ Phases divide(Task& task, bool checks);
 
 /// A host step that has these arrays for arguments and runs `code`, if there is any.
 detail::Step host_access_step(std::vector<detail::Argument> arrays, std::function<void()> code);
+/// Such a step's code is the library's, and only copies its array.
+bool is_host_access(const detail::Step& step);
 
 } // namespace clsched::work

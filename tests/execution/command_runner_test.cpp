@@ -19,13 +19,14 @@ struct Commands : OnADevice {
     Lines run() {
         EXPECT_TRUE(test::eventually([&] {
             runner.poll();
-            runner.advance();
+            runner.advance([&](plan::BatchId) { return writer; });
             return runner.empty();
         }));
         return std::exchange(news->lines, {});
     }
 
     std::uint64_t allocated = 4000;
+    Writer writer = Writer::ended;
     std::shared_ptr<test::Numbers> host = std::make_shared<test::Numbers>(test::counting(1000));
     CommandRunner runner{resources};
 };

@@ -12,7 +12,7 @@ TEST_F(Launching, AProgramIsKeptOnceFoundAndRefusedIfItHasGone) {
     test::Numbers x(64);
     const auto batch = batch_of(64, advance(1, inout(x)), {{0, 64}});
     Launcher early(*batch, resources);
-    EXPECT_TRUE(early.find_kernels().at(0));
+    EXPECT_TRUE(early.find_kernels().rebase.at(0));
     resources.programs.clear();
     EXPECT_EQ(early.kernel_for(batch->attempts[0].task().steps[0]).signature->name, "advance");
     Launcher late(*batch, resources);
@@ -26,7 +26,7 @@ TEST_F(Launching, ABatchIsItsQueuesLoadUntilItIsConfirmed) {
     const Layout layout(*batch, context->properties(), launcher.find_kernels());
     const Lease lease = resources.memory.lease(layout.slots, limit).value_or(Lease{});
     launcher.begin(layout, lease, nullptr);
-    EXPECT_TRUE(launcher.advance());
+    EXPECT_TRUE(launcher.advance(false));
     EXPECT_EQ(batch->touched, 2U);
     EXPECT_EQ(resources.queues.first_exec().load, 1U);
     EXPECT_TRUE(test::eventually([&] { return !launcher.poll() && launcher.events().done(); }));

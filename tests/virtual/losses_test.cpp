@@ -215,7 +215,8 @@ TEST_F(Losses, FailuresPastAThousandAreReportedInOneError) {
 TEST_F(Losses, ATaskThatIsRefusedInABatchLeavesTheOthersWhole) {
     // AMD's has an event for each launch, and NVIDIA's for a batch's last alone.
     for (const Gpu& gpu : {vgpu::amd(), vgpu::nvidia()}) {
-        Scheduler& own = start_built({gpu});
+        // Off the short path, where this thread would be the one to hang.
+        Scheduler& own = start_built({gpu}, {.hang_timeout = std::chrono::hours(1)});
         const auto step = [&](const Words& buffer) {
             return own.submit(Range{64}.local(64), advance(1, inout(buffer)));
         };

@@ -139,7 +139,7 @@ private:
         add_rebasing(
             kernels_, ways,
             std::span(found_.sites).first(best == Rebasing::in_place ? found_.sites.size() : 0),
-            rewrite);
+            variant_.fused, rewrite);
         std::vector<Probes::Question> variables;
         variables.reserve(source_.variables.size());
         for (const work::Variable& variable : source_.variables) {
@@ -235,6 +235,14 @@ private:
         kernel.local_bytes = properties.local_bytes;
         signature.largest_group =
             ask_kernel<std::size_t>(context_, kernel.kernel.get(), CL_KERNEL_WORK_GROUP_SIZE);
+        // A program's variables are not those of its twin.
+        if (properties.original && signature.variable.empty() && !variant_.fused &&
+            quirks::gains_from_original_kernels(context_.properties())) {
+            kernel.original = properties.original;
+            signature.largest_group = std::min<std::uint64_t>(
+                signature.largest_group, ask_kernel<std::size_t>(context_, kernel.original.get(),
+                                                                 CL_KERNEL_WORK_GROUP_SIZE));
+        }
         kernel.signature = std::make_shared<work::Signature>(std::move(signature));
         return kernel;
     }

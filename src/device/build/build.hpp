@@ -2,6 +2,7 @@
 
 #include "device/build/prelude.hpp"
 #include "device/driver/context.hpp"
+#include "support/nofail.hpp"
 #include "work/signature.hpp"
 #include "work/source.hpp"
 
@@ -19,6 +20,8 @@ struct BuiltKernel {
     bool rebases = false;
     /// What its own `local` variables take.
     std::uint64_t local_bytes = 0;
+    /// The kernel as the user wrote it, for a launch that needs nothing of ours. It may be null.
+    std::shared_ptr<_cl_kernel> original;
 };
 
 struct BuiltProgram {
@@ -26,6 +29,11 @@ struct BuiltProgram {
     std::map<std::string, BuiltKernel, std::less<>> kernels;
     /// A library step's, which has no program and one entry in `kernels`.
     std::shared_ptr<void> state;
+
+    /// The same in `Variant::fused` form, which is only built once enough tasks could have used it.
+    std::shared_ptr<const BuiltProgram> fused = nullptr;
+    nofail::Function request_fused{}; // NOLINT(readability-redundant-member-init)
+    std::size_t fusable_tasks = 0;
 };
 
 /// Builds the user's text as it is, for a log with nothing of ours in it and for its kernels'

@@ -51,7 +51,8 @@ Parameter read_parameter(cl_kernel kernel, cl_uint position) {
     return parameter;
 }
 
-KernelFacts read_kernel(const Context& context, cl_kernel kernel) {
+KernelFacts read_kernel(const Context& context, Owned<cl_kernel> original) {
+    cl_kernel kernel = original.get();
     KernelFacts properties;
     work::Signature& signature = properties.signature;
     properties.entry =
@@ -66,6 +67,9 @@ KernelFacts read_kernel(const Context& context, cl_kernel kernel) {
     std::erase_if(signature.parameters, [](const Parameter& own) { return own.name == filler; });
     signature.required_group = required_group_of(context, kernel);
     properties.local_bytes = ask_kernel<cl_ulong>(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE);
+    if (signature.parameters.size() == count) {
+        properties.original = std::move(original);
+    }
     return properties;
 }
 
@@ -103,10 +107,10 @@ std::vector<KernelFacts> list_kernels(const Context& context, const work::Source
     const Owned<cl_program> program = compile_described(context, source);
     std::vector<KernelFacts> kernels;
     try {
-        for (const Owned<cl_kernel>& kernel : kernels_of(program.get())) {
+        for (Owned<cl_kernel>& kernel : kernels_of(program.get())) {
             if (!quirks::is_a_block(query<std::string>(CLSCHED_CALL(clGetKernelInfo), kernel.get(),
                                                        CL_KERNEL_FUNCTION_NAME))) {
-                kernels.push_back(read_kernel(context, kernel.get()));
+                kernels.push_back(read_kernel(context, std::move(kernel)));
             }
         }
     } catch (const DriverError& error) {

@@ -21,6 +21,8 @@ struct KernelFacts {
     /// As `CL_KERNEL_ATTRIBUTES` lists them.
     std::string attributes;
     std::uint64_t local_bytes = 0;
+    /// Null if its text had to be changed to be described.
+    std::shared_ptr<_cl_kernel> original;
 };
 
 /// Builds the text as it is. Throws `BuildError` or `DriverError`.

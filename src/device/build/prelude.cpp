@@ -46,7 +46,7 @@ CLSCHED_INLINE clsched_size clsched_start(clsched_uint clsched_d) {
     return clsched_d == CLSCHED_AXIS ? (clsched_size)CLSCHED_FIRST : 0;
 }
 CLSCHED_INLINE clsched_size clsched_position(clsched_uint clsched_d) {
-    return clsched_start(clsched_d) + get_group_id(clsched_d) * CLSCHED_GROUP_SIZE(clsched_d) +
+    return clsched_start(clsched_d) + CLSCHED_GROUP(clsched_d) * CLSCHED_GROUP_SIZE(clsched_d) +
            get_local_id(clsched_d);
 }
 CLSCHED_INLINE clsched_size clsched_global_id(clsched_uint clsched_d) {
@@ -54,10 +54,10 @@ CLSCHED_INLINE clsched_size clsched_global_id(clsched_uint clsched_d) {
 }
 CLSCHED_INLINE clsched_size clsched_global_size(clsched_uint clsched_d) {
     return clsched_d == CLSCHED_AXIS ? (clsched_size)CLSCHED_EXTENT(clsched_d)
-                                               : get_global_size(clsched_d);
+                                               : CLSCHED_SIZE(clsched_d);
 }
 CLSCHED_INLINE clsched_size clsched_group_id(clsched_uint clsched_d) {
-    return clsched_start(clsched_d) / CLSCHED_GROUP_SIZE(clsched_d) + get_group_id(clsched_d);
+    return clsched_start(clsched_d) / CLSCHED_GROUP_SIZE(clsched_d) + CLSCHED_GROUP(clsched_d);
 }
 CLSCHED_INLINE clsched_size clsched_num_groups(clsched_uint clsched_d) {
     return (clsched_global_size(clsched_d) - 1) / CLSCHED_GROUP_SIZE(clsched_d) + 1;
@@ -66,6 +66,17 @@ CLSCHED_INLINE clsched_size clsched_global_linear_id(void) {
     return (clsched_position(2) * clsched_global_size(1) + clsched_position(1)) *
                clsched_global_size(0) + clsched_position(0);
 }
+)";
+
+constexpr const char* one_task = R"(
+#define CLSCHED_GROUP get_group_id
+#define CLSCHED_SIZE get_global_size
+)";
+
+constexpr const char* fused_tasks = R"(
+#define CLSCHED_GROUP(d) (d == 2 ? 0 : get_group_id(d))
+#define CLSCHED_SIZE(d) (d == 2 ? 1 : get_global_size(d))
+CLSCHED_INLINE clsched_size clsched_task(void) { return get_group_id(2); }
 )";
 
 /// Defines `clsched_word`, which reads one word of the offset.
@@ -136,6 +147,7 @@ std::string job_functions(const DeviceProperties& device, const Variant& variant
         basics;
     text += word_reader(device);
     text += launch_counter_for(device);
+    text += variant.fused ? fused_tasks : one_task;
     for (unsigned d = 0; d < 3; ++d) {
         text += fmt::format("#define CLSCHED_OFFSET_{} ({}UL + {})\n", d, variant.offset.at(d),
                             variant.packing == Packing::fields && d < variant.dimensions

@@ -36,6 +36,8 @@ struct Variant {
     std::uint64_t extent = 0;
     /// What of the offset is not in such a field.
     work::Sizes offset{};
+    /// One launch runs many tasks of one or two dimensions, which lie along the third.
+    bool fused = false;
 
     friend bool operator==(const Variant&, const Variant&) = default;
 };

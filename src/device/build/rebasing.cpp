@@ -34,28 +34,48 @@ std::string offsets_of(const Signature& kernel) {
     return "clsched_offsets_of_" + kernel.name;
 }
 
-std::string offsets_parameter(const Signature& kernel) {
-    return fmt::format(", clsched_offsets_{} {} CLSCHED_COUNTER", buffer_count(kernel),
-                       offsets_of(kernel));
+/// Whether the parameter has an entry in the struct of offsets.
+bool has_offset(const Parameter& parameter, bool fused) {
+    return parameter.is_buffer() || (fused && parameter.space == Space::value);
+}
+
+std::size_t offset_count(const Signature& kernel, bool fused) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        kernel.parameters, [&](const Parameter& own) { return has_offset(own, fused); }));
+}
+
+std::string offsets_parameter(const Signature& kernel, bool fused) {
+    return fmt::format(", clsched_offsets_{} {}{} CLSCHED_COUNTER", offset_count(kernel, fused),
+                       offsets_of(kernel), fused ? ", __global const char* clsched_table" : "");
+}
+
+/// The running task's entry in a column of the table.
+std::string cell(const Signature& kernel, std::string_view type, std::size_t number) {
+    return fmt::format("((__global const {}*)(clsched_table + {}.clsched_at[{}]))[clsched_task()]",
+                       type, offsets_of(kernel), number);
 }
 
 std::string moved(const Signature& kernel, const Parameter& parameter, const std::string& pointer,
-                  std::size_t number) {
-    return fmt::format("(({} char*){} + {}.clsched_at[{}])", space_of(parameter), pointer,
-                       offsets_of(kernel), number);
+                  std::size_t number, bool fused) {
+    return fmt::format("(({} char*){} + {})", space_of(parameter), pointer,
+                       fused ? cell(kernel, "long", number)
+                             : fmt::format("{}.clsched_at[{}]", offsets_of(kernel), number));
 }
 
 /// The statements that open an edited body. The conditional drops a pointer's own `const`.
-std::string prologue_of(const Signature& kernel) {
+std::string prologue_of(const Signature& kernel, bool fused) {
     std::string text = "CLSCHED_COUNT_LAUNCH";
     std::size_t number = 0;
     for (const Parameter& parameter : kernel.parameters) {
         if (parameter.is_buffer() && !parameter.name.empty()) {
             text += fmt::format(
                 " *(__typeof__(1 ? {0} : 0) __private*)&{0} = (__typeof__(1 ? {0} : 0)){1};",
-                parameter.name, moved(kernel, parameter, parameter.name, number));
+                parameter.name, moved(kernel, parameter, parameter.name, number, fused));
+        } else if (has_offset(parameter, fused) && !parameter.name.empty()) {
+            text += fmt::format(" *(__private {}*)&{} = {};", parameter.type_name, parameter.name,
+                                cell(kernel, parameter.type_name, number));
         }
-        number += parameter.is_buffer() ? 1 : 0;
+        number += has_offset(parameter, fused) ? 1 : 0;
     }
     return text;
 }
@@ -84,7 +104,7 @@ std::string attributes_for_wrapper(const KernelFacts& kernel) {
     return text;
 }
 
-std::string wrapper_for(const KernelFacts& properties) {
+std::string wrapper_for(const KernelFacts& properties, bool fused) {
     const Signature& kernel = properties.signature;
     std::string parameters;
     std::string arguments;
@@ -101,7 +121,7 @@ std::string wrapper_for(const KernelFacts& properties) {
                                       parameter.is_const ? "const " : "",
                                       parameter.is_restrict ? "__restrict " : "", name);
             arguments += fmt::format("{}({} {}*){}", comma, space_of(parameter), pointee,
-                                     moved(kernel, parameter, name, number++));
+                                     moved(kernel, parameter, name, number++, fused));
         } else if (parameter.space == Space::local) {
             // The driver aligns the memory for the type that it sees here.
             const std::size_t size = parameter.type.size;
@@ -110,34 +130,34 @@ std::string wrapper_for(const KernelFacts& properties) {
             arguments += fmt::format("{}(__local {}*){}", comma, pointee, name);
         } else {
             parameters += fmt::format("{}{} {}", comma, parameter.type_name, name);
-            arguments += comma + name;
+            arguments += comma + (fused ? cell(kernel, parameter.type_name, number++) : name);
         }
     }
     return fmt::format("__kernel {}void {}({}{}) {{ CLSCHED_COUNT_LAUNCH {}({}); }}\n",
                        attributes_for_wrapper(properties), wrapper_name(kernel), parameters,
-                       offsets_parameter(kernel), kernel.name, arguments);
+                       offsets_parameter(kernel, fused), kernel.name, arguments);
 }
 
 } // namespace
 
 void add_rebasing(std::span<const KernelFacts> kernels, std::span<const Rebasing> ways,
-                  std::span<const KernelSite> sites, Rewrite& rewrite) {
+                  std::span<const KernelSite> sites, bool fused, Rewrite& rewrite) {
     rewrite.head += site_macros;
     std::set<std::size_t> counts{0};
     for (std::size_t i = 0; i < kernels.size(); ++i) {
         const Signature& kernel = kernels[i].signature;
-        if (counts.insert(buffer_count(kernel)).second) {
+        if (counts.insert(offset_count(kernel, fused)).second) {
             rewrite.head +=
                 fmt::format("typedef struct {{ long clsched_at[{0}]; }} clsched_offsets_{0};\n",
-                            buffer_count(kernel));
+                            offset_count(kernel, fused));
         }
         const bool edited = ways[i] == Rebasing::in_place;
         rewrite.head +=
             fmt::format("#define CLSCHED_PARAMETER_OF_{0} {1}\n#define CLSCHED_REBASE_OF_{0} {2}\n",
-                        kernels[i].entry, edited ? offsets_parameter(kernel) : "",
-                        edited ? prologue_of(kernel) : "");
+                        kernels[i].entry, edited ? offsets_parameter(kernel, fused) : "",
+                        edited ? prologue_of(kernel, fused) : "");
         if (ways[i] == Rebasing::wrapper) {
-            rewrite.tail += wrapper_for(kernels[i]);
+            rewrite.tail += wrapper_for(kernels[i], fused);
         }
     }
     for (const KernelSite& site : sites) {
@@ -151,8 +171,7 @@ void add_rebasing(std::span<const KernelFacts> kernels, std::span<const Rebasing
 }
 
 std::size_t buffer_count(const Signature& kernel) {
-    return static_cast<std::size_t>(
-        std::ranges::count_if(kernel.parameters, &Parameter::is_buffer));
+    return offset_count(kernel, false);
 }
 
 std::string wrapper_name(const Signature& kernel) {

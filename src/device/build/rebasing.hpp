@@ -4,6 +4,10 @@
 // kernel's code sees it. Either way below, the kernel that is launched takes the user's parameters
 // and then one struct with a signed byte offset for each buffer. The prelude may add a count of
 // launches to that.
+//
+// A fused kernel takes a table after the struct, with a column for each parameter that is not
+// `local` and a row for each task. The struct then says where each column starts, and a buffer's
+// column holds its offsets.
 
 #include "device/build/introspection.hpp"
 #include "device/build/kernel_sites.hpp"
@@ -25,7 +29,7 @@ enum class Rebasing : std::uint8_t {
 
 /// `ways` has one entry for each kernel.
 void add_rebasing(std::span<const KernelFacts> kernels, std::span<const Rebasing> ways,
-                  std::span<const KernelSite> sites, Rewrite& rewrite);
+                  std::span<const KernelSite> sites, bool fused, Rewrite& rewrite);
 
 std::string wrapper_name(const work::Signature& kernel);
 

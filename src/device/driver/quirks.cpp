@@ -93,6 +93,12 @@ std::unique_lock<std::recursive_mutex> take_turn(const DeviceProperties& propert
                                    : std::unique_lock<std::recursive_mutex>();
 }
 
+bool may_block_an_enqueue(const DeviceProperties& properties) {
+    const std::string& name = properties.info.name;
+    return is_remote(properties) || is_oclgrind(properties) ||
+           (is_pocl(properties) && (name.starts_with("basic") || name.starts_with("cpu-minimal")));
+}
+
 std::string_view anonymous_source(const DeviceProperties& properties) {
     return is_oclgrind(properties) ? "input.cl" : "<kernel>";
 }
@@ -131,6 +137,10 @@ bool may_run_uneven_groups(const DeviceProperties& properties) {
 
 bool compiles_at_launch(const DeviceProperties& properties) {
     return is_pocl(properties) && !is_remote(properties);
+}
+
+bool gains_from_original_kernels(const DeviceProperties& properties) {
+    return !compiles_at_launch(properties) && !hides_refused_launches(properties);
 }
 
 bool miscounts_kernel_variants(const DeviceProperties& properties) {

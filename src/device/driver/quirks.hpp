@@ -59,6 +59,10 @@ bool share_pinned_memory(const DeviceProperties& one, const DeviceProperties& ot
 /// driver. For any other it locks nothing.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn(const DeviceProperties& properties);
 
+/// PoCL's single-threaded device and Oclgrind run a kernel inside the call that enqueues or flushes
+/// it, and a remote device's calls may wait for its server.
+bool may_block_an_enqueue(const DeviceProperties& properties);
+
 /// NVIDIA's compiler and Oclgrind's ignore `#line` in their messages, and call the text this.
 std::string_view anonymous_source(const DeviceProperties& properties);
 
@@ -109,6 +113,10 @@ bool may_run_uneven_groups(const DeviceProperties& properties);
 
 /// PoCL makes a kernel's machine code when it is launched, for each size of work-group.
 bool compiles_at_launch(const DeviceProperties& properties);
+
+/// Whether to launch the user's own kernel where ours is not needed. PoCL would compile both at
+/// launch, and a remote device's launches must be counted.
+bool gains_from_original_kernels(const DeviceProperties& properties);
 
 /// PoCL before 6.0 keeps one machine-code variant of a kernel for narrow launches and one for wide
 /// ones, process-wide, and aborts when it miscounts their users. So each context builds a program

@@ -1,5 +1,7 @@
 #include "device/driver/waker.hpp"
 
+#include "support/clock.hpp"
+
 #include <unordered_map>
 
 namespace clsched::device {
@@ -43,9 +45,28 @@ std::shared_ptr<Waker> Waker::make(std::function<void()> post) {
 void Waker::wake() {
     if (!pending_.exchange(true)) {
         const std::scoped_lock lock(mutex_);
-        if (post_) {
+        if (diverted_) {
+            woken_.notify_one();
+        } else if (post_) {
             post_();
         }
+    }
+}
+
+bool Waker::divert() {
+    return !diverted_.exchange(true);
+}
+
+void Waker::sleep_until(double deadline) {
+    std::unique_lock lock(mutex_);
+    woken_.wait_until(lock, support::to_time_point(deadline), [&] { return is_pending(); });
+}
+
+void Waker::restore() {
+    const std::scoped_lock lock(mutex_);
+    diverted_ = false;
+    if (pending_ && post_) {
+        post_();
     }
 }
 

@@ -4,6 +4,7 @@
 #include "device/execution/slices.hpp"
 #include "device/execution/triage.hpp"
 #include "support/clock.hpp"
+#include "support/prefetch.hpp"
 
 #include <algorithm>
 #include <new>
@@ -108,12 +109,17 @@ bool BatchExecution::poll(const Predecessors& before) {
         fault.attempt = {batch_->id, fault.in_kernel && !kernels.done()
                                          ? launcher_.launched(kernels.completed()).position
                                          : 0};
-        fault.or_earlier = fault.attempt->position > 0 && launcher_.skips_events();
+        fault.or_earlier =
+            fault.attempt->position > 0 &&
+            (launcher_.skips_events() || launcher_.launched(kernels.completed()).count > 1);
         fail(std::move(fault), error, error.out_of_memory());
     }
 }
 
 void BatchExecution::admit() {
+    for (const Attempt& attempt : batch_->attempts) {
+        support::prefetch(*attempt.active);
+    }
     const bool stale = std::ranges::all_of(batch_->attempts, &Attempt::stale);
     if (!stale && !layout_) {
         lay_out();
@@ -143,10 +149,10 @@ void BatchExecution::admit() {
 
 /// Throws `Refused` or `Crowded` if the batch cannot run here as it is.
 void BatchExecution::lay_out() {
-    const nofail::vector<bool> rebases = launcher_.find_kernels();
-    layout_.emplace(*batch_, resources_.context->properties(), rebases);
+    const Abilities kernels = launcher_.find_kernels();
+    layout_.emplace(*batch_, resources_.context->properties(), kernels);
     if (const std::optional<std::string> why = resources_.memory.too_large(layout_->slots)) {
-        if (is_smallest(*batch_) || (rebases.size() == 1 && !rebases.front())) {
+        if (is_smallest(*batch_) || (kernels.rebase.size() == 1 && !kernels.rebase.front())) {
             throw Refused(0, {errc::out_of_memory, *why});
         }
         throw Crowded();
@@ -154,6 +160,10 @@ void BatchExecution::lay_out() {
 }
 
 void BatchExecution::plan_transfers() {
+    if (batch_->is_lone) {
+        upload_.hurry();
+        download_.hurry();
+    }
     const auto part_for = [&](const Extent& extent) {
         const DeviceBuffer& buffer = *lease_[extent.slot];
         const std::span<const Copy> copies = layout_->copies_of(extent);
@@ -170,7 +180,9 @@ void BatchExecution::plan_transfers() {
             !lease_[extent.slot]->filled) {
             upload_.add(part_for(extent));
             for (const Copy& copy : layout_->copies_of(extent)) {
-                copy.attempt->bytes_up += copy.bytes;
+                if (copy.attempt != nullptr) {
+                    copy.attempt->bytes_up += copy.bytes;
+                }
             }
         }
     }
@@ -195,8 +207,15 @@ void BatchExecution::upload(const Predecessors& before) {
     }
     Queues& queues = resources_.queues;
     // Later blocks may be waiting for these ones' staging.
-    if (upload_.send(queues.write(), nullptr,
-                     upload_.is_one_block() ? Transfer::Wake::none : Transfer::Wake::last)) {
+    const auto wake = upload_.is_one_block() ? Transfer::Wake::none : Transfer::Wake::last;
+    const bool one_queue = takes_one_queue();
+    if (one_queue) {
+        cl_command_queue queue = queues.first_exec().queue.get();
+        upload_.enqueue_ready(queue, nullptr, wake);
+        if (!upload_.is_sent()) {
+            upload_.flush(queue, wake);
+        }
+    } else if (upload_.send(queues.write(), nullptr, wake)) {
         queues.set_last_upload(upload_.events().last());
     }
     constexpr unsigned both_variants = 3;
@@ -204,20 +223,21 @@ void BatchExecution::upload(const Predecessors& before) {
         (before.variants == 0 || (before.variants | launcher_.variants()) != both_variants)) {
         const bool uses_replicas =
             std::ranges::count(layout_->slots, Slot::Kind::replica, &Slot::kind) > 0;
-        launcher_.begin(*layout_, lease_,
-                        uses_replicas ? queues.last_upload() : upload_.events().last());
+        cl_event after = uses_replicas ? queues.last_upload() : upload_.events().last();
+        launcher_.begin(*layout_, lease_, one_queue ? nullptr : after);
         stage_ = Stage::launching;
     }
 }
 
 void BatchExecution::launch() {
-    if (!launcher_.advance()) {
+    if (!launcher_.advance(takes_one_queue() && chains_reads())) {
         return;
     }
     stage_ = Stage::computing;
     cl_event last = launcher_.events().last();
     if (last == nullptr) {
         download_.clear();
+        resources_.queues.flush();
         last = upload_.events().last();
     }
     if (resources_.settings.callbacks && !chains_reads() && last != nullptr) {
@@ -231,6 +251,11 @@ void BatchExecution::launch() {
 bool BatchExecution::chains_reads() const {
     return !route().direct && !route().flowing && !download_.empty() &&
            resources_.queues.has_one_exec();
+}
+
+/// With nothing to overlap, events between queues and a flush of each would only cost time.
+bool BatchExecution::takes_one_queue() const {
+    return batch_->is_lone && resources_.queues.has_one_exec();
 }
 
 void BatchExecution::download(const Predecessors& before) {
@@ -256,8 +281,9 @@ void BatchExecution::download(const Predecessors& before) {
     }
     // Another queue may not read a borrowed buffer while the next chunk's kernel is writing to it.
     Queues& queues = resources_.queues;
-    download_.send(results.borrowed ? queues.first_exec().queue.get() : queues.read(),
-                   launcher_.events().last(),
+    const bool follows_in_queue = results.borrowed || (takes_one_queue() && chains_reads());
+    download_.send(follows_in_queue ? queues.first_exec().queue.get() : queues.read(),
+                   follows_in_queue ? nullptr : launcher_.events().last(),
                    results.flowing ? Transfer::Wake::each : Transfer::Wake::last);
     if (computed && download_.is_sent() && download_.events().done()) {
         deliver();

@@ -48,6 +48,10 @@ public:
     /// Throws `DeviceFault` for the first of its commands that has failed.
     void check_commands() { poll({}); }
     [[nodiscard]] plan::Seconds expected() const { return batch_->expected; }
+    [[nodiscard]] plan::BatchId id() const { return batch_->id; }
+    [[nodiscard]] bool is_launched() const { return stage_ == Stage::computing; }
+    [[nodiscard]] bool is_shared() const { return batch_->attempts.size() > 1; }
+    [[nodiscard]] bool is_confirmed() const { return stage_ == Stage::delivering; }
 
     // For after a failure, when it is advanced no more.
 
@@ -106,6 +110,7 @@ private:
         return layout_ ? layout_->transient_bytes() : 1;
     }
     [[nodiscard]] bool chains_reads() const;
+    [[nodiscard]] bool takes_one_queue() const;
     [[nodiscard]] bool commands_done() const;
     [[nodiscard]] bool is_on_other_threads() const;
 

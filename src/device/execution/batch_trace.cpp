@@ -2,6 +2,8 @@
 
 #include "device/execution/slices.hpp"
 
+#include <algorithm>
+
 namespace clsched::device {
 
 BatchTrace::BatchTrace(Tracer& tracer, const Batch& batch, const Transfer& upload,
@@ -17,7 +19,7 @@ BatchTrace::BatchTrace(Tracer& tracer, const Batch& batch, const Transfer& uploa
 
 void BatchTrace::add(const Transfer& transfer) {
     for (const trace::Slice& slice : transfer.timed_slices(tracer_, batch_.assigned_at)) {
-        slices_.emplace_back(slice, nullptr);
+        slices_.emplace_back(slice, std::span<const Attempt>());
     }
 }
 
@@ -47,8 +49,15 @@ void BatchTrace::add(const Launcher& launcher) {
             slice.end = times->end;
             slice.queue = launcher.queue_number();
             slice.assigned = counted == nullptr ? batch_.assigned_at : 0;
+            const std::span all =
+                std::span(batch_.attempts)
+                    .subspan(launched.position + 1 - launched.count, launched.count);
+            if (std::ranges::any_of(
+                    all, [&](const Attempt& own) { return own.task().label != slice.label; })) {
+                slice.label = "several tasks";
+            }
             slices_.emplace_back(slice,
-                                 std::exchange(counted, &attempt) == &attempt ? nullptr : &attempt);
+                                 std::exchange(counted, &attempt) == &attempt ? all.first(0) : all);
         }
     }
 }
@@ -70,9 +79,10 @@ void BatchTrace::join_by_arrows(std::size_t uploads, std::size_t kernels) {
 }
 
 void BatchTrace::record() {
-    for (auto& [slice, attempt] : slices_) {
-        slice.items =
-            attempt != nullptr && attempt->won ? attempt->task().items_in(attempt->indices) : 0;
+    for (auto& [slice, attempts] : slices_) {
+        for (const Attempt& attempt : attempts) {
+            slice.items += attempt.won ? attempt.task().items_in(attempt.indices) : 0;
+        }
         tracer_.add(slice);
     }
 }

@@ -21,8 +21,8 @@ private:
 
     Tracer& tracer_;
     const Batch& batch_;
-    /// With the attempt whose items a slice counts, if that wins.
-    nofail::vector<std::pair<trace::Slice, const Attempt*>> slices_;
+    /// With the attempts whose items a slice counts, if they win.
+    nofail::vector<std::pair<trace::Slice, std::span<const Attempt>>> slices_;
 };
 
 } // namespace clsched::device

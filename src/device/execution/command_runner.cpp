@@ -38,7 +38,7 @@ bool CommandRunner::poll() {
     return progressed;
 }
 
-bool CommandRunner::advance() {
+bool CommandRunner::advance(const std::function<Writer(plan::BatchId)>& standing_of) {
     bool progressed = false;
     for (auto active = active_.begin();;) {
         if (active == active_.end()) {
@@ -50,7 +50,8 @@ bool CommandRunner::advance() {
         }
         Result result = Result::unfinished;
         try {
-            result = step(*active);
+            const std::optional<plan::BatchId> writer = active->command->planned.writer;
+            result = step(*active, writer ? standing_of(*writer) : Writer::ended);
         } catch (const DriverError& error) {
             result = on_refused_call(*active, error);
         }
@@ -66,23 +67,31 @@ bool CommandRunner::advance() {
     }
 }
 
-CommandRunner::Result CommandRunner::step(Active& active) {
+CommandRunner::Result CommandRunner::step(Active& active, Writer writer) {
     const plan::Command& planned = active.command->planned;
     if (planned.kind == CommandKind::free) {
         resources_.memory.free_resident(planned.allocation.id);
         return Result::done;
     }
-    if (!active.buffer && !begin(active)) {
+    Transfer& transfer = active.transfer;
+    if (planned.writer && active.command->epoch <= resources_.broken_epoch &&
+        !transfer.has_begun_copies()) {
+        return transfer.events().done() ? Result::refused : Result::unfinished;
+    }
+    if (writer == Writer::unfinished || (!active.buffer && !begin(active))) {
         return Result::unfinished;
     }
-    Transfer& transfer = active.transfer;
-    const bool down = planned.kind == CommandKind::download;
-    if (down) {
+    Queues& queues = resources_.queues;
+    cl_command_queue queue = queues.write();
+    if (writer == Writer::last_in_queue) {
+        queue = queues.first_exec().queue.get();
+    } else if (planned.kind == CommandKind::download) {
+        // Not before its writer is confirmed, since the host's copy may be needed for a retry.
         transfer.copy_arrivals();
+        queue = transfer.is_sent() ? nullptr : queues.read_back();
     }
     transfer.stage_some();
-    transfer.send(down ? resources_.queues.read_back() : resources_.queues.write(), nullptr,
-                  Transfer::Wake::each);
+    transfer.send(queue, nullptr, Transfer::Wake::each);
 
     if (!transfer.is_done()) {
         return Result::unfinished;

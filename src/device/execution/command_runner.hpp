@@ -6,8 +6,18 @@
 
 namespace clsched::device {
 
-/// Runs one device's commands for Buffers. A command comes only when all that it needs is done, so
-/// each goes at its own pace, beside the batches. Nothing here waits. Only for the device's worker.
+/// How far the batch has got that a download was sent behind.
+enum class Writer : std::uint8_t {
+    unfinished,
+    /// Its kernels are enqueued, and no others after them.
+    last_in_queue,
+    /// It is confirmed, unless the device's `broken_epoch` has reached it.
+    ended,
+};
+
+/// Runs one device's commands for Buffers. A command comes only when all that it needs is done, bar
+/// a download's `writer`, so each goes at its own pace, beside the batches. Nothing here waits.
+/// Only for the device's worker.
 ///
 /// A command moves some bytes of an allocation while kernels use others, which the current standard
 /// allows.
@@ -19,7 +29,7 @@ public:
 
     // Both throw `DeviceFault`, and say whether anything has moved on.
     bool poll();
-    bool advance();
+    bool advance(const std::function<Writer(plan::BatchId)>& standing_of);
     /// Whether `advance` would trust data that has come from the device.
     [[nodiscard]] bool has_arrivals() const;
 
@@ -44,7 +54,7 @@ private:
 
     enum class Result : std::uint8_t { unfinished, done, refused };
 
-    Result step(Active& active);
+    Result step(Active& active, Writer writer);
     bool begin(Active& active);
     Result on_refused_call(Active& active, const DriverError& error);
     [[noreturn]] void fail(const plan::Command& planned, const DriverError& error) const;

@@ -103,30 +103,31 @@ std::optional<Refusal> as_refusal(const DriverError& error, const work::BoundTas
     }
 }
 
-void set_arguments(const work::BoundTask& task, const work::Step& step, const BuiltKernel& kernel,
+void set_arguments(const work::BoundTask& task, const work::Step& step, cl_kernel kernel,
                    std::span<const ArrayLocation> locations, const Lease& lease,
-                   cl_mem launch_counter) {
+                   const Additions& additions) {
     cl_uint position = 0;
     const auto set = [&](std::size_t size, const void* value) {
-        check(clSetKernelArg(kernel.kernel.get(), position++, size, value), "clSetKernelArg");
+        check(clSetKernelArg(kernel, position++, size, value), "clSetKernelArg");
     };
-    nofail::small_vector<cl_long, 16> origins;
+    const auto set_memory = [&](cl_mem memory) {
+        set(sizeof(cl_mem), static_cast<const void*>(&memory));
+    };
     for (const Binding& binding : step.bindings) {
         if (binding.kind == Binding::Kind::array) {
-            const ArrayLocation& location = locations[binding.index];
-            cl_mem memory = lease[location.slot]->memory.get();
-            set(sizeof(cl_mem), static_cast<const void*>(&memory));
-            origins.push_back(location.origin);
+            set_memory(lease[locations[binding.index].slot]->memory.get());
         } else {
             set(binding.size,
                 binding.kind == Binding::Kind::value ? &task.values[binding.index] : nullptr);
         }
     }
-    if (kernel.rebases) {
-        set(origins.size() * sizeof(cl_long), origins.data());
+    if (!additions.offsets.empty()) {
+        set(additions.offsets.size_bytes(), additions.offsets.data());
     }
-    if (launch_counter != nullptr) {
-        set(sizeof(cl_mem), static_cast<const void*>(&launch_counter));
+    for (cl_mem memory : {additions.table, additions.launch_counter}) {
+        if (memory != nullptr) {
+            set_memory(memory);
+        }
     }
 }
 
@@ -147,10 +148,34 @@ Launch next_launch(const work::BoundTask& task, const work::Step& step, work::In
     return launch;
 }
 
-Owned<cl_event> enqueue_launch(cl_command_queue queue, const BuiltKernel& kernel,
-                               const Launch& launch, cl_event after, bool with_event) {
+std::optional<Launch> original_launch(const work::BoundTask& task, const work::Step& step,
+                                      work::Interval indices) {
+    const work::Grid& grid = task.grid_of(step);
+    if (indices != grid.all() || grid.offset != work::Sizes{}) {
+        return std::nullopt;
+    }
+    Launch launch = next_launch(task, step, indices);
+    launch.offset = {};
+    launch.dimensions = grid.dimensions;
+    return indices.empty() ? std::optional(launch) : std::nullopt;
+}
+
+Launch fused_launch(const work::BoundTask& task, const BuiltKernel& kernel, std::size_t count) {
+    work::Interval indices = task.all();
+    Launch launch = next_launch(task, task.steps.front(), indices);
+    // A driver's own choice of work-group could take in several tasks.
+    if (launch.group[0] == 0) {
+        std::ranges::copy(work::group_that_divides(task, kernel.signature->largest_group),
+                          launch.group.begin());
+    }
+    launch.size[2] = count;
+    return launch;
+}
+
+Owned<cl_event> enqueue_launch(cl_command_queue queue, cl_kernel kernel, const Launch& launch,
+                               cl_event after, bool with_event) {
     const auto call = [&](cl_uint count, const cl_event* waits, cl_event* event) {
-        return clEnqueueNDRangeKernel(queue, kernel.kernel.get(), 3, launch.offset.data(),
+        return clEnqueueNDRangeKernel(queue, kernel, launch.dimensions, launch.offset.data(),
                                       launch.size.data(),
                                       launch.group[0] == 0 ? nullptr : launch.group.data(), count,
                                       waits, with_event ? event : nullptr);

@@ -19,24 +19,39 @@ std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t ste
 /// The refusal that a launch's error amounts to, if the call was at fault and not the device.
 std::optional<Refusal> as_refusal(const DriverError& error, const work::BoundTask& task);
 
-/// `launch_counter` is null unless the kernel counts its launches there.
-void set_arguments(const work::BoundTask& task, const work::Step& step, const BuiltKernel& kernel,
+/// What a kernel of ours takes after the user's arguments.
+struct Additions {
+    std::span<const std::int64_t> offsets;
+    /// These two are null unless it takes them.
+    cl_mem table = nullptr;
+    cl_mem launch_counter = nullptr;
+};
+
+void set_arguments(const work::BoundTask& task, const work::Step& step, cl_kernel kernel,
                    std::span<const ArrayLocation> locations, const Lease& lease,
-                   cl_mem launch_counter);
+                   const Additions& additions);
 
 struct Launch {
     std::array<std::size_t, 3> offset{};
     std::array<std::size_t, 3> size{};
     /// Zeros leave it to the driver.
     std::array<std::size_t, 3> group{};
+    cl_uint dimensions = 3;
 };
 
 /// The launch that starts at `indices.begin`, which it then moves past that launch. There is more
 /// than one for a very long chunk, or one that ends in less than a work-group.
 Launch next_launch(const work::BoundTask& task, const work::Step& step, work::Interval& indices);
 
+/// The launch of all of the step by the user's own kernel, if that gives the same result as ours.
+std::optional<Launch> original_launch(const work::BoundTask& task, const work::Step& step,
+                                      work::Interval indices);
+
+/// For `count` tasks like this one, which `is_fusable`.
+Launch fused_launch(const work::BoundTask& task, const BuiltKernel& kernel, std::size_t count);
+
 /// `after` may be null, and so is the result unless `with_event`.
-Owned<cl_event> enqueue_launch(cl_command_queue queue, const BuiltKernel& kernel,
-                               const Launch& launch, cl_event after, bool with_event);
+Owned<cl_event> enqueue_launch(cl_command_queue queue, cl_kernel kernel, const Launch& launch,
+                               cl_event after, bool with_event);
 
 } // namespace clsched::device

@@ -6,7 +6,7 @@
 
 namespace clsched::device {
 
-nofail::vector<bool> Launcher::find_kernels() {
+Abilities Launcher::find_kernels() {
     nofail::vector<bool> rebases(batch_.attempts.size(), true);
     for (std::size_t position = 0; position < rebases.size(); ++position) {
         const work::BoundTask& task = batch_.attempts[position].task();
@@ -33,11 +33,42 @@ nofail::vector<bool> Launcher::find_kernels() {
                                      "share slices with a library step here; use two jobs"});
         }
     }
-    return rebases;
+    return {std::move(rebases), find_fusable()};
+}
+
+/// Also asks for a program's fused form, once it has been missed often enough.
+nofail::vector<bool> Launcher::find_fusable() {
+    nofail::vector<bool> fusable;
+    for (std::size_t i = 0; batch_.attempts.size() > 1 && i < batch_.attempts.size(); ++i) {
+        const Attempt& attempt = batch_.attempts[i];
+        const work::BoundTask& task = attempt.task();
+        const bool could =
+            is_fusable(attempt) && std::ranges::none_of(task.arrays, [](const work::Array& array) {
+                return array.is_resident() && array.has_output();
+            });
+        fusable.push_back(could && fused_kernel_for(task.steps.front()) != nullptr);
+        if (could && !fusable.back()) {
+            BuiltProgram& program = *programs_.at(task.steps.front().program);
+            if (++program.fusable_tasks == tuning::tasks_worth_fusing && program.request_fused) {
+                program.request_fused();
+            }
+        }
+    }
+    return fusable;
+}
+
+const BuiltKernel* Launcher::fused_kernel_for(const work::Step& step) const {
+    const BuiltProgram* fused = programs_.at(step.program)->fused.get();
+    const BuiltKernel* kernel =
+        fused != nullptr ? &fused->kernels.at(step.signature->name) : nullptr;
+    return kernel != nullptr && kernel->rebases ? kernel : nullptr;
 }
 
 /// Null if the kernel is not here. If it is, its program lasts as long as the launcher.
 const BuiltKernel* Launcher::keep_kernel(const work::Step& step) {
+    if (step.signature.get() == latest_kernel_.first && !step.is_library) {
+        return latest_kernel_.second;
+    }
     const auto program = resources_.programs.find(step.program);
     if (program == resources_.programs.end()) {
         return nullptr;
@@ -45,11 +76,14 @@ const BuiltKernel* Launcher::keep_kernel(const work::Step& step) {
     const auto& kernels =
         programs_.try_emplace(program->first, program->second).first->second->kernels;
     const auto kernel = kernels.find(step.signature->name);
-    return kernel == kernels.end() ? nullptr : &kernel->second;
+    latest_kernel_ = {step.signature.get(), kernel == kernels.end() ? nullptr : &kernel->second};
+    return latest_kernel_.second;
 }
 
 const BuiltKernel& Launcher::kernel_for(const work::Step& step) const {
-    return programs_.at(step.program)->kernels.at(step.signature->name);
+    return step.signature.get() == latest_kernel_.first && !step.is_library
+               ? *latest_kernel_.second
+               : programs_.at(step.program)->kernels.at(step.signature->name);
 }
 
 unsigned Launcher::variants() const {
@@ -80,6 +114,7 @@ void Launcher::begin(const Layout& layout, const Lease& lease, cl_event after) {
     exec_ = is_ordered ? &queues.first_exec() : &queues.least_loaded_exec();
     ++exec_->load;
     queue_number_ = exec_->number;
+    unlaunched_.reserve(batch_.attempts.size());
     // A stale attempt's inputs may not have been copied, and a kernel fed noise can fault.
     for (std::size_t position = batch_.attempts.size(); position-- > 0;) {
         if (!batch_.attempts[position].stale()) {
@@ -89,7 +124,7 @@ void Launcher::begin(const Layout& layout, const Lease& lease, cl_event after) {
     skipped_ = batch_.attempts.size() - unlaunched_.size();
 }
 
-bool Launcher::advance() {
+bool Launcher::advance(bool reads_follow) {
     if (calling_) {
         return false;
     }
@@ -97,6 +132,9 @@ bool Launcher::advance() {
         end_call();
     }
     for (; !unlaunched_.empty(); unlaunched_.pop_back(), next_step_ = 0) {
+        if (launch_fused()) {
+            continue;
+        }
         const Attempt& attempt = batch_.attempts[position()];
         if (next_step_ == 0) {
             enqueue_device_copies(false);
@@ -121,7 +159,9 @@ bool Launcher::advance() {
                       exec_->launch_counter.get(), cl_bool{CL_FALSE}, std::size_t{0},
                       sizeof(cl_uint), &launch_counter_->counted));
     }
-    check(clFlush(queue), "clFlush");
+    if (!reads_follow) {
+        check(clFlush(queue), "clFlush");
+    }
     return true;
 }
 
@@ -164,18 +204,81 @@ void Launcher::watch(Owned<cl_event> event, const work::Step* step, bool opens) 
 void Launcher::launch_kernel(const Attempt& attempt, const work::Step& step) {
     const work::BoundTask& task = attempt.task();
     const BuiltKernel& kernel = kernel_for(step);
-    cl_mem launch_counter = kernel.rebases ? exec_->launch_counter.get() : nullptr;
-    set_arguments(task, step, kernel, layout_->locations_of(position()), *lease_, launch_counter);
-    const bool with_event = !skips_events() || unlaunched_.size() == 1;
-    for (work::Interval indices = work::BoundTask::indices_for(step, attempt.indices);
-         !indices.empty();) {
-        // The queue is in order, so only the first command need wait.
-        watch(enqueue_launch(exec_->queue.get(), kernel, next_launch(task, step, indices),
-                             std::exchange(after_, nullptr), with_event),
-              &step);
-        exec_->launches += launch_counter != nullptr ? 1 : 0;
-        batch_.touched = position() + 1;
+    const std::span locations = layout_->locations_of(position());
+    nofail::small_vector<std::int64_t, 16> origins;
+    for (const work::Binding& binding : step.bindings) {
+        if (binding.kind == work::Binding::Kind::array) {
+            origins.push_back(locations[binding.index].origin);
+        }
     }
+    const auto launch = [&](cl_kernel which, const Launch& what) {
+        // The queue is in order, so only the first command need wait.
+        watch(enqueue_launch(exec_->queue.get(), which, what, std::exchange(after_, nullptr),
+                             !skips_events() || unlaunched_.size() == 1),
+              &step);
+        batch_.touched = position() + 1;
+    };
+    work::Interval indices = work::BoundTask::indices_for(step, attempt.indices);
+    if (kernel.original && !indices.empty() &&
+        std::ranges::count(origins, 0) == std::ssize(origins)) {
+        if (const std::optional<Launch> whole = original_launch(task, step, indices)) {
+            set_arguments(task, step, kernel.original.get(), locations, *lease_, {});
+            launch(kernel.original.get(), *whole);
+            return;
+        }
+    }
+    const Additions additions =
+        kernel.rebases
+            ? Additions{{origins.data(), origins.size()}, nullptr, exec_->launch_counter.get()}
+            : Additions{};
+    set_arguments(task, step, kernel.kernel.get(), locations, *lease_, additions);
+    while (!indices.empty()) {
+        launch(kernel.kernel.get(), next_launch(task, step, indices));
+        exec_->launches += additions.launch_counter != nullptr ? 1 : 0;
+    }
+}
+
+/// True if it has launched the attempt in hand with some that follow. The last is then in hand.
+bool Launcher::launch_fused() {
+    const std::span fusions(layout_->fusions);
+    while (next_fusion_ < fusions.size() && fusions[next_fusion_].first < position()) {
+        ++next_fusion_;
+    }
+    if (next_fusion_ == fusions.size() || fusions[next_fusion_].first != position()) {
+        return false;
+    }
+    const Fusion& fusion = fusions[next_fusion_];
+    const work::BoundTask& task = batch_.attempts[position()].task();
+    const work::Step& step = task.steps.front();
+    const BuiltKernel* kernel = fused_kernel_for(step);
+    // A stale attempt among them must not run.
+    if (kernel == nullptr || unlaunched_.size() < fusion.count ||
+        unlaunched_[unlaunched_.size() - fusion.count] != fusion.first + fusion.count - 1) {
+        return false;
+    }
+    Owned<cl_event> event;
+    try {
+        set_arguments(task, step, kernel->kernel.get(), layout_->locations_of(position()), *lease_,
+                      {{fusion.columns.data(), fusion.columns.size()},
+                       memory_of(layout_->slots.size() - 1),
+                       exec_->launch_counter.get()});
+        event = enqueue_launch(exec_->queue.get(), kernel->kernel.get(),
+                               fused_launch(task, *kernel, fusion.count), after_, true);
+    } catch (const DriverError& error) {
+        // It may need more registers than the tasks' own kernel, which will show what is wrong.
+        if (!as_refusal(error, task) && !quirks::may_mean_too_many_registers(error.code)) {
+            throw;
+        }
+        programs_.at(step.program)->fused = nullptr;
+        return false;
+    }
+    after_ = nullptr;
+    exec_->launches += exec_->launch_counter ? 1 : 0;
+    unlaunched_.resize(unlaunched_.size() + 1 - fusion.count);
+    watch(std::move(event), &step);
+    launched_.back().count = fusion.count;
+    batch_.touched = position() + 1;
+    return true;
 }
 
 void Launcher::enqueue_device_copies(bool back) {

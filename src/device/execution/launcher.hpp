@@ -16,21 +16,22 @@ class Launcher {
 public:
     /// What one of its events stands for.
     struct Launched {
-        /// Of its attempt.
+        /// Of its attempt, or the last of a fused launch's.
         std::size_t position = 0;
         /// Null for a command that a trace leaves out.
         const work::Step* step = nullptr;
         /// It is the marker before a library step.
         bool opens = false;
+        /// Of attempts.
+        std::size_t count = 1;
     };
 
     Launcher(Batch& batch, DeviceResources& resources)
         : batch_(batch), resources_(resources),
           events_("clEnqueueNDRangeKernel", resources.tracer.has_value()) {}
 
-    /// Finds the batch's kernels, and says for each attempt whether all of its take offsets.
-    /// Throws `Refused` if the device cannot run one.
-    nofail::vector<bool> find_kernels();
+    /// Throws `Refused` if the device cannot run one of the batch's kernels.
+    Abilities find_kernels();
     [[nodiscard]] const BuiltKernel& kernel_for(const work::Step& step) const;
     /// Of `quirks::miscounts_kernel_variants`: bit 0 if it has narrow launches, bit 1 if wide.
     [[nodiscard]] unsigned variants() const;
@@ -38,8 +39,9 @@ public:
     /// Chooses a queue. The first command will wait for `after`, which may be null.
     void begin(const Layout& layout, const Lease& lease, cl_event after);
     /// True once all is enqueued, and false while a library step's function runs. Throws
-    /// `DriverError`, or `Refused` if such a function has thrown.
-    bool advance();
+    /// `DriverError`, or `Refused` if such a function has thrown. It flushes the queue unless
+    /// `reads_follow` there at once.
+    bool advance(bool reads_follow);
     /// The attempt in hand and those after it are not to be launched.
     void skip_the_rest();
     /// After an error: makes sure that no kernel is running but those that have events.
@@ -80,6 +82,9 @@ private:
     using Program = std::pair<work::ProgramId, std::shared_ptr<BuiltProgram>>;
 
     const BuiltKernel* keep_kernel(const work::Step& step);
+    nofail::vector<bool> find_fusable();
+    [[nodiscard]] const BuiltKernel* fused_kernel_for(const work::Step& step) const;
+    bool launch_fused();
     void launch_kernel(const Attempt& attempt, const work::Step& step);
     bool start_call(const Attempt& attempt, const work::Step& step);
     void end_call();
@@ -94,6 +99,8 @@ private:
     boost::container::flat_map<work::ProgramId, std::shared_ptr<BuiltProgram>, std::less<>,
                                nofail::Allocator<Program>>
         programs_;
+    /// Most batches have only one kernel.
+    std::pair<const work::Signature*, const BuiltKernel*> latest_kernel_;
     const Layout* layout_ = nullptr;
     const Lease* lease_ = nullptr;
     /// Null again once its commands have completed.
@@ -103,6 +110,7 @@ private:
     /// The attempts that are left to launch, the next one last, and how far that one has got.
     nofail::vector<std::size_t> unlaunched_;
     std::size_t next_step_ = 0;
+    std::size_t next_fusion_ = 0;
     std::size_t skipped_ = 0;
     /// The upload that the next command must wait for.
     cl_event after_ = nullptr;

@@ -17,7 +17,9 @@ Pipeline::Pipeline(const std::shared_ptr<const Context>& context, Settings setti
 
 void Pipeline::add(std::shared_ptr<Batch> batch) {
     if (!failed()) {
+        last_progress_ = empty() ? support::now() : last_progress_.load();
         alone_ = batches_.empty();
+        batch->is_lone &= alone_;
         batches_since_ = alone_ ? support::now() : batches_since_;
         batches_.emplace_back(std::move(batch), resources_);
     }
@@ -26,6 +28,7 @@ void Pipeline::add(std::shared_ptr<Batch> batch) {
 void Pipeline::add(std::shared_ptr<Command> command) {
     if (!failed()) {
         commands_since_ = support::now();
+        last_progress_ = empty() ? commands_since_ : last_progress_.load();
         commands_.add(std::move(command));
     }
 }
@@ -50,7 +53,7 @@ plan::Seconds Pipeline::advance() {
     // A kernel that has failed may have damaged a Buffer before it was read.
     if (!commands_.has_arrivals() ||
         std::ranges::none_of(batches_, &BatchExecution::has_failed_kernel)) {
-        progressed |= commands_.advance();
+        progressed |= commands_.advance([this](plan::BatchId id) { return standing_of(id); });
     }
     const double now = support::now();
     if (progressed) {
@@ -63,20 +66,32 @@ plan::Seconds Pipeline::advance() {
     return std::min(*next, commands_.empty() ? now : now + delay);
 }
 
+Writer Pipeline::standing_of(plan::BatchId id) const {
+    const auto batch = std::ranges::find(batches_, id, &BatchExecution::id);
+    if (batch == batches_.end() || batch->is_confirmed()) {
+        return Writer::ended;
+    }
+    return batch->is_launched() && std::next(batch) == batches_.end() ? Writer::last_in_queue
+                                                                      : Writer::unfinished;
+}
+
 /// Nothing if it broke off, and should go on at once.
 std::optional<plan::Seconds> Pipeline::advance_batches() {
     Predecessors before;
+    double now = support::now();
     for (auto batch = batches_.begin(); batch != batches_.end();) {
-        const double start = support::now();
+        const bool was_launched = batch->is_launched();
         const bool progressed = batch->advance(before);
-        const double end = support::now();
+        const double start = now;
         if (progressed) {
-            last_progress_ = batches_since_ = end;
+            last_progress_ = batches_since_ = now = support::now();
         }
+        // Some drivers run a command inside its enqueue, and many launches take long on any. What
+        // has ended meanwhile is reported before the next batch, which may take as long again.
+        const bool took_long = now - start > tuning::blocking_call ||
+                               (!was_launched && batch->is_launched() && batch->is_shared());
         batch = batch->is_over() ? batches_.erase(batch) : std::next(batch);
-        // Some drivers run a command inside its enqueue. Its end is reported before the next one
-        // is started, which may take as long again.
-        if (end - start > tuning::blocking_call && !before.are_dropping) {
+        if (took_long && !before.are_dropping) {
             return std::nullopt;
         }
     }
@@ -85,7 +100,6 @@ std::optional<plan::Seconds> Pipeline::advance_batches() {
         // A batch that was held back by one now dropped gets no other chance.
         return before.are_dropping && !batches_.empty() ? support::now() : plan::never;
     }
-    const double now = support::now();
     return now + poll_delay({now - batches_since_, waiting->expected(),
                              static_cast<std::size_t>(std::distance(waiting, batches_.end()) - 1),
                              resources_.settings.callbacks, alone_});

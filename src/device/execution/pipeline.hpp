@@ -39,6 +39,7 @@ public:
 
 private:
     plan::Seconds advance();
+    [[nodiscard]] Writer standing_of(plan::BatchId id) const;
     std::optional<plan::Seconds> advance_batches();
     Fault trace_to_kernel(Fault fault);
     plan::Seconds wind_down();

@@ -30,6 +30,17 @@ inline plan::Seconds poll_delay(const Waiting& waiting) {
     const plan::Seconds least =
         waiting.callbacks ? tuning::least_poll_delay_with_callbacks : tuning::least_poll_delay;
     const plan::Seconds left = waiting.expected - waiting.elapsed;
+    if (waiting.alone && waiting.behind == 0) {
+        // Its caller loses all the time by which its end is noticed late.
+        const plan::Seconds fine = std::max(least, waiting.expected / 256);
+        if (left > 0) {
+            return std::max(fine,
+                            std::min(left / 2, std::max(waiting.expected / 16,
+                                                        std::min(waiting.elapsed, left / 4))));
+        }
+        return std::max(fine, std::min(-left / (waiting.expected > 0 ? 8 : 32),
+                                       std::max(2e-3, waiting.elapsed / 200)));
+    }
     // The prediction may come from costlier arguments, so it is not slept on all at once.
     const plan::Seconds delay =
         left > 0 ? std::min(0.75 * left, std::max(waiting.elapsed, waiting.expected / 16))

@@ -19,6 +19,9 @@ trace::Slice slice_for(trace::Category category, std::span<const Copy> copies,
     const bool up = direction == Direction::up;
     const bool on_host = category == trace::Category::copy;
     const Attempt* attempt = copies.front().attempt;
+    if (copies.front().gate == nullptr) {
+        return {.category = category, .name = "table of tasks"};
+    }
     if (attempt == nullptr && on_host) {
         return {.category = category, .name = "copy of a Buffer"};
     }

@@ -3,6 +3,7 @@
 #include "device/execution/slices.hpp"
 #include "support/assert.hpp"
 #include "support/clock.hpp"
+#include "support/large_copy.hpp"
 
 #include <algorithm>
 #include <new>
@@ -78,8 +79,7 @@ void Transfer::stage_next(bool flows) {
     next_part_ += next_byte_ == 0 ? 1 : 0;
 }
 
-bool Transfer::send(cl_command_queue queue, cl_event after, Wake wake) {
-    wake = resources_.settings.callbacks ? wake : Wake::none;
+void Transfer::enqueue_ready(cl_command_queue queue, cl_event after, Wake wake) {
     while (events_.size() < blocks_.size() &&
            (direction_ == Direction::down || blocks_[events_.size()].parts_to_copy == 0)) {
         const Block& block = blocks_[events_.size()];
@@ -90,14 +90,17 @@ bool Transfer::send(cl_command_queue queue, cl_event after, Wake wake) {
         };
         events_.add(direction_ == Direction::up ? send_with(CLSCHED_CALL(clEnqueueWriteBuffer))
                                                 : send_with(CLSCHED_CALL(clEnqueueReadBuffer)));
-        if (wake == Wake::each) {
+        if (wake == Wake::each && resources_.settings.callbacks) {
             resources_.waker->wake_after(events_.last());
         }
     }
+}
+
+bool Transfer::flush(cl_command_queue queue, Wake wake) {
     if (flushed_ == events_.size()) {
         return false;
     }
-    if (wake == Wake::last) {
+    if (wake == Wake::last && resources_.settings.callbacks) {
         resources_.waker->wake_after(events_.last());
     }
     check(clFlush(queue), "clFlush");
@@ -141,20 +144,34 @@ void Transfer::start_copy(Block& block) {
     }
     ++awaited_;
     block.copy_started = resources_.tracer ? support::now() : 0;
-    if (block.range.size() <= tuning::quick_copy) {
-        copy_range(block.part->copies, block.range, block.host, direction_);
+    const std::uint64_t bytes = block.range.size();
+    const auto copy_part = [this, &block](std::uint64_t at, std::uint64_t length) {
+        const std::uint64_t begin = block.range.begin + at;
+        copy_range(block.part->copies, {begin, std::min(block.range.end, begin + length)},
+                   block.host + at, direction_);
+    };
+    const bool here = hurries_ && block.part->bytes <= tuning::largest_block;
+    if (bytes <= (here ? 2 * tuning::quick_copy : tuning::quick_copy)) {
+        copy_part(0, bytes);
         part_copied(block);
         return;
     }
     // One thread cannot keep up with a link.
-    block.parts_to_copy = divide_up(block.range.size(), tuning::copy_part);
+    if (here) {
+        const auto run = [&](std::size_t part) {
+            copy_part(part * tuning::quick_copy, tuning::quick_copy);
+        };
+        const std::size_t parts = divide_up(bytes, tuning::quick_copy);
+        support::share_out(*resources_.settings.copiers,
+                           std::min((parts - 1) / 2, tuning::most_helpers), parts, std::cref(run));
+        part_copied(block);
+        return;
+    }
+    block.parts_to_copy = divide_up(bytes, tuning::copy_part);
     parts_on_threads_ += block.parts_to_copy;
-    for (std::uint64_t at = 0; at < block.range.size(); at += tuning::copy_part) {
-        resources_.settings.copiers->post([this, &block, at, waker = resources_.waker] {
-            const std::uint64_t begin = block.range.begin + at;
-            copy_range(block.part->copies,
-                       {begin, std::min(block.range.end, begin + tuning::copy_part)},
-                       block.host + at, direction_);
+    for (std::uint64_t at = 0; at < bytes; at += tuning::copy_part) {
+        resources_.settings.copiers->post([this, &block, copy_part, at, waker = resources_.waker] {
+            copy_part(at, tuning::copy_part);
             const bool is_last = part_copied(block);
             // The worker may destroy the transfer from here on.
             if (--parts_on_threads_ == 0 || is_last) {

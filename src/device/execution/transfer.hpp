@@ -38,6 +38,9 @@ public:
 
     /// All parts come before the first block is staged.
     void add(const Part& part) { parts_.push_back(part); }
+    /// The worker has nothing else to do, so it joins in the host copies of one block, and waits
+    /// for them.
+    void hurry() { hurries_ = true; }
     /// Nothing is to move after all. Only before anything is sent.
     void clear();
 
@@ -45,8 +48,14 @@ public:
     void stage_some();
     /// For results that are held until all have arrived. Throws `std::bad_alloc`.
     void stage_all();
-    /// Enqueues the blocks that are ready, the first of all behind `after`. True if there were any.
-    bool send(cl_command_queue queue, cl_event after, Wake wake);
+    /// Enqueues the blocks that are ready, the first of all behind `after`.
+    void enqueue_ready(cl_command_queue queue, cl_event after, Wake wake);
+    /// True if any were enqueued since the last call.
+    bool flush(cl_command_queue queue, Wake wake);
+    bool send(cl_command_queue queue, cl_event after, Wake wake) {
+        enqueue_ready(queue, after, wake);
+        return flush(queue, wake);
+    }
     /// As `EventList::poll`.
     bool poll();
     /// Starts the copies of the blocks that have come down. `events().synchronise()` comes first.
@@ -62,6 +71,7 @@ public:
         return direction_ == Direction::down && copying_ < events_.completed();
     }
     [[nodiscard]] bool is_copying() const { return parts_on_threads_ > 0; }
+    [[nodiscard]] bool has_begun_copies() const { return copying_ > 0; }
     [[nodiscard]] bool is_done() const {
         return is_staged() && released_ == blocks_.size() && !is_copying();
     }
@@ -98,6 +108,7 @@ private:
     nofail::small_vector<Part, 2> parts_;
     nofail::deque<Block> blocks_;
     EventList events_;
+    bool hurries_ = false;
 
     /// Where the next block starts.
     std::size_t next_part_ = 0;

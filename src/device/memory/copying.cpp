@@ -1,5 +1,6 @@
 #include "device/memory/copying.hpp"
 
+#include "support/prefetch.hpp"
 #include "support/tuning.hpp"
 
 #include <algorithm>
@@ -35,16 +36,6 @@ void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 #endif
 }
 
-/// The core's own prefetcher stops at each page, which is all that a small array has. A hint may
-/// name memory that has gone.
-void prefetch(const Copy& copy) {
-    constexpr std::uint64_t line = 64;
-    for (std::uint64_t at = 0; copy.host != nullptr && at < std::min(copy.bytes, 4 * kib);
-         at += line) {
-        __builtin_prefetch(copy.host + at);
-    }
-}
-
 void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::byte* staging,
                Direction direction) {
     const auto move = [&] {
@@ -60,6 +51,10 @@ void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::b
             std::memcpy(copy.host + from, staging, bytes);
         }
     };
+    if (copy.gate == nullptr) {
+        move();
+        return;
+    }
     copy.gate->pass([&] {
         if (copy.replica || copy.attempt == nullptr) {
             move();
@@ -78,8 +73,9 @@ void copy_range(std::span<const Copy> copies, work::Interval range, std::byte* s
         const std::uint64_t begin = std::max(range.begin, copy.at);
         const std::uint64_t end = std::min(range.end, copy.at + copy.bytes);
         if (begin < end) {
-            if (i + 1 < copies.size()) {
-                prefetch(copies[i + 1]);
+            // The core's own prefetcher stops at each page, which is all that a small array has.
+            if (i + 1 < copies.size() && copies[i + 1].host != nullptr) {
+                support::prefetch(copies[i + 1].host, std::min(copies[i + 1].bytes, 4 * kib));
             }
             copy_part(copy, begin - copy.at, end - begin, staging + (begin - range.begin),
                       direction);

@@ -12,10 +12,10 @@ enum class Direction : std::uint8_t { up, down };
 
 /// One array's share of the bytes that a transfer moves.
 struct Copy {
-    /// Guards `host`: the job's gate, or the command's.
+    /// Guards `host`: the job's gate, or the command's. Null for a table of fused launches.
     support::Gate* gate = nullptr;
-    /// Null for a Buffer's command. The copy is skipped if the attempt is stale, or on the way down
-    /// has not won.
+    /// Null for that, or a Buffer's command. The copy is skipped if the attempt is stale, or on the
+    /// way down has not won.
     Attempt* attempt = nullptr;
     std::byte* host = nullptr;
     /// Its place among the bytes that move.

@@ -30,9 +30,15 @@ struct Part {
 
 class Arranger {
 public:
-    Arranger(Layout& layout, const DeviceProperties& device,
-             std::span<const plan::Allocation> allocations)
-        : layout_(layout), device_(device), allocations_(allocations) {}
+    Arranger(Layout& layout, const DeviceProperties& device, const Batch& batch)
+        : layout_(layout), device_(device), allocations_(batch.allocations) {
+        const std::size_t arrays =
+            batch.attempts.size() * batch.attempts.front().task().arrays.size();
+        layout.first_location.reserve(batch.attempts.size());
+        layout.locations.reserve(arrays);
+        layout.copies.reserve(batch.epoch == 0 ? arrays + 1 : 0);
+        packed_.reserve(batch.epoch == 0 ? arrays : 0);
+    }
 
     void add(Attempt& attempt, bool rebases) {
         const work::BoundTask& task = attempt.task();
@@ -69,11 +75,11 @@ public:
 
     /// Small arrays share one buffer, one upload and one download.
     void pack() {
-        if (packed_.empty()) {
+        if (packed_.empty() && layout_.table.empty()) {
             return;
         }
         const std::size_t slot = layout_.slots.size();
-        std::uint64_t end = 0;
+        std::uint64_t end = layout_.table.size();
         for (int rank = 0; rank <= 3; ++rank) {
             for (const Part& part : packed_) {
                 if (part.rank() == rank) {
@@ -110,7 +116,8 @@ private:
         const auto moves = [&](const Part& part) {
             return !part.slice.empty() && (up ? part.array->has_input() : part.array->has_output());
         };
-        Extent extent{slot, tuning::largest_block, 0, false, layout_.copies.size(), 0};
+        const std::uint64_t table = up ? layout_.table.size() : 0;
+        Extent extent{slot, table > 0 ? 0 : UINT64_MAX, table, false, layout_.copies.size(), 0};
         for (const Part& part : packed_) {
             extent.offset = moves(part) ? std::min(extent.offset, position(part)) : extent.offset;
         }
@@ -121,6 +128,10 @@ private:
                 extent.bytes = std::max(extent.bytes, at + part.slice.size());
                 ++extent.copy_count;
             }
+        }
+        if (table > 0) {
+            layout_.copies.push_back({.host = layout_.table.data(), .bytes = table});
+            ++extent.copy_count;
         }
         if (extent.copy_count > 0) {
             (up ? layout_.uploads : layout_.downloads).push_back(extent);
@@ -260,12 +271,14 @@ ResultRoute route_for(const Layout& layout, bool has_staging, bool has_fallback)
 
 } // namespace
 
-Layout::Layout(Batch& batch, const DeviceProperties& device, const nofail::vector<bool>& rebases) {
-    Arranger arranger(*this, device, batch.allocations);
+Layout::Layout(Batch& batch, const DeviceProperties& device, const Abilities& kernels) {
+    Arranger arranger(*this, device, batch);
     for (std::size_t i = 0; i < batch.attempts.size(); ++i) {
-        arranger.add(batch.attempts[i], rebases[i]);
+        arranger.add(batch.attempts[i], kernels.rebase[i]);
     }
+    plan_fusions(batch, kernels.fuse, *this);
     arranger.pack();
+    fill_table(batch, *this);
     results = route_for(*this, !downloads.empty() && !quirks::shares_host_memory(device),
                         batch.has_fallback);
 }

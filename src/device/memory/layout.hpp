@@ -6,6 +6,7 @@
 #include "device/driver/pinned.hpp"
 #include "device/driver/properties.hpp"
 #include "device/memory/copying.hpp"
+#include "device/memory/fusion.hpp"
 #include "support/nofail.hpp"
 #include "support/tuning.hpp"
 
@@ -39,7 +40,9 @@ struct Slot {
 };
 
 struct ArrayLocation {
-    std::size_t slot = 0;
+    static constexpr std::size_t unplaced = SIZE_MAX;
+
+    std::size_t slot = unplaced;
     /// Where the array's first byte would be in the buffer. Negative for most slices.
     std::int64_t origin = 0;
 };
@@ -85,9 +88,16 @@ struct ResultRoute {
     bool overwrites_input = false;
 };
 
+/// What the kernels of each of a batch's attempts can do.
+struct Abilities {
+    /// All of them take offsets.
+    nofail::vector<bool> rebase;
+    /// It may be empty.
+    nofail::vector<bool> fuse;
+};
+
 struct Layout {
-    /// `rebases` says for each attempt whether all of its kernels take offsets.
-    Layout(Batch& batch, const DeviceProperties& device, const nofail::vector<bool>& rebases);
+    Layout(Batch& batch, const DeviceProperties& device, const Abilities& kernels);
 
     [[nodiscard]] std::span<const ArrayLocation> locations_of(std::size_t attempt) const {
         return std::span(locations).subspan(first_location[attempt]);
@@ -106,6 +116,9 @@ struct Layout {
     nofail::vector<Extent> uploads;
     nofail::vector<Extent> downloads;
     nofail::vector<DeviceCopy> device_copies;
+    nofail::vector<Fusion> fusions;
+    /// Theirs. It is uploaded to the start of the packed slot, which is the last.
+    nofail::vector<std::byte> table;
     ResultRoute results;
     /// The pinned memory that direct transfers use.
     nofail::vector<std::shared_ptr<const PinnedBlock>> pins;

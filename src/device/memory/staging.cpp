@@ -25,4 +25,11 @@ std::shared_ptr<PinnedBlock> Staging::acquire(std::size_t bytes) {
     }
 }
 
+void Staging::prepare() {
+    if (quirks::gains_from_pinning(context_->properties())) {
+        acquire(tuning::largest_block / 8);
+        acquire(tuning::largest_block);
+    }
+}
+
 } // namespace clsched::device

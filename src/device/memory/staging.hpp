@@ -16,6 +16,9 @@ public:
     /// Null if the host has no memory for a new block.
     std::shared_ptr<PinnedBlock> acquire(std::size_t bytes);
 
+    /// Pins the first blocks, which takes milliseconds that a first job should not wait for.
+    void prepare();
+
     /// What the transfers that take their blocks a few at a time hold together.
     std::uint64_t flowing_bytes = 0;
 

@@ -42,6 +42,9 @@ public:
         if (next_.failures > 0 && !speed.measured() && (!device.idle() || outlook().has_witness)) {
             return std::nullopt;
         }
+        if (device.spec.on_host_cores && cannot_shorten_the_job(speed) && !neglected(id)) {
+            return std::nullopt;
+        }
         if (!speed.trusted()) {
             return probe(id, device);
         }
@@ -61,6 +64,21 @@ private:
         return std::ranges::any_of(*lane_.devices, [&](DeviceId id) {
             return is_device_for(lane_, id, situation_.devices);
         });
+    }
+
+    /// A split job that does not fill an idle GPU ends no sooner for giving a part to a CPU, unless
+    /// that is quicker at all of it.
+    [[nodiscard]] bool cannot_shorten_the_job(const Speed& on_cpu) const {
+        const Shape& shape = job_.spec.shape;
+        return shape.units > 1 && !shape.bound_to_data &&
+               std::ranges::any_of(*lane_.devices, [&](DeviceId id) {
+                   const Device& gpu = situation_.devices[id];
+                   return !gpu.spec.on_host_cores && gpu.idle() &&
+                          can_run(lane_, id, situation_.devices) &&
+                          units_that_fill(shape, gpu.spec) >= static_cast<double>(shape.units) &&
+                          (!on_cpu.trusted() ||
+                           on_cpu.rate() < lane_.profile->devices[id].speed.rate());
+               });
     }
 
     /// A lane holds back only for its own batches. Waiting for the others' could last for ever,

@@ -100,7 +100,7 @@ void Balancer::assign(const Lane& lane, const Offer& offer, Seconds now) {
     const Profile::Entry& entry = lane.profile->devices[offer.device];
     Batch& batch = batches_.open(offer.device, lane.profile, now);
     const int priority = lane.head()->spec.priority;
-    double room = static_cast<double>(device.budget) / tuning::budget_over_shared_batch;
+    double room = static_cast<double>(device.budget) / double{tuning::budget_over_shared_batch};
 
     for (std::uint64_t units = offer.units;;) {
         // A copy, since the job may leave the queue below.

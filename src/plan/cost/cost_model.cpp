@@ -87,6 +87,9 @@ void CostModel::record(const Batch& batch, Seconds now) {
         profile.busy - entry.measured_at > tuning::batches_until_stale * sample.turnaround) {
         entry.speed.forget_history(sample.turnaround < tuning::longest_cold_batch);
     }
+    const bool is_steady =
+        sample.service <
+        tuning::surprise * std::max(entry.speed.time_for(sample.items), tuning::shortest_chunk);
     entry.speed.record(sample);
     profile.total_rate = std::max(profile.total_rate, 0.0) + entry.speed.rate();
     profile.busy += std::min(sample.service, now - std::exchange(profile.last_end, now));
@@ -96,7 +99,12 @@ void CostModel::record(const Batch& batch, Seconds now) {
 
     if (const std::shared_ptr<Chunk>& chunk = batch.attempts.front().chunk) {
         Job& job = *chunk->job;
-        entry.fingerprint = job.spec.shape.fingerprint;
+        if (std::exchange(entry.fingerprint, job.spec.shape.fingerprint) !=
+            job.spec.shape.fingerprint) {
+            entry.steady_changes =
+                is_steady ? std::min(entry.steady_changes + 1, tuning::changes_that_clear_scalars)
+                          : 0;
+        }
         if (chunk->span.units() < job.spec.shape.units) {
             job.paces.resize(devices_.size());
             note_sample(job.paces[batch.device], sample);

@@ -23,12 +23,12 @@ double units_that_fit(const Shape& shape, const Device& device, double needed) {
                     std::max(transfer / std::max(shape.traffic_per_unit, 1e-30), needed));
 }
 
+} // namespace
+
 double units_that_fill(const Shape& shape, const DeviceSpec& device) {
     return std::ceil(std::max(static_cast<double>(device.width_in_groups) / shape.groups_per_unit,
                               static_cast<double>(device.width_in_items) / shape.items_per_unit));
 }
-
-} // namespace
 
 std::uint64_t memory_for(const Shape& shape, std::uint64_t units) {
     return static_cast<std::uint64_t>(
@@ -72,7 +72,8 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
         const Seconds time =
             std::max(floor, std::min(longest, horizon / tuning::chunks_to_the_end));
         // Other scalars may make an item cost a thousand times what the rate remembers.
-        const bool comparable = entry.fingerprint == shape.fingerprint;
+        const bool comparable = entry.fingerprint == shape.fingerprint ||
+                                entry.steady_changes == tuning::changes_that_clear_scalars;
         const double start =
             comparable && pace.largest == 0
                 ? rate * floor
@@ -149,10 +150,13 @@ bool has_capacity_for_placed(const Device& device, const Batch& batch, bool cont
     if (device.spec.is_host || device.health != Health::up) {
         return running == 0 && device.health == Health::up;
     }
-    // One that can still grow waits until the device is about to need it.
-    if (batch.stage == Batch::Stage::growing ||
-        (contested && running == device.batches.size() && !has_capacity(device))) {
+    if (contested && running == device.batches.size() && !has_capacity(device)) {
         return running < 2;
+    }
+    // One that can still grow waits until the device is about to need it: one batch is being
+    // launched, and the end of the one before it is yet to be heard of.
+    if (batch.stage == Batch::Stage::growing) {
+        return running < tuning::shallowest_queue;
     }
 
     return running < tuning::shallowest_queue ||

@@ -11,6 +11,9 @@ namespace clsched::plan {
 /// The device memory that a chunk needs.
 std::uint64_t memory_for(const Shape& shape, std::uint64_t units);
 
+/// The device takes as long over fewer.
+double units_that_fill(const Shape& shape, const DeviceSpec& device);
+
 /// In units of the job.
 struct ChunkSize {
     /// A smaller chunk would waste the device, so this much is an indivisible piece.

@@ -15,6 +15,7 @@ constexpr Seconds least_time = 1e-7;
 
 void Speed::record(const Sample& sample) {
     shortest_ = std::min(shortest_, sample.turnaround);
+    latest_per_item_ = sample.turnaround / std::max(sample.items, 1.0);
     const Seconds predicted = time_for(sample.items);
     const std::optional<Sample> suspect = std::exchange(suspect_, std::nullopt);
     const bool slow = sample.service > tuning::surprise * std::max(predicted, shortest_ / 2);

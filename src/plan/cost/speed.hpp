@@ -32,6 +32,11 @@ public:
     [[nodiscard]] double rate() const { return measured() ? items_ / time_ : 0; }
     /// What `items` add to a busy device; zero until measured.
     [[nodiscard]] Seconds time_for(double items) const { return measured() ? items / rate() : 0; }
+    /// The same, or by the latest sample if that was quicker. A poll that aims too late makes the
+    /// next estimate late too, and an average would take long to recover.
+    [[nodiscard]] Seconds least_time_for(double items) const {
+        return std::min(time_for(items), items * latest_per_item_);
+    }
     /// No batch has come back sooner than this.
     [[nodiscard]] Seconds latency() const { return measured() ? shortest_ : 0; }
 
@@ -42,6 +47,7 @@ private:
     double items_ = 0;
     Seconds time_ = 0;
     Seconds shortest_ = never;
+    Seconds latest_per_item_ = 0;
     unsigned samples_ = 0;
     /// A very slow sample, kept aside until the next one shows whether it was a spike.
     std::optional<Sample> suspect_;

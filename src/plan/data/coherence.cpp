@@ -87,6 +87,12 @@ Distance Coherence::distance(const Footprints& footprints, DeviceId device) cons
     return distance;
 }
 
+bool Coherence::is_written_by(BatchId batch, const Region& region) const {
+    bool any = false;
+    planned_.read(region, [&](const Region&, const Planned& run) { any |= run.writer == batch; });
+    return any && commands_.find(batch) != nullptr;
+}
+
 bool Coherence::is_at_hand(BatchId batch, DeviceId device, const Footprint& footprint) const {
     const auto is_free = [&](CommandId id) { return commands_.is_free_to_follow(batch, id); };
     bool at_hand = true;

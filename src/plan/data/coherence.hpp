@@ -47,6 +47,8 @@ public:
     [[nodiscard]] Regions missing_on(DeviceId device, const Region& region) const;
     [[nodiscard]] nofail::vector<SoleCopy> sole_copies(const Region& region) const;
     [[nodiscard]] Distance distance(const Footprints& footprints, DeviceId device) const;
+    /// Whether the batch is unfinished, and the last to write some of the region.
+    [[nodiscard]] bool is_written_by(BatchId batch, const Region& region) const;
     /// Whether the batch could take this on without waiting for a new transfer or device.
     [[nodiscard]] bool is_at_hand(BatchId batch, DeviceId device, const Footprint& footprint) const;
 

@@ -6,6 +6,7 @@
 #include "support/nofail.hpp"
 
 #include <cstdint>
+#include <optional>
 
 namespace clsched::plan {
 
@@ -42,6 +43,10 @@ struct Command {
     Region region;
     /// It serves a batch for which something had to be evicted.
     bool for_room = false;
+    /// A small download for the host may be sent as soon as this batch has started, and so need not
+    /// wait for the host to see it end. The device must then not deliver it before that batch is
+    /// confirmed, and must refuse it if that batch is given back or cut short.
+    std::optional<BatchId> writer = std::nullopt;
 };
 
 /// What is moved to or from one device for a batch's sake.

@@ -42,7 +42,8 @@ void CommandGraph::follow(CommandId later, CommandId earlier) {
     }
     Node& second = nodes_.at(later);
     CLSCHED_ASSERT(second.stage != Node::Stage::started);
-    const bool queued = share_a_queue(*first, second);
+    const bool queued =
+        share_a_queue(*first, second) || (second.command && second.command->writer == earlier);
     CommandIds& followers = queued ? first->after_start : first->after_end;
     if ((queued && first->stage == Node::Stage::started) ||
         (!followers.empty() && followers.back() == later)) {

@@ -1,6 +1,7 @@
 #include "plan/data/data_planner.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace clsched::plan {
 
@@ -56,7 +57,7 @@ LossPtr DataPlanner::loss_of(const Footprints& footprints) const {
 Admission DataPlanner::admit(const Demand& demand) {
     CLSCHED_ASSERT(state_ != State::draining && !loss_of(demand.footprints));
     commands_.add_batch(demand.batch, demand.device);
-    Cause cause{demand.batch, false, {}};
+    Cause cause{demand.batch, false, demand.device == host_memory, {}};
     if (demand.device != host_memory) {
         make_room(demand, cause);
         newest_[demand.device] = demand.batch;
@@ -114,7 +115,11 @@ Admission DataPlanner::add_footprints(const Demand& demand) {
     for (const Footprint& footprint : demand.footprints) {
         if (!footprint.output().empty()) {
             coherence_.plan_write(demand.batch, demand.device, footprint.output());
-            batch.writes.push_back(footprint.output());
+            // The steps of a loop write the same few regions in turn.
+            const auto recent = batch.writes | std::views::reverse | std::views::take(4);
+            if (std::ranges::find(recent, footprint.output()) == recent.end()) {
+                batch.writes.push_back(footprint.output());
+            }
         }
     }
     if (on_device && demand.transient > 0) {
@@ -125,7 +130,13 @@ Admission DataPlanner::add_footprints(const Demand& demand) {
 
 CommandId DataPlanner::add(Command::Kind kind, DeviceId device, const Allocation& allocation,
                            const Region& region, const Cause& cause) {
-    return commands_.add({{}, kind, device, allocation, region, cause.for_room}, cause.client);
+    Command command{{}, kind, device, allocation, region, cause.for_room};
+    // Behind any earlier batch it would also wait for those that came after that one.
+    if (kind == Command::Kind::download && cause.for_host && region.size() <= tuning::quick_copy &&
+        coherence_.is_written_by(newest_[device], region)) {
+        command.writer = newest_[device];
+    }
+    return commands_.add(command, cause.client);
 }
 
 void DataPlanner::make_room(const Demand& demand, Cause& cause) {

@@ -83,6 +83,7 @@ private:
     struct Cause {
         BatchId client{};
         bool for_room = false;
+        bool for_host = false;
         nofail::vector<Traffic> traffic;
     };
 

@@ -69,17 +69,16 @@ bool Partition::has_judged(DeviceId device, double part) const {
             std::ranges::find(members_, device, &Member::device) != members_.end());
 }
 
-nofail::vector<Partition::Share> Partition::shares(std::uint64_t units) const {
+Partition::Shares Partition::shares(std::uint64_t units) const {
     return shares(members_, units);
 }
 
-nofail::vector<Partition::Share> Partition::shares(const nofail::vector<Member>& members,
-                                                   std::uint64_t units) {
+Partition::Shares Partition::shares(const nofail::vector<Member>& members, std::uint64_t units) {
     double total = 0;
     for (const Member& member : members) {
         total += member.weight;
     }
-    nofail::vector<Share> shares;
+    Shares shares;
     double so_far = 0;
     std::uint64_t begin = 0;
     for (const Member& member : members) {

@@ -25,6 +25,8 @@ public:
         std::uint64_t end = 0;
     };
 
+    using Shares = nofail::small_vector<Share, 4>;
+
     /// A job's times that decide whether to share it out at all.
     struct Costs {
         /// On the fastest device alone.
@@ -43,8 +45,11 @@ public:
     /// Whether it has considered the device, and has not left out a GPU that now proves far better.
     /// `part` is the device's part of all the devices' speed.
     [[nodiscard]] bool has_judged(DeviceId device, double part) const;
+    [[nodiscard]] std::optional<DeviceId> sole_member() const {
+        return members_.size() == 1 ? std::optional(members_.front().device) : std::nullopt;
+    }
     /// One for each member, perhaps empty.
-    [[nodiscard]] nofail::vector<Share> shares(std::uint64_t units) const;
+    [[nodiscard]] Shares shares(std::uint64_t units) const;
 
     void record(DeviceId device, const Sample& sample);
     /// Changes between all members and the fastest alone, once the jobs have lost more time than
@@ -72,7 +77,7 @@ private:
         [[nodiscard]] double rate() const { return items / time; }
     };
 
-    static nofail::vector<Share> shares(const nofail::vector<Member>& members, std::uint64_t units);
+    static Shares shares(const nofail::vector<Member>& members, std::uint64_t units);
     [[nodiscard]] Seconds time_with(const nofail::vector<Member>& members,
                                     std::uint64_t units) const;
 

@@ -99,26 +99,33 @@ bool Placer::place_jobs(Seconds now) {
 bool Placer::place_whole(const std::shared_ptr<Job>& job, Seconds now) {
     const std::optional<Placement> placement =
         choose_placement(*job, devices_.all(), data_.coherence(), affinities_, now);
-    if (placement && !merge(job, *placement)) {
-        Batch& batch = batches_.open(placement->device, job->lane->profile, now);
-        BatchTracker::add_chunk(batch, job, job->waiting.back());
-        batch.stage =
-            is_mergeable(*job, placement->device) ? Batch::Stage::growing : Batch::Stage::placed;
-        batches_.place(batch, {}, placement->due);
+    if (placement) {
+        place_in_one_piece(job, *placement, now);
     }
     return placement.has_value();
+}
+
+void Placer::place_in_one_piece(const std::shared_ptr<Job>& job, const Placement& placement,
+                                Seconds now) {
+    const bool mergeable = is_mergeable(*job, placement.device);
+    if (!mergeable || !merge(job, placement)) {
+        Batch& batch = batches_.open(placement.device, job->lane->profile, now);
+        BatchTracker::add_chunk(batch, job, job->waiting.back());
+        batch.stage = mergeable ? Batch::Stage::growing : Batch::Stage::placed;
+        batches_.place(batch, {}, placement.due);
+    }
 }
 
 /// Only a task that is known to be brief there, since a batch ends with its slowest.
 bool Placer::is_mergeable(const Job& job, DeviceId device) const {
     const Speed& speed = job.lane->profile->devices[device].speed;
     return may_share_a_batch(job, devices_[device]) && speed.trusted() &&
-           speed.time_for(job.items(1)) < tuning::longest_merged_task;
+           speed.time_for(job.items(job.spec.shape.units)) < tuning::longest_merged_task;
 }
 
 bool Placer::merge(const std::shared_ptr<Job>& job, const Placement& placement) {
     const Device& device = devices_[placement.device];
-    if (device.placed.empty() || !is_mergeable(*job, placement.device)) {
+    if (device.placed.empty()) {
         return false;
     }
     Batch& batch = *device.placed.rbegin()->second;
@@ -137,13 +144,37 @@ bool Placer::place_split(const std::shared_ptr<Job>& job, Seconds now) {
     const std::shared_ptr<Partition> partition =
         choose_partition(*job, devices_.all(), affinities_);
     const Shape& shape = job->spec.shape;
+    if (!partition) {
+        return false;
+    }
+    // Brief steps that one device has to itself are placed like whole tasks, and share batches.
+    const std::optional<DeviceId> sole = partition->sole_member();
+    const bool in_one_piece =
+        sole && is_mergeable(*job, *sole) &&
+        memory_for(shape, shape.units) <=
+            std::min(devices_[*sole].budget / tuning::budget_over_shared_batch,
+                     devices_[*sole].spec.largest_allocation);
     const auto is_free = [&](const Partition::Share& share) {
         return can_run(*job->lane, share.device, devices_.all()) &&
                may_queue_for(devices_[share.device], *job);
     };
-    if (!partition || !std::ranges::all_of(partition->shares(shape.units), is_free)) {
+    if (!std::ranges::all_of(partition->shares(shape.units), is_free)) {
         return false;
     }
+    if (in_one_piece) {
+        place_in_one_piece(job, {*sole, now}, now);
+    } else {
+        place_shares(job, partition, now);
+    }
+    if (partition->has_alternative()) {
+        partition->weigh(costs_of(*job, partition->fastest(), devices_.all()));
+    }
+    return true;
+}
+
+void Placer::place_shares(const std::shared_ptr<Job>& job,
+                          const std::shared_ptr<Partition>& partition, Seconds now) {
+    const Shape& shape = job->spec.shape;
     partition->review(shape.units);
     const auto units = static_cast<double>(shape.units);
     partition->halo = std::max(partition->halo, shape.halo_units / units);
@@ -155,10 +186,6 @@ bool Placer::place_split(const std::shared_ptr<Job>& job, Seconds now) {
                         tuning::share_over_edge * edge < share.end - share.begin ? edge : 0, now);
         }
     }
-    if (partition->has_alternative()) {
-        partition->weigh(costs_of(*job, partition->fastest(), devices_.all()));
-    }
-    return true;
 }
 
 /// The edges, which need the neighbours' halos and make theirs, get a batch of their own. The

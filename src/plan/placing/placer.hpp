@@ -28,9 +28,13 @@ public:
 
 private:
     bool place_whole(const std::shared_ptr<Job>& job, Seconds now);
+    void place_in_one_piece(const std::shared_ptr<Job>& job, const Placement& placement,
+                            Seconds now);
     [[nodiscard]] bool is_mergeable(const Job& job, DeviceId device) const;
     bool merge(const std::shared_ptr<Job>& job, const Placement& placement);
     bool place_split(const std::shared_ptr<Job>& job, Seconds now);
+    void place_shares(const std::shared_ptr<Job>& job, const std::shared_ptr<Partition>& partition,
+                      Seconds now);
     void place_share(const std::shared_ptr<Job>& job, const std::shared_ptr<Partition>& partition,
                      const Partition::Share& share, std::uint64_t edge, Seconds now);
 

@@ -2,6 +2,7 @@
 
 #include "runtime/submission.hpp"
 #include "support/errors.hpp"
+#include "support/large_copy.hpp"
 #include "work/access.hpp"
 
 #include <clsched/buffer.hpp>
@@ -65,6 +66,24 @@ void check_source(const DataObject* object, std::span<const std::byte> bytes) {
             throw Error(errc::data_lost, "a Buffer cannot copy " + plan::describe_loss(*loss));
         }
     });
+}
+
+void copy_bytes(const DataObject* object, void* to, const void* from, std::size_t bytes,
+                bool is_fresh) {
+    const auto* state = static_cast<const BufferState*>(object);
+    const std::shared_ptr<runtime::Engine> engine =
+        bytes < 2 * tuning::huge_page || state->alone ? nullptr : state->scheduler->live_engine();
+    const std::span target(static_cast<std::byte*>(to), bytes);
+    if (!engine) {
+        std::copy_n(static_cast<const std::byte*>(from), from != nullptr ? bytes : 0,
+                    target.data());
+        return;
+    }
+    if (is_fresh) {
+        support::prefer_huge_pages(target);
+    }
+    support::copy_on(*engine->copiers, runtime::copier_count(), target,
+                     static_cast<const std::byte*>(from));
 }
 
 Job access_on_host(const ArrayArgument& buffer, std::function<void()> code) {

@@ -1,6 +1,7 @@
 #include "runtime/handles/job_state.hpp"
 
 #include "runtime/engine.hpp"
+#include "runtime/waiting.hpp"
 #include "support/clock.hpp"
 #include "support/errors.hpp"
 #include "work/access.hpp"
@@ -17,7 +18,9 @@ namespace {
 
 /// Whether the steps hold any of the application's objects, whose destructors are its code.
 bool holds_objects(work::Steps steps) {
-    bool any = std::ranges::any_of(steps, [](const Step& step) { return step.code != nullptr; });
+    bool any = std::ranges::any_of(steps, [](const Step& step) {
+        return step.code != nullptr && !work::is_host_access(step);
+    });
     work::for_each_array(steps, [&](const ArrayArgument& array, auto /*where*/) {
         any |= array.mode != Mode::scratch &&
                ((array.owner && array.object == nullptr) || array.reducer);
@@ -191,10 +194,14 @@ void JobState::release_if_unwanted(std::unique_lock<std::mutex> lock) {
 bool JobState::wait_for(double seconds) {
     if (!ended_) {
         scheduler_->refuse_if_forked();
+        const plan::Seconds deadline = support::now() + seconds;
+        if (seconds > 0) {
+            runtime::help_until(*scheduler_, [&] { return ended_.load(); }, deadline);
+        }
         std::unique_lock lock(mutex_);
-        const auto deadline = support::to_time_point(support::now() + seconds);
-        if (!ended_ && (!(seconds > 0) ||
-                        !has_ended_.wait_until(lock, deadline, [&] { return ended_.load(); }))) {
+        if (!ended_ &&
+            (!(seconds > 0) || !has_ended_.wait_until(lock, support::to_time_point(deadline),
+                                                      [&] { return ended_.load(); }))) {
             return false;
         }
     }
@@ -202,18 +209,8 @@ bool JobState::wait_for(double seconds) {
     return true;
 }
 
-void JobState::spin_if_due() const {
-    static const bool has_cores = std::thread::hardware_concurrency() >= tuning::cores_for_spinning;
-    const plan::Seconds start = support::now();
-    if (has_cores && due_ - start < tuning::near_end) {
-        while (!ended_ && support::now() - start < tuning::longest_spin) {
-            support::relax();
-        }
-    }
-}
-
 void JobState::wait() {
-    spin_if_due();
+    runtime::help_until(*scheduler_, [&] { return ended_.load(); }, plan::never);
     if (!ended_) {
         scheduler_->refuse_if_forked();
         std::unique_lock lock(mutex_);
@@ -248,7 +245,10 @@ void JobState::stop() const {
     if (canceller_) {
         canceller_();
     } else if (const std::shared_ptr<runtime::Engine> engine = scheduler_->live_engine()) {
-        engine->transact([&](runtime::Core& core) { core.jobs.cancel(id_); });
+        engine->transact([&](runtime::Core& core) {
+            engine->intake.drain(core.jobs);
+            core.jobs.cancel(id_);
+        });
     }
 }
 

@@ -46,7 +46,10 @@ public:
     /// Reductions are combined one at a time.
     [[nodiscard]] std::mutex& reduction_mutex() { return reduction_mutex_; }
 
-    void set_notes(std::shared_ptr<const runtime::BuildNotes> notes) { notes_ = std::move(notes); }
+    void set_notes(std::shared_ptr<const runtime::BuildNotes> notes) {
+        const std::scoped_lock lock(mutex_);
+        notes_ = std::move(notes);
+    }
     /// Adds the counts of `part`, and takes its note if it has one. Host threads all count as one.
     void tally(plan::DeviceId device, const DeviceReport& part, double progress = 0);
 
@@ -63,9 +66,6 @@ public:
     void set_canceller(nofail::Function canceller) { canceller_ = std::move(canceller); }
     /// Like `on_done`, but for the library's own brief code, on whichever thread ends the job.
     void when_ended(nofail::Function function);
-
-    /// When it should end, if that is known.
-    void expect_end(plan::Seconds when) { due_ = when; }
 
     /// Marks the end; `failure` is null for success. Then `announce`, with no lock held.
     void end(std::shared_ptr<runtime::Failure> failure);
@@ -87,14 +87,14 @@ private:
     void run_handler(const Handler& handler);
     void observe();
     [[nodiscard]] bool ended_as_asked() const;
-    void spin_if_due() const;
+
     void release_if_unwanted(std::unique_lock<std::mutex> lock);
 
     const plan::JobId id_;
     const std::shared_ptr<const runtime::SchedulerState> scheduler_;
     std::shared_ptr<const runtime::BuildNotes> notes_;
     std::atomic<double> progress_ = 0;
-    std::atomic<plan::Seconds> due_ = plan::never;
+
     std::mutex reduction_mutex_;
 
     mutable std::mutex mutex_;

@@ -6,6 +6,7 @@
 #include "runtime/host/stream.hpp"
 #include "runtime/lifetime.hpp"
 #include "runtime/submission.hpp"
+#include "runtime/waiting.hpp"
 #include "support/errors.hpp"
 #include "work/access.hpp"
 
@@ -133,6 +134,7 @@ void Scheduler::wait_all() {
                                           "running, and would wait for itself; "
                                           "wait for single jobs, or attach handlers to them");
     }
+    runtime::help_until(*engine_->scheduler, [&] { return host.is_idle(); }, plan::never);
     host.drain();
     host.failures().deliver_next();
 }

@@ -40,6 +40,8 @@ struct SchedulerState {
     /// The destructor holds it while it writes the Buffers back, and a Buffer's reader or writer
     /// while it submits its job. It is taken before the engine's lock.
     mutable std::mutex write_back_mutex;
+    /// The application has waited since a submission last took the short path.
+    mutable std::atomic<bool> has_waited = false;
 };
 
 } // namespace clsched::runtime

@@ -73,6 +73,8 @@ public:
     /// An ended job that still keeps some of the application's objects.
     void remember(const std::shared_ptr<detail::JobState>& job);
 
+    [[nodiscard]] std::size_t outstanding() const { return outstanding_; }
+    [[nodiscard]] bool is_idle() const { return outstanding_ == 0; }
     /// Waits until nothing is counted but the caller itself.
     void drain();
     /// Whether `drain` would return by `deadline`.

@@ -57,6 +57,14 @@ std::exception_ptr combine(JobRecord& job, device::Attempt& attempt) try {
 } // namespace
 
 void run_on_host(Engine& engine, std::shared_ptr<device::Batch> batch) {
+    // Its end may start another, and a chain of them must not deepen the stack.
+    static thread_local bool is_copying = false;
+    if (batch->is_quick_copy && !is_copying) {
+        is_copying = true;
+        run_host_batch(engine, *batch);
+        is_copying = false;
+        return;
+    }
     engine.scheduler->host->post(Host::Role::step,
                                  [kept = engine.shared_from_this(), own = std::move(batch)] {
                                      run_host_batch(*kept, *own);

@@ -15,6 +15,7 @@ void BatchTable::send(plan::Assignment& assignment, plan::Seconds now) {
     batch->budget = assignment.budget;
     batch->allocations = std::move(assignment.allocations);
     batch->epoch = assignment.epoch;
+    batch->is_lone = assignment.is_lone;
     for (const plan::Traffic& traffic : assignment.traffic) {
         DeviceReport part;
         part.bytes_up = traffic.up;
@@ -29,23 +30,22 @@ void BatchTable::send(plan::Assignment& assignment, plan::Seconds now) {
         attempt.indices = attempt.task().indices_of(attempt.piece);
         batch->has_fallback |= job.phase.devices->size() > 1;
         job.mark_running();
-        if (assignment.lone_end != plan::never) {
-            job.expect_end(assignment.lone_end);
-        }
     }
     Sent& sent = sent_[batch->id] = {assignment.device, batch, ++count_};
     if (configuration_.is_host(sent.device)) {
-        effects_.batches.emplace_back(nullptr, batch);
+        const JobRecord& job = *jobs_.at(assignment.pieces.front().job);
+        batch->is_quick_copy =
+            work::is_host_access(job.phase.steps.front()) &&
+            std::ranges::all_of(job.active->task.arrays, [](const work::Array& array) {
+                return array.bytes() <= tuning::quick_copy;
+            });
+        effects_.host_batches.push_back(batch);
         return;
     }
     sent.generation = devices_[sent.device].generation;
     const std::shared_ptr<device::Worker>& worker = devices_.occupy(sent.device, now);
-    // Batches with Buffers must reach a device in this order, so they are posted under the lock.
-    if (batch->epoch != 0) {
-        worker->run(batch);
-    } else {
-        effects_.batches.emplace_back(worker, batch);
-    }
+    worker->run(batch);
+    effects_.wake(worker);
 }
 
 void BatchTable::claim(device::Batch& batch, plan::Hold hold) {

@@ -35,8 +35,11 @@ void BufferTable::send(const plan::Command& planned, plan::Seconds now) {
     command->planned = planned;
     command->host = buffers_.at(planned.region.data).home;
     command->started = now;
+    command->epoch = planner_.data().epoch();
     commands_.emplace(planned.id, command);
-    effects_.commands.emplace_back(devices_.occupy(planned.device, now), command);
+    const std::shared_ptr<device::Worker>& worker = devices_.occupy(planned.device, now);
+    worker->run(command);
+    effects_.wake(worker);
 }
 
 void BufferTable::on_command_ended(const device::Command& command, bool done) {

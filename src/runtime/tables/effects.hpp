@@ -34,13 +34,15 @@ struct PendingCheck {
 
 /// What a transaction does, or destroys, once the lock is released.
 struct Effects {
-    template <class Item>
-    using ForWorkers =
-        nofail::vector<std::pair<std::shared_ptr<device::Worker>, std::shared_ptr<Item>>>;
+    /// The worker has been given work, and must be told.
+    void wake(const std::shared_ptr<device::Worker>& worker) {
+        if (std::ranges::find(workers, worker) == workers.end()) {
+            workers.push_back(worker);
+        }
+    }
 
-    ForWorkers<device::Command> commands;
-    /// The worker is null for a host thread.
-    ForWorkers<device::Batch> batches;
+    nofail::small_vector<std::shared_ptr<device::Worker>, 2> workers;
+    nofail::vector<std::shared_ptr<device::Batch>> host_batches;
     nofail::vector<PendingReduction> reductions;
     nofail::vector<PendingCheck> checks;
     nofail::vector<PendingBinding> bindings;

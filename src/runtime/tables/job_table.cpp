@@ -22,7 +22,9 @@ void JobTable::add(Submission& submission, const Filter& filter) {
     }
     const bool starts_on_host = job.phase.choice != &choice && !job.later.empty();
     job.set_notes((starts_on_host ? job.later.back() : job.phase).sequence->notes);
-    scheduler_.host->begin();
+    if (!submission.is_counted) {
+        scheduler_.host->begin();
+    }
     graph_.add(job.id(), {submission.footprints.data(), submission.footprints.size()},
                job.priority);
     bind_when_built(job, std::move(submission.bound));

@@ -5,6 +5,7 @@
 #include "runtime/tables/build_cache.hpp"
 #include "runtime/tables/effects.hpp"
 #include "runtime/tables/program_variables.hpp"
+#include "support/prefetch.hpp"
 
 namespace clsched::runtime {
 
@@ -15,6 +16,13 @@ struct Submission {
     region::Footprints footprints;
     /// The first phase, if the plan cache knew its kernels.
     BoundCall bound;
+    /// `Host::begin` has been called for it.
+    bool is_counted = false;
+
+    void prefetch() const {
+        support::prefetch(*job);
+        support::prefetch(*bound.active);
+    }
 };
 
 /// Takes each job through the stages of its record, from its submission to its end. Calls by id

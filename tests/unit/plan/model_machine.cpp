@@ -185,7 +185,8 @@ bool Machine::step() {
         if (!device.up) {
             events.emplace_back([this, id] { rejoin(id); });
         }
-        if (!device.commands.empty()) {
+        if (!std::ranges::all_of(device.commands,
+                                 [&](const auto& own) { return device.holds_back(own); })) {
             events.emplace_back([this, id] { run_command(id); });
         }
         if (!device.batches.empty()) {
@@ -234,10 +235,17 @@ void Machine::drop_buffers() {
 void Machine::run_command(plan::DeviceId id) {
     using Kind = plan::Command::Kind;
     Device& device = devices_[id];
-    std::swap(device.commands[pick(device.commands.size())], device.commands.back());
+    const auto held = std::ranges::partition(
+        device.commands, [&](const auto& own) { return !device.holds_back(own); });
+    std::swap(device.commands[pick(device.commands.size() - held.size())], device.commands.back());
     const plan::Command command = device.commands.back();
     device.commands.pop_back();
     const plan::Region& region = command.region;
+    if (command.writer && planner_.data().epoch() <= device.broken_epoch) {
+        ++paths["refuse a download"];
+        planner_.recovery().refuse(command, now_);
+        return;
+    }
     if (command.kind == Kind::allocate && chance(faults.no_memory)) {
         ++paths["refuse"];
         planner_.recovery().refuse(command, now_);

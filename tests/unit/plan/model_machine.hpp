@@ -109,6 +109,11 @@ private:
         std::vector<plan::Command> commands;
         std::map<plan::AllocationId, Memory> memory;
         std::uint64_t broken_epoch = 0;
+
+        [[nodiscard]] bool holds_back(const plan::Command& command) const {
+            return std::ranges::any_of(
+                batches, [&](const auto& own) { return own.batch == command.writer; });
+        }
     };
 
     bool chance(double probability);

@@ -26,6 +26,10 @@ struct ListWorker final : device::Worker {
     void run(std::shared_ptr<device::Command> command) override {
         commands.push_back(std::move(command));
     }
+    void wake() override {}
+    void feed() override {}
+    void feed_until(const std::function<bool()>& /*is_over*/, plan::Seconds /*deadline*/) override {
+    }
     void forget(work::TaskId /*active*/) override {}
     void forget(work::ProgramId /*program*/) override { ++programs_forgotten; }
     void stop(plan::Seconds /*deadline*/) override { stopped = true; }
@@ -87,12 +91,6 @@ protected:
     void finish() {
         core.run_to_fixpoint();
         Effects effects = std::exchange(core.effects, {});
-        for (const auto& [to, command] : effects.commands) {
-            to->run(command);
-        }
-        for (const auto& [to, batch] : effects.batches) {
-            to->run(batch);
-        }
         std::ranges::for_each(effects.ended, detail::JobState::announce);
         bindings.insert(bindings.end(), effects.bindings.begin(), effects.bindings.end());
         core.planner.check_invariants();
