@@ -88,15 +88,20 @@ void Feeder::look_again_at(plan::Seconds when) {
 }
 
 /// Nothing if another thread is having its turn.
-std::optional<Feeder::Turn> Feeder::try_turn(plan::Seconds start) {
+std::optional<Feeder::Turn> Feeder::try_turn(plan::Seconds start, Hold may_hold) {
     const std::unique_lock lock(turn_mutex_, std::try_to_lock);
     if (!lock) {
         return std::nullopt;
     }
     const plan::Seconds next = advance();
     stood_in_at_ = support::now();
-    if (stood_in_at_ - start > tuning::call_that_holds_a_caller) {
-        shunned_until_ = stood_in_at_ + (tuning::pause_over_held_call * (stood_in_at_ - start));
+    // One long turn may only have pinned or allocated much memory.
+    const plan::Seconds length = stood_in_at_ - start;
+    if (may_hold == Hold::briefly && length > tuning::call_that_holds_a_caller) {
+        const plan::Seconds pause = tuning::pause_over_held_call * length;
+        if (start < std::exchange(suspect_until_, stood_in_at_ + pause)) {
+            shunned_until_ = suspect_until_;
+        }
     }
     return Turn{stood_in_at_, next, !pipeline_ || pipeline_->empty(),
                 next_look_ <= stood_in_at_ + tuning::watch_interval};
@@ -106,9 +111,9 @@ void Feeder::feed() {
     std::optional<Turn> turn;
     const plan::Seconds now = support::now();
     if (now > shunned_until_ && waker_->divert()) {
-        turn = try_turn(now);
+        turn = try_turn(now, Hold::briefly);
         // What has ended in that turn may have started more.
-        turn = turn && waker_->is_pending() ? try_turn(now) : turn;
+        turn = turn && waker_->is_pending() ? try_turn(now, Hold::briefly) : turn;
         waker_->restore();
     }
     if (!turn || (!turn->is_idle && !turn->is_watched)) {
@@ -121,12 +126,14 @@ void Feeder::feed_until(const std::function<bool()>& is_over, plan::Seconds dead
     if (now <= shunned_until_ || !waker_->divert()) {
         return;
     }
+    const Hold may_hold = deadline == plan::never ? Hold::for_ever : Hold::briefly;
+    deadline = std::min(deadline, now + (2 * tuning::longest_short_path));
     // A device that computes on the host's cores needs this one, and a callback saves the polls.
     const bool spins =
         quirks::has_slow_callbacks(properties_) && !quirks::runs_on_host_cores(properties_);
     std::optional<Turn> turn;
     for (;;) {
-        turn = try_turn(now);
+        turn = try_turn(now, may_hold);
         now = turn ? turn->ended_at : support::now();
         if (is_over() || now >= deadline || (turn && turn->is_idle && !waker_->is_pending())) {
             break;

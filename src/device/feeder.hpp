@@ -53,8 +53,11 @@ private:
         bool is_watched = false;
     };
 
+    /// How long a stand-in can afford a driver's call to take.
+    enum class Hold : std::uint8_t { briefly, for_ever };
+
     plan::Seconds advance();
-    std::optional<Turn> try_turn(plan::Seconds start);
+    std::optional<Turn> try_turn(plan::Seconds start, Hold may_hold);
     void own_turn();
     void look_again_at(plan::Seconds when);
     void close();
@@ -72,6 +75,7 @@ private:
     /// Swapped with the inbox, so that neither is allocated anew.
     nofail::vector<Item> taken_;
     plan::Seconds stop_by_ = plan::never;
+    plan::Seconds suspect_until_ = 0;
     plan::Seconds stood_in_at_ = -plan::never;
 
     /// A driver whose calls block is left to the feeder's own thread for a while.

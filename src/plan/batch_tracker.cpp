@@ -10,7 +10,10 @@ namespace {
 
 void add_to_demand(Demand& demand, const JobSpec& job, const Span& span) {
     const std::size_t first = demand.footprints.size();
-    if (job.data != nullptr) {
+    if (job.data != nullptr && span.units() == job.shape.units) {
+        const Footprints& all = job.data->of_all(span.units());
+        demand.footprints.insert(demand.footprints.end(), all.begin(), all.end());
+    } else if (job.data != nullptr) {
         job.data->add_footprints(span.begin, span.end, demand.footprints);
     }
     if (job.shape.needs_transient) {

@@ -35,8 +35,10 @@ void JobTracker::add(JobId id, const JobSpec& spec, Job::Route route) {
 /// Excludes the devices on which not even one unit of the job fits.
 void JobTracker::exclude_misfits(const std::shared_ptr<Job>& job) {
     std::uint64_t largest = 0;
-    for (const Footprint& footprint : footprints_of(job->spec, 0, 1)) {
-        largest = std::max(largest, footprint.bounds().size());
+    if (job->spec.data != nullptr) {
+        for (const Footprint& footprint : job->spec.data->of_first_unit()) {
+            largest = std::max(largest, footprint.bounds().size());
+        }
     }
     const std::uint64_t needed = memory_for(job->spec.shape, 1);
     for (const DeviceId id : *job->spec.devices) {

@@ -28,7 +28,7 @@ Engine::Engine(Options options)
 Engine::Bindings Engine::finish(std::unique_lock<support::BusyMutex> lock, Caller caller) {
     core_.run_to_fixpoint();
     // A submitter is expected to wait if the last one did.
-    const bool feeds = caller != Caller::library && core_.effects.workers.size() == 1 &&
+    const bool feeds = caller >= Caller::submitter && core_.effects.workers.size() == 1 &&
                        (scheduler->has_waited.exchange(false, std::memory_order_relaxed) ||
                         caller == Caller::waiter) &&
                        core_.short_path.admits();
@@ -47,10 +47,16 @@ Engine::Bindings Engine::finish(std::unique_lock<support::BusyMutex> lock, Calle
     for (PendingCheck& check : effects.checks) {
         run_check(*this, std::move(check));
     }
-    effects.garbage.clear();
-    for (std::shared_ptr<detail::JobState>& job : effects.ended) {
-        detail::JobState::announce(std::move(job));
-    }
+    const bool delegates =
+        caller == Caller::planner && effects.ended.size() >= tuning::batch_worth_a_thread;
+    auto clear_up = [garbage = std::move(effects.garbage),
+                     ended = std::move(effects.ended)]() mutable {
+        garbage.clear();
+        for (std::shared_ptr<detail::JobState>& job : ended) {
+            detail::JobState::announce(std::move(job));
+        }
+    };
+    delegates ? copiers->post(std::move(clear_up)) : clear_up();
     if (effects.moves_alarm) {
         timer.post([weak = weak_from_this()] {
             if (const std::shared_ptr<Engine> self = weak.lock()) {
@@ -102,12 +108,13 @@ void Engine::serve_burst() {
             continue;
         }
         const nofail::vector<Delivery> ended = deliveries.take();
-        transact([&](Core& core) {
+        const auto take = [&](Core& core) {
             for (const Delivery& delivery : ended) {
                 core.batches.accept(delivery);
             }
             intake.drain(core.jobs, tuning::submissions_planned_together);
-        });
+        };
+        transact(take, Caller::planner);
         busy_at = support::now();
     }
     transact([&](Core& core) { intake.close(core.jobs); });

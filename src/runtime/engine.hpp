@@ -18,6 +18,8 @@ unsigned copier_count();
 /// Whose thread makes a transaction. The application's may take the short path.
 enum class Caller : std::uint8_t {
     library,
+    /// It serves the intake, and every submitter waits for it.
+    planner,
     submitter,
     /// It will wait for the job that it submits.
     waiter,

@@ -51,8 +51,10 @@ Job enter_job(Engine& engine, const Range& range, Task task, const JobOptions& o
               bool may_be_refused, Caller caller) {
     Submission submission = prepare_submission(engine, range, std::move(task), options, split);
     const std::shared_ptr<JobRecord> job = submission.job;
-    // A call that is known already cannot be refused for its devices.
+    // A call that is known already cannot be refused for its devices. Jobs over Buffers take longer
+    // to plan than to prepare, and longer still on a core that has yet to fetch their records.
     const bool is_routine = may_be_refused && submission.bound.active &&
+                            !submission.bound.active->task.uses_buffers() &&
                             submission.phases.size() == 1 && options.devices.text().empty() &&
                             !engine.configuration->devices.empty();
     Host& host = *engine.scheduler->host;

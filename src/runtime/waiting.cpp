@@ -33,8 +33,7 @@ void help_until(const SchedulerState& scheduler, const std::function<bool()>& is
         const ShortPath::Help help =
             engine->locked([](Core& core) { return core.short_path.help(); });
         if (help.worker) {
-            help.worker->feed_until(
-                is_over, std::min(deadline, support::now() + (2 * tuning::longest_short_path)));
+            help.worker->feed_until(is_over, deadline);
         }
         // After its device, a job may still need a host thread, as for a reduction.
         const plan::Seconds patience =

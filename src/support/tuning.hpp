@@ -123,6 +123,9 @@ inline constexpr std::size_t most_placed_batches = 6;
 /// With tasks shorter than this the host is the limit, so a second device would only add transfers,
 /// and they are cheapest to place while they are fresh.
 inline constexpr double brief_task = 100e-6;
+/// Beside a GPU, a CPU's task counts as this long at least. A GPU's first samples are of single
+/// tasks, which are nearly all latency that a queue of them hides.
+inline constexpr double brief_task_on_a_cpu = 2 * brief_task;
 inline constexpr std::size_t most_placed_brief_batches = 256;
 /// The search for a job that can be placed goes this far past those that must wait.
 inline constexpr std::size_t most_skipped_jobs = 16;
@@ -224,8 +227,8 @@ inline constexpr double longest_short_path = 2e-3;
 inline constexpr std::size_t most_jobs_on_short_path = 8;
 /// If the caller does not wait after all, its job's end is noticed this late at worst.
 inline constexpr double watch_interval = 250e-6;
-/// After a driver has held the application's thread for this long, it does not get one again for
-/// many times that.
+/// After a driver has held the application's thread for this long twice, it does not get one again
+/// for many times that.
 inline constexpr double call_that_holds_a_caller = 20e-3;
 inline constexpr double pause_over_held_call = 20;
 /// A waiter stays awake for the next batch of small jobs for about as long as one takes to launch.
@@ -237,7 +240,7 @@ inline constexpr std::size_t most_helpers = 7;
 
 /// A thread takes over their planning after this many in a row, each within this of the last.
 inline constexpr unsigned submissions_in_a_burst = 6;
-inline constexpr double gap_in_a_burst = 12e-6;
+inline constexpr double gap_in_a_burst = 25e-6;
 /// That thread sleeps again after a pause in which waking it would cost little.
 inline constexpr double pause_after_a_burst = 100e-6;
 /// It plans this many at a time, since a device's worker may be waiting for the lock.

@@ -211,7 +211,9 @@ std::optional<Offer> best_offer(const Lane& lane, const Situation& situation) {
         if (bid && (!best || rank(*bid) < rank(*best))) {
             best = bid;
         }
-        if (best && best->explores && !situation.devices[id].spec.on_host_cores &&
+        // Host threads come last, and are all alike.
+        const DeviceSpec& spec = situation.devices[id].spec;
+        if (best && best->explores && (!spec.on_host_cores || spec.is_host) &&
             best->offer.device == id) {
             break;
         }

@@ -21,8 +21,27 @@ public:
     virtual void add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
                                 Footprints& footprints) const = 0;
 
+    // The planner asks for these two many times, so they are kept. Only for its thread.
+
+    [[nodiscard]] const Footprints& of_first_unit() const { return kept(first_, 1); }
+    /// `units` is the job's number of them.
+    [[nodiscard]] const Footprints& of_all(std::uint64_t units) const {
+        return kept(units == 1 ? first_ : all_, units);
+    }
+
 protected:
     ~DataMap() = default;
+
+private:
+    const Footprints& kept(Footprints& footprints, std::uint64_t end_unit) const {
+        if (footprints.empty()) {
+            add_footprints(0, end_unit, footprints);
+        }
+        return footprints;
+    }
+
+    mutable Footprints first_;
+    mutable Footprints all_;
 };
 
 /// Memory on one device that has room for a region of a Buffer.

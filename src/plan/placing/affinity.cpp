@@ -9,8 +9,8 @@ namespace {
 /// earlier job has just written that, and should do so on the same devices.
 template <class Visit>
 void for_each_sliced(const JobSpec& job, Visit visit) {
-    const Footprints all = footprints_of(job, 0, job.shape.units);
-    const Footprints first = footprints_of(job, 0, 1);
+    const Footprints& all = job.data->of_all(job.shape.units);
+    const Footprints& first = job.data->of_first_unit();
     // What is written decides, since that is what would have to come back.
     for (const bool writes : {true, false}) {
         for (std::size_t i = 0; i < all.size(); ++i) {
@@ -39,6 +39,13 @@ nofail::small_vector<DeviceId, 8> candidates_for(const Lane& lane, const Devices
         }
     }
     return candidates;
+}
+
+bool stands_in(const Lane& lane, DeviceId id, const Devices& devices) {
+    return devices[id].spec.on_host_cores &&
+           std::ranges::any_of(*lane.devices, [&](DeviceId other) {
+               return !devices[other].spec.on_host_cores && is_device_for(lane, other, devices);
+           });
 }
 
 bool may_queue_for(const Device& device, const Job& job) {
@@ -89,8 +96,8 @@ bool deserves_a_trial(const Lane& lane, DeviceId id, const Device& device, Secon
 }
 
 std::uint64_t note_gathers(const JobSpec& job, Affinities& affinities) {
-    const Footprints all = footprints_of(job, 0, job.shape.units);
-    const Footprints first = footprints_of(job, 0, 1);
+    const Footprints& all = job.data->of_all(job.shape.units);
+    const Footprints& first = job.data->of_first_unit();
     std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < all.size(); ++i) {
         if (!all[i].output().empty()) {
@@ -168,7 +175,8 @@ std::shared_ptr<Partition> choose_partition(const Job& job, const Devices& devic
         nofail::vector<Partition::Candidate> candidates;
         for (const DeviceId id : candidates_for(*job.lane, devices)) {
             const Seconds alone =
-                run_time(job, id, devices) * static_cast<double>(job.spec.shape.units);
+                std::max(run_time(job, id, devices) * static_cast<double>(job.spec.shape.units),
+                         stands_in(*job.lane, id, devices) ? tuning::brief_task_on_a_cpu : 0);
             candidates.push_back({id, 1 / alone, devices[id].spec.on_host_cores});
         }
         if (candidates.empty()) {

@@ -24,6 +24,9 @@ using Affinities = nofail::unordered_map<DataId, Affinity>;
 /// The devices that could take the job now. Host threads are among them only as a last resort.
 nofail::small_vector<DeviceId, 8> candidates_for(const Lane& lane, const Devices& devices);
 
+/// Whether the device computes on the host's cores, and the lane has a GPU or soon will.
+bool stands_in(const Lane& lane, DeviceId id, const Devices& devices);
+
 /// Whether few enough batches wait for the device that the job may join them.
 bool may_queue_for(const Device& device, const Job& job);
 

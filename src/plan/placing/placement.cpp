@@ -76,15 +76,16 @@ std::optional<Placement> choose_placement(const Job& job, const Devices& devices
     const bool brief = std::ranges::any_of(
         candidates, [&](DeviceId id) { return run_time(job, id, devices) < tuning::brief_task; });
     // Brief tasks would go to the same device later, and are cheapest to place while they are
-    // fresh.
+    // fresh. A CPU may only be standing in for a GPU that has yet to be built for or measured.
     const auto has_room = [&](DeviceId id) {
-        return brief ? devices[id].placed.size() < tuning::most_placed_brief_batches
-                     : may_queue_for(devices[id], job);
+        return brief && !stands_in(*job.lane, id, devices)
+                   ? devices[id].placed.size() < tuning::most_placed_brief_batches
+                   : may_queue_for(devices[id], job);
     };
     if (std::ranges::none_of(candidates, has_room)) {
         return std::nullopt;
     }
-    const Footprints footprints = footprints_of(job.spec, 0, 1);
+    const Footprints& footprints = job.spec.data->of_first_unit();
     nofail::small_vector<Prospect, 8> prospects;
     for (const DeviceId id : candidates) {
         const Device& device = devices[id];
@@ -95,8 +96,9 @@ std::optional<Placement> choose_placement(const Job& job, const Devices& devices
                           travel_time(distance.to_upload, device) +
                               travel_time(distance.to_download, device)};
         if (brief) {
-            prospect.run = std::max(prospect.run, device.spec.on_host_cores ? 2 * tuning::brief_task
-                                                                            : tuning::brief_task);
+            prospect.run =
+                std::max(prospect.run, device.spec.on_host_cores ? tuning::brief_task_on_a_cpu
+                                                                 : tuning::brief_task);
         }
         const Seconds start =
             brief ? now : std::max(free_at(device, now), written_at(distance, devices, now));
@@ -113,9 +115,11 @@ std::optional<Placement> choose_placement(const Job& job, const Devices& devices
     for (const Prospect& other : prospects) {
         const Device& idle = devices[other.device];
         const Seconds cost = other.run + (2 * other.travel);
-        if (!brief && (1 - tuning::clear_margin) * other.run > best.run &&
-            has_nothing_to_do(idle) &&
-            ((cost < backlog && !idle.spec.on_host_cores) ||
+        const bool is_left_out =
+            brief ? stands_in(*job.lane, best.device, devices) && other.run >= best.run
+                  : (1 - tuning::clear_margin) * other.run > best.run;
+        if (is_left_out && has_nothing_to_do(idle) &&
+            ((!brief && cost < backlog && !idle.spec.on_host_cores) ||
              deserves_a_trial(*job.lane, other.device, idle, cost))) {
             return Placement{other.device, other.finish};
         }

@@ -71,6 +71,17 @@ TEST_F(Placement, GpusThatWereSlowAtFirstGetTheirShareOfABacklog) {
     EXPECT_LT(simulation.run(), 3.5) << "of 16 s on one GPU";
 }
 
+TEST_F(Placement, BriefTasksLeaveACpuForAGpuThatWasColdWhenItWasMeasured) {
+    const sim::Device cpu{.items_per_second = items / 60e-6, .latency = 0, .on_host_cores = true};
+    const sim::Device cold{
+        .items_per_second = items / 2e-3, .latency = 0, .slows_at = 0.02, .slowdown = 1.0 / 400};
+    for (const clsched::plan::Shape& shape : {whole, split}) {
+        sim::Simulation simulation({cpu, cold});
+        simulation.add_chain(shape, 50'000);
+        EXPECT_LT(simulation.run(), 1.2) << "of 3 s on the CPU; " << shape.units << " units";
+    }
+}
+
 TEST_F(Placement, SeveralDevicesSettleNoSlowerThanTheBestOne) {
     for (const sim::Pattern pattern : {sim::Pattern::stencil, sim::Pattern::gather}) {
         const sim::Extremes found = sim::sweep(pattern, 2, 1000);
