@@ -35,6 +35,10 @@ list(JOIN mixed : mixed)
 gtest_discover_tests(virtual_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX Mixed
   TEST_FILTER "${mixed}-*LessMemoryThanItClaims*:*TaskThatDoesNotFit*:*FailedDownloadIntoPinned*"
   PROPERTIES TIMEOUT 240 LABELS mixed ENVIRONMENT MIXED_VENDORS=1)
+# And those of brief work, as on a host with cores to spare.
+gtest_discover_tests(virtual_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX Spinning
+  TEST_FILTER ShortPath.*:Bursts.*:RandomPrograms.*
+  PROPERTIES TIMEOUT 240 LABELS virtual ENVIRONMENT PRETEND_CORES=8)
 if(CLSCHED_LAYERED_LOADER)
   # DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH.
   cmake_path(GET CLSCHED_LAYERED_LOADER PARENT_PATH loader_folder)

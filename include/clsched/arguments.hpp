@@ -9,6 +9,7 @@
 #include <clsched/detail/memory.hpp>
 
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -60,6 +61,10 @@ struct LocalView {
     LocalArgument local;
 };
 
+template <class Op, class T, template <class> class... Functors>
+inline constexpr bool is_one_of_functors =
+    ((std::same_as<Op, Functors<T>> || std::same_as<Op, Functors<void>>) || ...);
+
 template <class T, class Op>
 class TypedReducer final : public Reducer {
 public:
@@ -74,6 +79,12 @@ public:
             std::memcpy(static_cast<void*>(&part), partial + (i * sizeof(T)), sizeof(T));
             totals[i] = static_cast<T>(op_(totals[i], part));
         }
+    }
+
+    [[nodiscard]] bool is_standard() const override {
+        return std::is_arithmetic_v<T> &&
+               is_one_of_functors<Op, T, std::plus, std::multiplies, std::bit_and, std::bit_or,
+                                  std::bit_xor>;
     }
 
 private:

@@ -47,8 +47,6 @@ struct Batch {
     bool has_fallback = false;
     /// It found the device idle, and no more of its job is to come.
     bool is_lone = false;
-    /// For a host thread: it only copies a few bytes of a Buffer, which any thread may do.
-    bool is_quick_copy = false;
     /// As in `plan::Assignment`.
     nofail::vector<plan::Allocation> allocations;
     std::uint64_t epoch = 0;

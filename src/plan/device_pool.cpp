@@ -22,6 +22,8 @@ void DevicePool::place(Batch& batch) {
     if (!device.placed.empty()) {
         device.placed.rbegin()->second->stage = Batch::Stage::placed;
     }
+    device.placed_in_a_row =
+        device.idle() && device.placed.empty() ? 1 : device.placed_in_a_row + 1;
     device.placed.emplace(batch.id, &batch);
     device.placed_time += batch.expected;
 }
@@ -30,6 +32,7 @@ void DevicePool::lengthen(Batch& batch, Seconds time) {
     CLSCHED_ASSERT(batch.stage == Batch::Stage::growing);
     batch.expected += time;
     devices_[batch.device].placed_time += time;
+    ++devices_[batch.device].placed_in_a_row;
 }
 
 void DevicePool::set_ready(const Batch& batch, bool ready) {

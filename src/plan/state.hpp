@@ -261,6 +261,8 @@ struct Device {
     /// Placed batches that have not started, and so are not among `batches`.
     nofail::map<BatchId, Batch*> placed;
     Seconds placed_time = 0;
+    /// Pieces of work that have been placed since it last had none.
+    std::size_t placed_in_a_row = 0;
     /// The ranks of the placed batches whose data is there.
     nofail::set<std::pair<std::int64_t, BatchId>> ready;
     /// Decayed sums over its transfers of Buffers.

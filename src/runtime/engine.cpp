@@ -103,9 +103,13 @@ void Engine::serve_burst() {
     deliveries.enter();
     for (plan::Seconds busy_at = support::now();
          support::now() < busy_at + tuning::pause_after_a_burst;) {
-        if (mutex_.has_waiters() || (intake.empty() && !deliveries.has_items())) {
+        if (intake.empty() && !deliveries.has_items()) {
             support::relax();
             continue;
+        }
+        for (const plan::Seconds until = support::now() + tuning::longest_spin;
+             mutex_.has_waiters() && support::now() < until;) {
+            support::relax();
         }
         const nofail::vector<Delivery> ended = deliveries.take();
         const auto take = [&](Core& core) {

@@ -18,7 +18,6 @@ inline constexpr std::size_t block_size_step = 32;
 
 /// What to allocate for `bytes`, so that the block may be cached.
 constexpr std::size_t block_size_for(std::size_t bytes) {
-
     return bytes > largest_cached_block
                ? bytes
                : ((bytes - (bytes > 0 ? 1 : 0)) | (block_size_step - 1)) + 1;

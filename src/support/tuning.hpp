@@ -52,6 +52,8 @@ inline constexpr std::uint64_t budget_over_shared_batch = 8;
 /// A batch ends with its last task, so only brief ones are merged, and not for long.
 inline constexpr double longest_merged_task = 0.5e-3;
 inline constexpr double longest_merged_batch = 2e-3;
+/// A batch costs the host as much as two of its jobs.
+inline constexpr std::size_t batch_worth_gathering = 24;
 /// This much queued work covers the host's delays, and more would only delay whatever comes next.
 inline constexpr double queued_time = 5e-3;
 /// Short batches spend their time in host copies and wake-ups, which need cover too.
@@ -202,6 +204,8 @@ inline constexpr std::uint64_t held_results = 40 * mib;
 inline constexpr std::uint64_t held_results_in_place = 256 * mib;
 /// Handing a shorter copy to other threads costs more than making it.
 inline constexpr std::uint64_t quick_copy = 128 * kib;
+/// Nor is a thread woken to add up this much.
+inline constexpr std::uint64_t quick_reduction = 512 * kib;
 /// A copy thread takes this much at a time, which also bounds how long a closing gate waits.
 inline constexpr std::uint64_t copy_part = 512 * kib;
 

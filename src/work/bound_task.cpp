@@ -1,5 +1,7 @@
 #include "work/bound_task.hpp"
 
+#include "support/tuning.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -32,6 +34,12 @@ Chunk BoundTask::chunk_for(const Step& step, Interval part) const {
 
 bool BoundTask::calls_a_library() const {
     return std::ranges::any_of(steps, &Step::is_library);
+}
+
+bool BoundTask::is_quick_copy() const {
+    return is_host_access && std::ranges::all_of(arrays, [](const Array& array) {
+               return array.bytes() <= tuning::quick_copy;
+           });
 }
 
 bool BoundTask::uses_buffers() const {
@@ -111,6 +119,7 @@ plan::Shape BoundTask::shape() const {
     }
     shape.traffic_per_unit = std::max(up, down);
     shape.small = total <= small_array && !calls_a_library();
+    shape.is_quick_read = is_quick_copy() && std::ranges::none_of(arrays, &Array::has_output);
     return shape;
 }
 

@@ -136,6 +136,8 @@ struct BoundTask : Grid {
     std::string values;
     /// The job's, if it is traced.
     std::string label;
+    /// Its one step is a `host_access_step`.
+    bool is_host_access = false;
 
     [[nodiscard]] const Grid& grid_of(const Step& step) const {
         return step.grid ? *step.grid : *this;
@@ -146,6 +148,8 @@ struct BoundTask : Grid {
     }
     [[nodiscard]] Chunk chunk_for(const Step& step, Interval part) const;
     [[nodiscard]] bool calls_a_library() const;
+    /// It only copies a few bytes of a Buffer on the host, which any thread may do.
+    [[nodiscard]] bool is_quick_copy() const;
     [[nodiscard]] bool uses_buffers() const;
     [[nodiscard]] Interval indices_of(const plan::Piece& piece) const;
     /// How many of the user's work-items `part` holds.

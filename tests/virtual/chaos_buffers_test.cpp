@@ -17,12 +17,21 @@ struct ChaosOverBuffers : OnVirtualGpus {
     using Words = Buffer<std::uint32_t>;
 
     /// What the program does with its jobs instead of waiting for them.
-    enum class Habit : std::uint8_t { nothing, handler, wait_for, status, wait_for_a_reader };
+    enum class Habit : std::uint8_t {
+        nothing,
+        handler,
+        wait_for,
+        status,
+        wait_for_a_reader,
+        read_back
+    };
 
     bool chance(unsigned one_in) { return random() % one_in == 0; }
 
     void start_anew() {
-        std::vector<Gpu> gpus(2 + (random() % 2));
+        // Without a watchdog nothing may hang, and brief jobs take the short path.
+        has_watchdog = chance(2);
+        std::vector<Gpu> gpus((has_watchdog ? 2 : 1) + (random() % 2));
         for (Gpu& gpu : gpus) {
             gpu.items_per_second = chance(2) ? 2e7 : vgpu::unlimited;
             gpu.callback_delay = 1e-3;
@@ -30,12 +39,12 @@ struct ChaosOverBuffers : OnVirtualGpus {
             gpu = vendor == 0 ? gpu : (vendor == 1 ? vgpu::amd : vgpu::nvidia)(gpu);
         }
         devices = gpus.size();
-        start(gpus, {.hang_timeout = std::chrono::milliseconds(250),
+        start(gpus, {.hang_timeout = std::chrono::milliseconds(has_watchdog ? 250 : 0),
                      .memory_limit = chance(4) ? 10 * count : 0});
     }
 
     void inject() {
-        const auto trouble = static_cast<Trouble>(random() % (chance(50) ? 4 : 2));
+        const auto trouble = static_cast<Trouble>(random() % (has_watchdog && chance(25) ? 4 : 2));
         vgpu::inject({.stage = static_cast<Stage>(random() % 3),
                       .trouble = trouble,
                       .after = random() % 12,
@@ -82,10 +91,11 @@ struct ChaosOverBuffers : OnVirtualGpus {
         std::array<Words, 4> buffers;
         std::ranges::transform(ideal, buffers.begin(),
                                [&](const Numbers& values) { return scheduler->buffer(values); });
-        const auto habit = static_cast<Habit>(random() % 5);
+        const auto habit = static_cast<Habit>(random() % 6);
         const Range whole_range = Range{count}.local(64);
-        for (std::size_t step = 0; step < 6; ++step) {
-            if (step % 3 == 0) {
+        for (std::size_t step = 0; step < 10; ++step) {
+            // The steps before a fault get the devices measured.
+            if (step == (has_watchdog ? 0 : 4) || step == 7) {
                 inject();
             }
             const std::size_t from = step % 2;
@@ -99,6 +109,9 @@ struct ChaosOverBuffers : OnVirtualGpus {
                 ideal.at(to)[i] = blended(ideal.at(from), i);
             }
             std::ranges::fill(ideal[3], advanced(ideal[3][0]));
+            if (habit == Habit::read_back) {
+                judge(buffers[3], ideal[3]);
+            }
             if (chance(4)) {
                 scheduler->parallel_for(
                     whole_range,
@@ -123,6 +136,7 @@ struct ChaosOverBuffers : OnVirtualGpus {
     static constexpr std::size_t count = 4096;
     std::mt19937 random{static_cast<unsigned>(setting("CHAOS_SEED", 1))};
     std::map<std::string, std::size_t> outcomes;
+    bool has_watchdog = false;
     std::size_t devices = 0;
     std::size_t round = 0;
 };

@@ -34,6 +34,8 @@ struct Chaos : OnVirtualGpus {
     }
 
     void start_anew() {
+        // Without a watchdog nothing may hang, and brief jobs take the short path.
+        has_watchdog = random() % 2 == 0;
         std::vector<Gpu> gpus(4);
         for (Gpu& gpu : gpus) {
             gpu.items_per_second = pick({2e7, 1e8});
@@ -47,7 +49,7 @@ struct Chaos : OnVirtualGpus {
         // So that no job is too large for all of them.
         gpus[0].free_memory = 1U << 30U;
         start(gpus, {.exec_queues = pick({1, 1, 2}),
-                     .hang_timeout = std::chrono::milliseconds(250),
+                     .hang_timeout = std::chrono::milliseconds(has_watchdog ? 250 : 0),
                      .completion = pick({Completion::callback, Completion::poll})});
     }
 
@@ -55,7 +57,7 @@ struct Chaos : OnVirtualGpus {
         using enum vgpu::Followers;
         using enum vgpu::FailureCallback;
         vgpu::inject({.stage = pick({Stage::upload, Stage::kernel, Stage::download}),
-                      .trouble = random() % 40 == 0
+                      .trouble = has_watchdog && random() % 20 == 0
                                      ? pick({Trouble::hang, Trouble::hang_in_call})
                                      : pick({Trouble::failure, Trouble::failure, Trouble::refusal}),
                       .after = random() % 12,
@@ -122,6 +124,9 @@ struct Chaos : OnVirtualGpus {
                 submit(pair, std::make_shared<Everything<>>(count));
             }
             pair.cancelled = random() % 8 == 0;
+            if (!has_watchdog && !pair.cancelled) {
+                pair.second.wait_for(std::chrono::milliseconds(20));
+            }
         }
         for (Pair& pair : pairs) {
             pair.first.on_done([&](const Job&) { ++pair.ends; });
@@ -144,6 +149,7 @@ struct Chaos : OnVirtualGpus {
         EXPECT_TRUE(std::ranges::all_of(pairs, [](const Pair& pair) { return pair.ends == 2; }));
     }
 
+    bool has_watchdog = false;
     std::mt19937 random{static_cast<unsigned>(setting("CHAOS_SEED", 1))};
     std::map<std::string, std::size_t> outcomes;
 };

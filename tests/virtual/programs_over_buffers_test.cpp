@@ -41,6 +41,14 @@ public:
                    view(to));
     }
 
+    void wait_for_the_last() { jobs_.back().wait(); }
+
+    /// Only without faults.
+    void check_one_element() {
+        const Part one = part(pick(6), 1);
+        EXPECT_EQ(read(one), Numbers{ideal_[one.array][one.first]}) << log_;
+    }
+
     void cancel_one() {
         jobs_[jobs_.size() - 1 - pick(std::min<std::size_t>(jobs_.size(), 6))].cancel();
     }
@@ -210,8 +218,10 @@ struct RandomPrograms : OnVirtualGpus {
             }
             // The buffers are six times the smaller limit's half, and a task needs up to four.
             limit = random() % 3 == 0 ? 0 : (140 + (random() % 60)) * 1024;
-            start_built(gpus,
-                        {.exec_queues = 1 + static_cast<int>(random() % 2), .memory_limit = limit});
+            // A watchdog turns the short path off.
+            start_built(gpus, {.exec_queues = 1 + static_cast<int>(random() % 2),
+                               .hang_timeout = std::chrono::seconds(seed % 2 * 100),
+                               .memory_limit = limit});
             body(random);
             for (std::size_t device = 0;
                  device < gpus.size() && limit > 0 && vgpu::statistics(device).faults == 0;
@@ -229,6 +239,19 @@ TEST_F(RandomPrograms, GiveTheSequentialResultWithEviction) {
         RandomProgram own(*scheduler, *this, random);
         for (int i = 0; i < 200; ++i) {
             own.add_job();
+        }
+        EXPECT_EQ(own.check(), 0U) << own.last_error;
+    });
+}
+
+TEST_F(RandomPrograms, GiveItWhenTheyKeepWaiting) {
+    for_each_seed(4, [&](std::mt19937& random) {
+        RandomProgram own(*scheduler, *this, random);
+        for (int i = 0; i < 200; ++i) {
+            own.add_job();
+            if (const auto habit = random() % 4; habit > 0) {
+                habit == 1 ? own.check_one_element() : own.wait_for_the_last();
+            }
         }
         EXPECT_EQ(own.check(), 0U) << own.last_error;
     });

@@ -275,6 +275,8 @@ cl_int CL_API_CALL launch(cl_command_queue handle, cl_kernel kernel_handle, cl_u
                                    launch.offset[0], launch.size[0]);
         command.action = std::move(launch);
         ++device.statistics.kernels;
+        device.statistics.kernels_from_caller +=
+            std::this_thread::get_id() == machine().caller ? 1 : 0;
         add(lock, *queue, std::move(command), {count, waits, event}, false);
     });
 }

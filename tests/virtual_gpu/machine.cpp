@@ -135,6 +135,7 @@ void configure(const std::vector<Gpu>& gpus, const std::vector<std::string>& emp
     all.devices.clear();
     all.faults.clear();
     all.clock_start = unlimited;
+    all.caller = std::this_thread::get_id();
     const auto platform = [&](const std::string& name, bool broken) {
         const auto known = std::ranges::find(all.platforms, name, &Platform::name);
         return known != all.platforms.end()

@@ -15,6 +15,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <unordered_map>
 
 namespace vgpu {
@@ -177,6 +178,7 @@ struct Machine {
     std::vector<Fault> faults;
     std::size_t wakes = 0;
     double clock_start = 0;
+    std::thread::id caller;
     std::vector<std::string> violations;
 };
 

@@ -138,6 +138,8 @@ struct Statistics {
     std::size_t builds = 0;
     std::size_t buffers_created = 0;
     std::size_t kernels = 0;
+    /// Those that the thread which called `configure` has enqueued.
+    std::size_t kernels_from_caller = 0;
     std::size_t uploads = 0;
     std::size_t downloads = 0;
     /// Transfers of memory that was not pinned.

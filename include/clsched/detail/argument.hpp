@@ -21,6 +21,8 @@ struct Reducer {
     [[nodiscard]] virtual const void* identity() const = 0;
     /// `partial` need not be aligned.
     virtual void combine(void* total, const std::byte* partial, std::size_t count) = 0;
+    /// None of the application's code runs in it, so any thread may call it or destroy it.
+    [[nodiscard]] virtual bool is_standard() const { return false; }
 };
 
 enum class Mode : std::uint8_t { in, out, inout, whole, reduction, scratch };

@@ -48,6 +48,7 @@ public:
     /// Throws `DeviceFault` for the first of its commands that has failed.
     void check_commands() { poll({}); }
     [[nodiscard]] plan::Seconds expected() const { return batch_->expected; }
+    [[nodiscard]] plan::Seconds assigned_at() const { return batch_->assigned_at; }
     [[nodiscard]] plan::BatchId id() const { return batch_->id; }
     [[nodiscard]] bool is_launched() const { return stage_ == Stage::computing; }
     [[nodiscard]] bool is_shared() const { return batch_->attempts.size() > 1; }

@@ -100,9 +100,12 @@ std::optional<plan::Seconds> Pipeline::advance_batches() {
         // A batch that was held back by one now dropped gets no other chance.
         return before.are_dropping && !batches_.empty() ? support::now() : plan::never;
     }
-    return now + poll_delay({now - batches_since_, waiting->expected(),
-                             static_cast<std::size_t>(std::distance(waiting, batches_.end()) - 1),
-                             resources_.settings.callbacks, alone_});
+    const auto behind = static_cast<std::size_t>(std::distance(waiting, batches_.end()) - 1);
+    // A lone batch's time includes its copies and its upload, which are over.
+    const plan::Seconds spent = alone_ && behind == 0 ? batches_since_ - waiting->assigned_at() : 0;
+    return now + poll_delay({now - batches_since_,
+                             std::max(waiting->expected() - spent, waiting->expected() / 16),
+                             behind, resources_.settings.callbacks, alone_});
 }
 
 /// Where a kernel's fault fails every later call, such a call may be the first to show it. Blaming

@@ -35,7 +35,7 @@ inline plan::Seconds poll_delay(const Waiting& waiting) {
         const plan::Seconds fine = std::max(least, waiting.expected / 256);
         if (left > 0) {
             return std::max(fine,
-                            std::min(left / 2, std::max(waiting.expected / 16,
+                            std::min(left / 3, std::max(waiting.expected / 16,
                                                         std::min(waiting.elapsed, left / 4))));
         }
         return std::max(fine, std::min(-left / (waiting.expected > 0 ? 8 : 32),

@@ -156,9 +156,13 @@ bool has_capacity_for_placed(const Device& device, const Batch& batch, bool cont
     // One that can still grow waits until the device is about to need it: one batch is being
     // launched, and the end of the one before it is yet to be heard of.
     if (batch.stage == Batch::Stage::growing) {
-        return running < tuning::shallowest_queue;
+        // A device that outruns the submitter would get a batch for every job or two, and the
+        // cost of those would slow the submitter further.
+        const bool gathers = device.placed_in_a_row > tuning::batch_worth_gathering / 2 &&
+                             batch.attempts.size() < tuning::batch_worth_gathering &&
+                             batch.expected < tuning::longest_merged_task;
+        return running < (gathers ? 1 : tuning::shallowest_queue);
     }
-
     return running < tuning::shallowest_queue ||
            (running < tuning::deepest_queue && queued < tuning::queued_time &&
             (queued > 0 || running <= tuning::shallowest_queue));

@@ -37,7 +37,7 @@ Regions hints_for(const JobSpec& job, const Partition::Share& share, const Devic
 bool Placer::would_place(const JobSpec& spec) {
     const Devices& devices = devices_.all();
     if (!spec.shape.bound_to_data || spec.shape.units == 0 ||
-        devices[spec.devices->front()].spec.is_host) {
+        (devices[spec.devices->front()].spec.is_host && !spec.shape.is_quick_read)) {
         return false;
     }
     if (spec.shape.units == 1 || spec.devices->size() == 1) {
@@ -98,7 +98,9 @@ bool Placer::place_jobs(Seconds now) {
 
 bool Placer::place_whole(const std::shared_ptr<Job>& job, Seconds now) {
     const std::optional<Placement> placement =
-        choose_placement(*job, devices_.all(), data_.coherence(), affinities_, now);
+        job->spec.shape.is_quick_read
+            ? Placement{job->spec.devices->back(), now}
+            : choose_placement(*job, devices_.all(), data_.coherence(), affinities_, now);
     if (placement) {
         place_in_one_piece(job, *placement, now);
     }
@@ -253,7 +255,7 @@ void Placer::start_ready(bool all, Seconds now) {
     for (bool again = true; std::exchange(again, false);) {
         for (const BatchId id : data_.commands().take_ready_batches()) {
             Batch& batch = *batches_.find(id);
-            if (batch.is_placed()) {
+            if (batch.is_placed() && !batch.attempts.front().chunk->job->spec.shape.is_quick_read) {
                 devices_.set_ready(batch, true);
             } else {
                 batches_.start(batch, now);

@@ -22,8 +22,8 @@ bool holds_objects(work::Steps steps) {
         return step.code != nullptr && !work::is_host_access(step);
     });
     work::for_each_array(steps, [&](const ArrayArgument& array, auto /*where*/) {
-        any |= array.mode != Mode::scratch &&
-               ((array.owner && array.object == nullptr) || array.reducer);
+        any |= array.mode != Mode::scratch && ((array.owner && array.object == nullptr) ||
+                                               (array.reducer && !array.reducer->is_standard()));
     });
     return any;
 }

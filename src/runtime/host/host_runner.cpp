@@ -1,6 +1,7 @@
 #include "runtime/host/host_runner.hpp"
 
 #include "work/host_call.hpp"
+#include <algorithm>
 
 namespace clsched::runtime {
 namespace {
@@ -59,7 +60,7 @@ std::exception_ptr combine(JobRecord& job, device::Attempt& attempt) try {
 void run_on_host(Engine& engine, std::shared_ptr<device::Batch> batch) {
     // Its end may start another, and a chain of them must not deepen the stack.
     static thread_local bool is_copying = false;
-    if (batch->is_quick_copy && !is_copying) {
+    if (batch->attempts.front().task().is_quick_copy() && !is_copying) {
         is_copying = true;
         run_host_batch(engine, *batch);
         is_copying = false;
@@ -72,16 +73,25 @@ void run_on_host(Engine& engine, std::shared_ptr<device::Batch> batch) {
 }
 
 void run_reduction(Engine& engine, PendingReduction reduction) {
-    engine.scheduler->host->post(
-        Host::Role::reduction, [kept = engine.shared_from_this(), own = std::move(reduction)] {
-            const std::exception_ptr error = combine(*own.job, *own.attempt);
-            kept->transact([&](Core& core) {
-                if (error) {
-                    core.jobs.fail(*own.job, error);
-                }
-                core.batches.commit(own.device, *own.attempt);
-            });
+    const bool is_quick =
+        std::ranges::all_of(reduction.attempt->task().arrays, [](const work::Array& array) {
+            return !array.reduction ||
+                   (array.reducer->is_standard() && array.bytes() <= tuning::quick_reduction);
         });
+    auto run = [kept = engine.shared_from_this(), own = std::move(reduction)] {
+        const std::exception_ptr error = combine(*own.job, *own.attempt);
+        kept->transact([&](Core& core) {
+            if (error) {
+                core.jobs.fail(*own.job, error);
+            }
+            core.batches.commit(own.device, *own.attempt);
+        });
+    };
+    if (is_quick) {
+        run();
+    } else {
+        engine.scheduler->host->post(Host::Role::reduction, std::move(run));
+    }
 }
 
 } // namespace clsched::runtime

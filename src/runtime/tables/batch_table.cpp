@@ -1,6 +1,7 @@
 #include "runtime/tables/batch_table.hpp"
 
 #include "support/clock.hpp"
+#include "support/prefetch.hpp"
 #include "support/text.hpp"
 
 #include <fmt/core.h>
@@ -33,12 +34,6 @@ void BatchTable::send(plan::Assignment& assignment, plan::Seconds now) {
     }
     Sent& sent = sent_[batch->id] = {assignment.device, batch, ++count_};
     if (configuration_.is_host(sent.device)) {
-        const JobRecord& job = *jobs_.at(assignment.pieces.front().job);
-        batch->is_quick_copy =
-            work::is_host_access(job.phase.steps.front()) &&
-            std::ranges::all_of(job.active->task.arrays, [](const work::Array& array) {
-                return array.bytes() <= tuning::quick_copy;
-            });
         effects_.host_batches.push_back(batch);
         return;
     }
@@ -73,6 +68,10 @@ void BatchTable::accept(const Delivery& delivery) {
     }
     const plan::DeviceId device = sent->second.device;
     const std::shared_ptr<device::Batch>& batch = sent->second.batch;
+    for (const device::Attempt& attempt : batch->attempts) {
+        support::prefetch(attempt);
+        support::prefetch(attempt.active->gate);
+    }
     planner_.batches().finish(batch->id, delivery.representative, support::now());
     if (!configuration_.is_host(device)) {
         ++devices_[device].batches_since_failure;

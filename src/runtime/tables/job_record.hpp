@@ -45,6 +45,8 @@ struct JobRecord : detail::JobState {
         bound,
         /// The planner has it, and says when it ends.
         planned,
+        /// It is a read that has gone ahead. Its caller may count on the end of the jobs before it.
+        early,
     };
 
     /// What the task graph allows.

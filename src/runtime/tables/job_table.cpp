@@ -110,6 +110,7 @@ void JobTable::take_bound(JobRecord& job, std::shared_ptr<work::ActiveTask> acti
     if (scheduler_.recorder) {
         task.label = nofail::text(job.label);
     }
+    task.is_host_access = work::is_host_access(job.phase.steps.front());
     try {
         claim_variables(job);
     } catch (const std::exception&) {
@@ -166,6 +167,10 @@ void JobTable::on_notice(const plan::Notice& notice) {
 /// Hands the job to the planner, if nothing holds it back any more.
 void JobTable::advance(JobRecord& job) {
     const bool unblocked = job.order == JobRecord::Order::unblocked;
+    if (job.stage == JobRecord::Stage::early && unblocked) {
+        end(job, nullptr);
+        return;
+    }
     if (job.stage == JobRecord::Stage::unchecked && unblocked) {
         start_check(job);
     }
@@ -229,6 +234,9 @@ bool JobTable::on_ending(const plan::Ending& ending) {
         end(job, ending.outcome == plan::Outcome::no_device
                      ? no_device_error(job, devices_, configuration_)
                      : fault_error(job, ending));
+    } else if (job.active->task.is_host_access && job.order != JobRecord::Order::unblocked) {
+        job.stage = JobRecord::Stage::early;
+        return false;
     } else if (job.later.empty()) {
         end(job, nullptr);
         return false;

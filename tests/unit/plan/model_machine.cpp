@@ -68,7 +68,8 @@ const Machine::Job& Machine::submit(const Call& call) {
     plan::Shape shape{.units = call.split ? call.count : 1,
                       .items_per_unit = call.split ? 1 : static_cast<double>(call.count),
                       .small = !call.split,
-                      .needs_transient = false};
+                      .needs_transient = false,
+                      .is_quick_read = call.on_host && !call.to && number % 2 == 0};
     const auto add = [&](View view, std::uint64_t halo, bool reads, Writes writes) {
         const clsched::region::AccessMap array{
             {plan::DataId{view.buffer + 1}, view.first * cell_bytes,

@@ -102,6 +102,7 @@ TEST_F(Planning, BatchesThatAreGivenBackCostNoJob) {
     EXPECT_EQ(outcomes.size(), 1U);
     EXPECT_GT(outcomes[Outcome::done], 0U);
     EXPECT_GT(paths["give_back"], 0U);
+    EXPECT_GT(paths["refuse a download"], 0U);
 }
 
 TEST_F(Planning, RefusalsAndShortagesGiveNoWrongResult) {

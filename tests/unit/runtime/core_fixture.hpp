@@ -109,7 +109,7 @@ protected:
         finish();
     }
 
-    Job submit(Task task, const Filter& filter = "0") {
+    Submission prepare(Task task) {
         Submission submission;
         submission.footprints = work::footprints_of(numbers.size(), detail::Access::steps(task));
         submission.phases = work::divide(task, false);
@@ -117,6 +117,11 @@ protected:
             std::make_shared<JobRecord>(plan::JobId{++count}, scheduler, std::move(task));
         submission.job->range = numbers.size();
         submission.bound = plans.try_bind({numbers.size(), submission.phases.front().steps});
+        return submission;
+    }
+
+    Job submit(Task task, const Filter& filter = "0") {
+        Submission submission = prepare(std::move(task));
         core.jobs.add(submission, filter);
         finish();
         return submission.job;
