@@ -131,6 +131,7 @@ void Feeder::feed_until(const std::function<bool()>& is_over, plan::Seconds dead
     // A device that computes on the host's cores needs this one, and a callback saves the polls.
     const bool spins =
         quirks::has_slow_callbacks(properties_) && !quirks::runs_on_host_cores(properties_);
+    const plan::Seconds awake_until = now + tuning::longest_polling_spin;
     std::optional<Turn> turn;
     for (;;) {
         turn = try_turn(now, may_hold);
@@ -142,6 +143,11 @@ void Feeder::feed_until(const std::function<bool()>& is_over, plan::Seconds dead
         if (!turn || (spins && (turn->next == plan::never || next < now + tuning::longest_spin))) {
             support::spin_once();
         } else {
+            // Being woken takes as long as a small job on a CPU.
+            while (!spins && !waker_->is_pending() &&
+                   support::now() < std::min(next, awake_until)) {
+                support::spin_once();
+            }
             waker_->sleep_until(spins ? next - tuning::longest_spin : next);
             now = support::now();
         }

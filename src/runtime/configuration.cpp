@@ -22,7 +22,7 @@ constexpr int most_exec_queues = 64;
 /// Work-items that a GPU's compute unit needs to hide its latencies.
 constexpr std::uint64_t items_per_compute_unit = 1024;
 /// Copying less is cheaper than making a buffer for it.
-constexpr std::uint64_t least_borrowed = 2 * mib;
+constexpr std::uint64_t least_borrowed = 256 * kib;
 
 void require(bool holds, const char* option, const char* rule, auto value) {
     if (!holds) {
