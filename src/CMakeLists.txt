@@ -50,6 +50,7 @@ if(BUILD_SHARED_LIBS AND WIN32)
   endforeach()
 elseif(BUILD_SHARED_LIBS AND NOT APPLE)
   set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
-  target_link_options(clsched PRIVATE "LINKER:--version-script=${exports}")
+  # A thread that has used the library calls into it as it ends, so `dlclose` must not unmap it.
+  target_link_options(clsched PRIVATE "LINKER:--version-script=${exports},-z,nodelete")
   set_target_properties(clsched PROPERTIES LINK_DEPENDS "${exports}")
 endif()

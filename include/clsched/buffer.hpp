@@ -17,6 +17,8 @@ namespace detail {
 
 /// Runs `code` as a host step with this one argument. If there is code, the caller waits for it.
 CLSCHED_API Job access_on_host(const ArrayArgument& buffer, std::function<void()> code);
+/// Waits, and copies all of this argument, which is an `in`.
+CLSCHED_API void read_into(const ArrayArgument& buffer, std::span<std::byte> to);
 /// Throws `data_lost` if a failed job of the Buffer's scheduler was to write the bytes.
 CLSCHED_API void check_source(const DataObject* object, std::span<const std::byte> bytes);
 /// Like `memcpy`, on the threads of the Buffer's scheduler if that pays. `is_fresh` says that the
@@ -61,8 +63,10 @@ public:
     [[nodiscard]] std::vector<T> read() const {
         std::vector<T> result;
         detail::access_on_host(detail::describe(detail::Mode::in, *this), [&] {
-            result.reserve(size_);
-            detail::copy_bytes(object_.get(), result.data(), nullptr, size_ * sizeof(T), true);
+            if constexpr (!std::same_as<T, bool>) {
+                result.reserve(size_);
+                detail::copy_bytes(object_.get(), result.data(), nullptr, size_ * sizeof(T), true);
+            }
             result.assign(data_, data_ + size_);
         }).wait();
         return result;
@@ -71,9 +75,7 @@ public:
     /// The same, into the caller's memory, which has as many elements.
     void read(std::span<T> x) const {
         check_size(x.size(), "read", "from");
-        detail::access_on_host(detail::describe(detail::Mode::in, *this), [&] {
-            detail::copy_bytes(object_.get(), x.data(), data_, x.size_bytes(), false);
-        }).wait();
+        detail::read_into(detail::describe(detail::Mode::in, *this), std::as_writable_bytes(x));
     }
 
     /// Replaces all of it by a copy of `x`, once the jobs that use it have ended.

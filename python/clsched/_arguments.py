@@ -32,6 +32,7 @@ class Mode(enum.IntEnum):
 
 
 WRITING = frozenset((Mode.out, Mode.inout, Mode.reduction))
+_UNSLICED = frozenset((Mode.whole, Mode.reduction))
 
 
 class Argument:
@@ -64,7 +65,7 @@ class Argument:
         return Argument(native, self._mode, self._memory)
 
     def _sliced(self, what: str) -> _core.Array:
-        if isinstance(self._native, _core.Local) or self._mode in (Mode.whole, Mode.reduction):
+        if isinstance(self._native, _core.Local) or self._mode in _UNSLICED:
             raise mistake(f"{self._mode.name} is not sliced, so it has no {what}")
         return self._native
 
@@ -83,6 +84,10 @@ def _describe(mode: Mode, x: Memory) -> tuple[_core.Array, Array | Buffer]:
 
 
 def _argument(mode: Mode, x: Memory) -> Argument:
+    if isinstance(x, Buffer):
+        if mode not in x._described:
+            x._described[mode] = _describe(mode, x)[0]
+        return Argument(x._described[mode], mode, x)
     native, memory = _describe(mode, x)
     return Argument(native, mode, memory)
 

@@ -18,12 +18,14 @@ class Buffer:
     It may outlive its scheduler, which then brings the data back to the host.
     """
 
-    __slots__ = ("_dtype", "_native", "_shape")
+    __slots__ = ("_described", "_dtype", "_native", "_shape")
 
     def __init__(self, native: _core.Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._native = native
         self._shape = shape
         self._dtype = dtype
+        # By mode. A loop names the same few buffers at every step.
+        self._described: dict[int, _core.Array] = {}
 
     def __repr__(self) -> str:
         return f"<clsched.Buffer of {self._dtype}, shape {self._shape}>"

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import SupportsIndex, TypeAlias
 
@@ -46,7 +47,16 @@ class Range:
 RangeLike: TypeAlias = Range | SupportsIndex | tuple[SupportsIndex, ...]
 
 
+@functools.lru_cache(maxsize=64, typed=True)
+def _plain_range(*size: int) -> _core.Range:
+    return Range(*size)._native
+
+
 def to_range(value: RangeLike) -> _core.Range:
-    if not isinstance(value, Range):
-        value = Range(*value) if isinstance(value, tuple) else Range(value)
-    return value._native
+    if isinstance(value, Range):
+        return value._native
+    size = value if isinstance(value, tuple) else (value,)
+    for side in size:
+        if type(side) is not int:
+            return Range(*size)._native
+    return _plain_range(*size)

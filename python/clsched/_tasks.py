@@ -50,8 +50,6 @@ def to_task(value: object) -> Task:
 
 
 def _to_native(value: object, kernel: str, position: int) -> _Native:
-    if isinstance(value, Argument):
-        return value._native
     if type(value) is float or (type(value) is int and -(2**63) <= value < 2**63):
         return value
     return to_value(value, f"kernel '{kernel}', argument {position}")
@@ -92,10 +90,6 @@ def _bind(
     return functools.partial(_run_chunk, function, bound, reductions)
 
 
-def _arguments_in(values: Sequence[object]) -> tuple[Argument, ...]:
-    return tuple([value for value in values if isinstance(value, Argument)])
-
-
 class Kernel:
     """A kernel of a `Program`. Calling it with its arguments makes a `Task`."""
 
@@ -109,9 +103,16 @@ class Kernel:
         self._twin = twin
 
     def __call__(self, *values: Value) -> Task:
-        natives = [_to_native(value, self._name, i) for i, value in enumerate(values, 1)]
+        natives: list[_Native] = []
+        arguments = []
+        for value in values:
+            if isinstance(value, Argument):
+                natives.append(value._native)
+                arguments.append(value)
+            else:
+                natives.append(_to_native(value, self._name, len(natives) + 1))
         code = None if self._twin is None else _bind(self._twin, values)
-        return Task(self._native.with_arguments(natives, code), _arguments_in(values))
+        return Task(self._native.with_arguments(natives, code), tuple(arguments))
 
     def with_twin(self, twin: Callable[..., object]) -> Kernel:
         """`twin` does the same on the host, and is written like a `HostStep`'s function."""
@@ -140,7 +141,8 @@ class HostStep:
             )
         natives: list[_Native] = [own._native if isinstance(own, Argument) else 0 for own in values]
         code = _bind(self._function, values)
-        return Task(self._native.with_arguments(natives, code), _arguments_in(values))
+        arguments = tuple(own for own in values if isinstance(own, Argument))
+        return Task(self._native.with_arguments(natives, code), arguments)
 
 
 def _to_options(options: str | Sequence[str]) -> str:

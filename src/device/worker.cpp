@@ -194,7 +194,8 @@ void OpenClWorker::build_now(const std::shared_ptr<const Context>& context, work
             }
             return own;
         });
-        if (!source->setup) {
+        // A file that only the driver reads may have changed by then.
+        if (!source->setup && source->interchangeable) {
             built->request_fused = [weak = weak_from_this(), program, source,
                                     fused = variant]() mutable {
                 fused.fused = true;

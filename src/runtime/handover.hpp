@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/clock.hpp"
 #include "support/mutex.hpp"
 #include "support/nofail.hpp"
 
@@ -16,13 +17,13 @@ class Handover {
 public:
     void enter() {
         const std::scoped_lock lock(mutex_);
-        ++present_;
+        present_.store(present_ + 1, std::memory_order_relaxed);
     }
 
     /// The caller must deal with what it gets.
     [[nodiscard]] nofail::vector<Item> leave() {
         const std::scoped_lock lock(mutex_);
-        --present_;
+        present_.store(present_ - 1, std::memory_order_relaxed);
         has_items_ = false;
         return std::exchange(items_, {});
     }
@@ -37,8 +38,12 @@ public:
         return std::exchange(items_, {});
     }
 
-    /// False if nobody is there.
-    [[nodiscard]] bool give(Item item) {
+    /// False if nobody is there, or comes within `patience` seconds.
+    [[nodiscard]] bool give(Item item, double patience) {
+        for (const double until = support::now() + patience;
+             present_.load(std::memory_order_relaxed) == 0 && support::now() < until;) {
+            support::relax();
+        }
         const std::scoped_lock lock(mutex_);
         if (present_ > 0) {
             items_.push_back(std::move(item));
@@ -52,7 +57,8 @@ public:
 private:
     support::BusyMutex mutex_;
     std::atomic<bool> has_items_ = false;
-    std::size_t present_ = 0;
+    /// It changes only under the lock.
+    std::atomic<std::size_t> present_ = 0;
     nofail::vector<Item> items_;
 };
 

@@ -53,7 +53,11 @@ public:
     /// jobs' records in its cache.
     void delivered(const device::Batch& batch, bool representative) override {
         const Delivery delivery{batch.id, representative};
-        if (batch.attempts.size() > 1 && engine_->deliveries.give(delivery)) {
+        // In a loop of submissions, that thread is never away for long.
+        const bool is_in_a_loop =
+            batch.attempts.size() >= tuning::batch_worth_gathering && support::has_cores_to_spin();
+        if (batch.attempts.size() > 1 &&
+            engine_->deliveries.give(delivery, is_in_a_loop ? tuning::gap_in_a_burst / 2 : 0)) {
             return;
         }
         const auto accept = [delivery](Core& core) { core.batches.accept(delivery); };

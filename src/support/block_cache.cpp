@@ -1,11 +1,14 @@
 #include "support/block_cache.hpp"
 
+#include "support/prefetch.hpp"
 #include "support/tuning.hpp"
 
 #include <array>
 #include <atomic>
 #include <new>
 #include <utility>
+
+#include <pthread.h>
 
 namespace clsched::support {
 namespace {
@@ -62,25 +65,26 @@ struct ThreadCache {
 };
 constinit thread_local ThreadCache cache;
 
-struct CacheEmptier {
-    CacheEmptier() = default;
-    CacheEmptier(const CacheEmptier&) = delete;
-    CacheEmptier& operator=(const CacheEmptier&) = delete;
-    ~CacheEmptier() {
-        for (std::size_t i = 0; i < size_classes; ++i) {
-            discard(std::exchange(cache.loaded[i], nullptr));
-            discard(std::exchange(cache.spare[i], nullptr));
-        }
-        cache.has_ended = true;
+void empty_cache(void* /*unused*/) {
+    for (std::size_t i = 0; i < size_classes; ++i) {
+        discard(std::exchange(cache.loaded[i], nullptr));
+        discard(std::exchange(cache.spare[i], nullptr));
     }
-};
+    cache.has_ended = true;
+}
+
+/// False if that cannot be arranged. With a thread_local's destructor, glibc would then abort.
+bool empties_at_thread_exit() {
+    static pthread_key_t key;
+    static const bool has_key = pthread_key_create(&key, empty_cache) == 0;
+    return has_key && pthread_setspecific(key, &cache) == 0;
+}
 
 /// Loads a magazine with a block in it, or else with room for one. False if there is none.
 [[gnu::noinline]] bool reload(std::size_t size_class, bool needs_a_block) {
-    if (cache.has_ended) {
+    if (cache.has_ended || !empties_at_thread_exit()) {
         return false;
     }
-    thread_local const CacheEmptier emptier;
     Magazine*& loaded = cache.loaded[size_class];
     Magazine*& spare = cache.spare[size_class];
     if (spare == nullptr || spare->is_full() != needs_a_block) {
@@ -108,7 +112,14 @@ void* take_cached_block(std::size_t size) noexcept {
     Magazine*& magazine = cache.loaded[size / block_size_step];
     const bool has_one =
         (magazine != nullptr && magazine->count > 0) || reload(size / block_size_step, true);
-    return has_one ? magazine->blocks[--magazine->count] : nullptr;
+    if (!has_one) {
+        return nullptr;
+    }
+    // Another core has often had the next block last, and can give it up before it is needed.
+    if (--magazine->count > 0) {
+        prefetch_to_write(magazine->blocks[magazine->count - 1], size);
+    }
+    return magazine->blocks[magazine->count];
 }
 
 void cache_block(void* block, std::size_t size) noexcept {

@@ -73,6 +73,25 @@ TEST_F(Bursts, ACancelReachesAJobThatHasJustBeenSubmitted) {
     EXPECT_EQ(held, Numbers(16));
 }
 
+TEST_F(Bursts, AJobMeetsALossThatIsAcknowledgedRightAfterItsSubmission) {
+    Scheduler& own = start_built({{}});
+    std::vector<Numbers> arrays(count, Numbers(16));
+    own.submit(group, advance(0, inout(arrays[0]))).wait();
+    const auto fail = [](Chunk, auto) { throw Error(errc::invalid_argument, "no"); };
+    for (int round = 0; round < 5; ++round) {
+        Numbers spoilt(16);
+        const Job failed = own.submit(HostStep{fail}(out(spoilt)));
+        ASSERT_TRUE(eventually([&] { return failed.status() == JobStatus::failed; }));
+        for (Task& task : tasks_on(arrays)) {
+            own.submit(group, std::move(task));
+        }
+        const Job reader = own.submit(group, advance(1, inout(spoilt)));
+        EXPECT_TRUE(fails(failed, errc::invalid_argument));
+        EXPECT_TRUE(fails(reader, errc::data_lost));
+        own.wait_all();
+    }
+}
+
 TEST_F(Bursts, TheDestructorFinishesThem) {
     std::vector<Numbers> arrays(100, Numbers(16));
     Scheduler& own = start_built({{}});

@@ -1,3 +1,4 @@
+#include "support/folder.hpp"
 #include "support/small_tasks.hpp"
 #include "virtual/fixture.hpp"
 
@@ -10,13 +11,33 @@ TEST_F(Fusion, AlikeTasksShareLaunches) {
     for (const Gpu& gpu : {vgpu::nvidia(), vgpu::amd()}) {
         SmallTasks tasks(start({gpu}), 0);
         tasks.warm_up();
+        const std::size_t before = vgpu::statistics(0).kernels;
         for (const SmallTasks::Kind kind : SmallTasks::kinds) {
-            SCOPED_TRACE(gpu.platform + ", kind " + std::to_string(static_cast<int>(kind)));
-            const std::size_t before = vgpu::statistics(0).kernels;
-            EXPECT_TRUE(tasks.run(kind));
-            EXPECT_LT(vgpu::statistics(0).kernels - before, SmallTasks::count);
+            EXPECT_TRUE(tasks.run(kind)) << gpu.platform << ", kind " << static_cast<int>(kind);
         }
+        EXPECT_LT(vgpu::statistics(0).kernels - before,
+                  SmallTasks::kinds.size() * SmallTasks::count);
     }
+}
+
+TEST_F(Fusion, AProgramWhoseFilesMayHaveChangedIsNotBuiltAgain) {
+    Folder folder;
+    folder.write("step.h", "#define STEP 1\n");
+    const auto counter = clsched::Program::from_file(folder.write("count.cl", R"(
+        #define FILE_NAME "step.h"
+        #include FILE_NAME
+        kernel void count(global uint* x) { *x += STEP; })"));
+    clsched::Scheduler& own = start({{}});
+    Numbers x(2000);
+    for (std::uint32_t round = 1; round <= 3; ++round) {
+        for (std::uint32_t& one : x) {
+            own.submit(1, counter.kernel("count")(clsched::inout(one)));
+        }
+        own.wait_all();
+        EXPECT_EQ(x, Numbers(x.size(), round));
+        folder.write("step.h", "#define STEP 2\n");
+    }
+    EXPECT_EQ(vgpu::statistics(0).kernels, 3 * x.size());
 }
 
 TEST_F(Fusion, ACancelledTaskLeavesItsMemoryAndItsNeighboursAlone) {

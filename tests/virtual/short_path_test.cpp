@@ -87,6 +87,29 @@ TEST_F(ShortPath, AReadReturnsOnlyOnceAllOfItsWriterHasEnded) {
     }
 }
 
+TEST_F(ShortPath, AReadDoesNotWriteToMemoryThatItsWriterIsUsing) {
+    start_built({{.items_per_second = 100 * items}}, {.memory_limit = items});
+    auto y = scheduler->buffer(Numbers(items));
+    for (int round = 0; round < 4; ++round) {
+        Numbers x = counting(items);
+        scheduler->parallel_for(range(), affine(1, in(x), out(y)));
+        y.view(0, 4).read(std::span(x).last(4));
+        EXPECT_EQ(x.back(), advanced(3));
+        EXPECT_TRUE(follows(y.read(), [](std::size_t i) { return advanced(i); }));
+    }
+}
+
+TEST_F(ShortPath, AReadOutlastsAFlushThatTheHostHasNoMemoryFor) {
+    start_built({{}});
+    auto x = scheduler->buffer<bool>(4);
+    auto y = scheduler->buffer(Numbers(256));
+    scheduler->submit(range(256), fill(0, out(y))).wait();
+    vgpu::inject({.stage = Stage::flush, .trouble = Trouble::refusal, .error = -6});
+    EXPECT_EQ(y.read(), counting(256));
+    EXPECT_EQ(vgpu::statistics(0).faults, 1U);
+    EXPECT_EQ(x.read(), std::vector<bool>(4));
+}
+
 TEST_F(ShortPath, AFailureIsPutDownToItsOwnJob) {
     start_built({vgpu::nvidia()}, {.retries = 0});
     run_lone_jobs(50);

@@ -292,7 +292,11 @@ cl_command_queue CL_API_CALL create_queue(cl_context context, cl_device_id /*dev
 }
 
 cl_int CL_API_CALL flush(cl_command_queue queue) {
-    return api([&](Lock&) { find<Queue>(queue)->flush(); });
+    return api([&](Lock& lock) {
+        const auto own = find<Queue>(queue);
+        meet_fault(lock, *own->context->device, nullptr, Stage::flush);
+        own->flush();
+    });
 }
 
 cl_int CL_API_CALL finish(cl_command_queue handle) {

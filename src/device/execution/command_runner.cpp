@@ -82,16 +82,18 @@ CommandRunner::Result CommandRunner::step(Active& active, Writer writer) {
         return Result::unfinished;
     }
     Queues& queues = resources_.queues;
-    cl_command_queue queue = queues.write();
-    if (writer == Writer::last_in_queue) {
-        queue = queues.first_exec().queue.get();
-    } else if (planned.kind == CommandKind::download) {
-        // Not before its writer is confirmed, since the host's copy may be needed for a retry.
+    if (planned.kind != CommandKind::download) {
+        active.queue = queues.write();
+    } else if (!transfer.is_sent()) {
+        active.queue =
+            writer == Writer::last_in_queue ? queues.first_exec().queue.get() : queues.read_back();
+    }
+    // Not before its writer is confirmed, since the host's copy may be needed for a retry.
+    if (planned.kind == CommandKind::download && writer == Writer::ended) {
         transfer.copy_arrivals();
-        queue = transfer.is_sent() ? nullptr : queues.read_back();
     }
     transfer.stage_some();
-    transfer.send(queue, nullptr, Transfer::Wake::each);
+    transfer.send(active.queue, nullptr, Transfer::Wake::each);
 
     if (!transfer.is_done()) {
         return Result::unfinished;

@@ -47,6 +47,8 @@ private:
         std::shared_ptr<DeviceBuffer> buffer;
         Copy copy;
         Transfer transfer;
+        /// Where its blocks go. A flush that was refused is repeated there.
+        cl_command_queue queue = nullptr;
         /// The last block that the driver had no host memory to take, and since when.
         std::size_t refused_block = SIZE_MAX;
         plan::Seconds short_since = plan::never;

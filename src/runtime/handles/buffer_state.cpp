@@ -86,6 +86,16 @@ void copy_bytes(const DataObject* object, void* to, const void* from, std::size_
                      static_cast<const std::byte*>(from));
 }
 
+void read_into(const ArrayArgument& buffer, std::span<std::byte> to) {
+    // A quick read may go ahead of the end of its writer, which may be using `to`.
+    nofail::small_vector<std::byte, 64> early(to.size() <= tuning::quick_copy ? to.size() : 0);
+    std::byte* const first_stop = early.empty() ? to.data() : early.data();
+    access_on_host(buffer, [&] {
+        copy_bytes(buffer.object, first_stop, buffer.data, to.size(), false);
+    }).wait();
+    std::ranges::copy(early, to.begin());
+}
+
 Job access_on_host(const ArrayArgument& buffer, std::function<void()> code) {
     return support::api_call([&] {
         if (buffer.object == nullptr) {

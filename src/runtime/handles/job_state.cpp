@@ -132,7 +132,17 @@ void JobState::announce(std::shared_ptr<JobState> job) {
     host->end();
 }
 
+/// Jobs that were submitted before a failure is acknowledged must still meet its losses.
+void JobState::order_earlier_submissions() const {
+    const std::shared_ptr<runtime::Engine> engine =
+        failure_ && !scheduler_->process.is_forked() ? scheduler_->live_engine() : nullptr;
+    if (engine && !engine->intake.empty()) {
+        engine->transact([&](runtime::Core& core) { engine->intake.drain(core.jobs); });
+    }
+}
+
 void JobState::run_handler(const Handler& handler) {
+    order_earlier_submissions();
     if (ended_as_asked()) {
         failure_->acknowledge();
     }
@@ -166,6 +176,7 @@ void JobState::on_done(Handler handler) {
 
 /// The application has seen the job end, but has not been told how.
 void JobState::observe() {
+    order_earlier_submissions();
     if (ended_as_asked()) {
         failure_->acknowledge();
     } else if (failure_) {

@@ -84,6 +84,7 @@ public:
     void release_objects();
 
 private:
+    void order_earlier_submissions() const;
     void run_handler(const Handler& handler);
     void observe();
     [[nodiscard]] bool ended_as_asked() const;
