@@ -65,7 +65,9 @@ def with_clsched(start: Cells, scheduler: clsched.Scheduler) -> float:
     def run() -> None:
         now, later = buffers
         for _ in range(STEPS):
-            scheduler.parallel_for(start.shape, kernel(clsched.in_(now).halo(2), clsched.out(later)))
+            scheduler.parallel_for(
+                start.shape, kernel(clsched.in_(now).halo(2), clsched.out(later))
+            )
             now, later = later, now
         scheduler.wait_all()
 

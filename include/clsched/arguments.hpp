@@ -120,7 +120,7 @@ template <detail::Memory X>
 
 /// Each chunk gets a private `x` filled with `identity`. Every finished chunk is then combined
 /// into `x`, element by element, as `x[i] = op(x[i], part[i])`: once each, one at a time, in no
-/// fixed order, on a thread of the scheduler. If `op` throws, the job fails with that exception.
+/// fixed order, on any thread. If `op` throws, the job fails with that exception.
 template <detail::WritableMemory X, class Op, class T = typename detail::SpanOf<X>::value_type>
     requires std::invocable<Op&, T&, T&>
 [[nodiscard]] detail::ViewOf<detail::Mode::reduction, X>
