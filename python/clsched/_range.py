@@ -59,4 +59,4 @@ def to_range(value: RangeLike) -> _core.Range:
     for side in size:
         if type(side) is not int:
             return Range(*size)._native
-    return _plain_range(*size)
+    return _plain_range(*size)  # type: ignore[arg-type]
