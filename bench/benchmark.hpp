@@ -71,6 +71,7 @@ Benchmark quiet_benchmark();
 Benchmark fft_benchmark();
 Benchmark overlap_benchmark();
 Benchmark resident_benchmark();
+Benchmark regions_benchmark();
 Benchmark cold_benchmark();
 Benchmark balance_benchmark();
 Benchmark planner_benchmark();

@@ -1,7 +1,7 @@
 function(add_example name)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE clsched::clsched clsched_kernels ${ARGN})
-  add_test(NAME example.${name} COMMAND ${name})
+  add_test(NAME example.${name} COMMAND ${name} ${${name}_arguments})
   set_tests_properties(example.${name} PROPERTIES TIMEOUT 240 LABELS examples)
 endfunction()
 
@@ -10,6 +10,7 @@ add_example(batch_to_files)
 add_example(pulses)
 add_example(overlap)
 add_example(heat3d)
+add_example(conjugate_gradients)
 
 # Older releases of Boost do not know that Clang has standard coroutines.
 add_library(asio_coroutines INTERFACE)
@@ -27,6 +28,8 @@ set_tests_properties(example.key_search.WithNoOpenCl PROPERTIES TIMEOUT 240 LABE
 find_package(PNG)
 if(PNG_FOUND)
   add_example(mandelbrot fmt::fmt PNG::PNG)
+  set(sharpen_arguments "${PROJECT_SOURCE_DIR}/docs/images/timeline.png" sharp.png)
+  add_example(sharpen PNG::PNG)
 endif()
 
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES VkFFT vkFFT)

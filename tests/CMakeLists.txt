@@ -30,7 +30,8 @@ add_suite(shortages clsched::clsched clsched_kernels clsched_virtual_gpu ${CMAKE
 target_sources(shortages_tests PRIVATE virtual/main.cpp)
 # The tests of scheduling once more, on AMD's and NVIDIA's characters side by side. Those left out
 # need a card that refuses what does not fit, or memory that is pinned for every device.
-set(mixed Jobs.* Pipeline.* Buffers.* DeviceMemory.* Failures.* Losses.* Streams.* RandomPrograms.* Chaos.*)
+set(mixed Jobs.* Pipeline.* Buffers.* DeviceMemory.* Failures.* Losses.* Streams.* RandomPrograms.* Chaos.*
+  Regions.RandomOnesGive*)
 list(JOIN mixed : mixed)
 gtest_discover_tests(virtual_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX Mixed
   TEST_FILTER "${mixed}-*LessMemoryThanItClaims*:*TaskThatDoesNotFit*:*FailedDownloadIntoPinned*"
@@ -88,5 +89,5 @@ add_script_test(Programs.TheTimelineWorksInABrowser
   "${CMAKE_CURRENT_SOURCE_DIR}/report/check" $<TARGET_FILE:clsched_cli> page)
 set_tests_properties(Programs.TheTimelineWorksInABrowser PROPERTIES SKIP_RETURN_CODE 77)
 add_script_test(Programs.TheBenchmarksRunAndCheckTheirResults
-  $<TARGET_FILE:clsched-bench> --quick --json --only clsched stream small compute memory-bound overlap fft resident balance growth
-  everyday scaling intervals)
+  $<TARGET_FILE:clsched-bench> --quick --json --only clsched --only planes --only images stream small compute memory-bound overlap fft resident balance growth
+  everyday scaling intervals regions)

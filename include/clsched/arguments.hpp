@@ -6,6 +6,7 @@
 
 #include <clsched/detail/argument.hpp>
 #include <clsched/detail/count.hpp>
+#include <clsched/detail/export.hpp>
 #include <clsched/detail/memory.hpp>
 
 #include <cstring>
@@ -16,14 +17,21 @@
 namespace clsched {
 namespace detail {
 
+constexpr bool is_sliced(Mode mode) {
+    return mode == Mode::in || mode == Mode::out || mode == Mode::inout || mode == Mode::scratch;
+}
+
+/// Throws `Error` if they fall.
+CLSCHED_API void set_rows(ArrayArgument& array, RowOffsets offsets);
+
 template <Mode M, class T>
 struct ArrayView {
     ArrayArgument array;
 
-    /// `k` elements for each index of the range's last dimension.
+    /// `k` elements for each index of the range's split dimension, or for each count of an append.
     template <Integer K>
     [[nodiscard]] ArrayView stride(K k) const
-        requires(M != Mode::whole && M != Mode::reduction)
+        requires(is_sliced(M) || M == Mode::append)
     {
         ArrayView result = *this;
         result.array.stride = count(k, 1, "a stride");
@@ -31,10 +39,10 @@ struct ArrayView {
         return result;
     }
 
-    /// `k` elements for each work-group of the range's last dimension.
+    /// `k` elements for each work-group of the range's split dimension.
     template <Integer K>
     [[nodiscard]] ArrayView per_group(K k) const
-        requires(M != Mode::whole && M != Mode::reduction)
+        requires(is_sliced(M))
     {
         ArrayView result = *this;
         result.array.stride = count(k, 1, "a per_group count");
@@ -47,11 +55,78 @@ struct ArrayView {
     [[nodiscard]] ArrayView halo(K k) const
         requires(M == Mode::in)
     {
+        return halo(k, k);
+    }
+
+    template <Integer Before, Integer After>
+    [[nodiscard]] ArrayView halo(Before before, After after) const
+        requires(M == Mode::in)
+    {
         ArrayView result = *this;
-        result.array.halo = count(k, 0, "a halo");
+        result.array.halo_before = count(before, 0, "a halo");
+        result.array.halo_after = count(after, 0, "a halo");
         return result;
     }
+
+    /// The array is `n` equal parts, each sliced alike: a structure of arrays, or the columns of a
+    /// matrix of `n` rows.
+    template <Integer N>
+    [[nodiscard]] ArrayView planes(N n) const
+        requires(is_sliced(M))
+    {
+        ArrayView result = *this;
+        Arrangement& arrangement = rearrange(result.array);
+        arrangement.planes = count(n, 1, "a number of planes");
+        arrangement.pitch = 0;
+        return result;
+    }
+
+    /// The same, for parts that start `pitch` elements apart.
+    template <Integer N, Integer Pitch>
+    [[nodiscard]] ArrayView planes(N n, Pitch pitch) const
+        requires(is_sliced(M))
+    {
+        ArrayView result = planes(n);
+        rearrange(result.array).pitch = count(pitch, 1, "a pitch");
+        return result;
+    }
+
+    /// The first slice starts at element `k` of each plane. What lies before it is not written.
+    template <Integer K>
+    [[nodiscard]] ArrayView shift(K k) const
+        requires(is_sliced(M))
+    {
+        ArrayView result = *this;
+        rearrange(result.array).shift = count(k, 0, "a shift");
+        return result;
+    }
+
+    /// Index `i` owns elements `offsets[i]` to `offsets[i + 1]`. They are copied now, so a loop
+    /// should keep the result. For offsets in a `Buffer` that waits, as its `read` does.
+    template <class Offsets>
+        requires Integer<typename SpanOf<const Offsets>::value_type>
+    [[nodiscard]] ArrayView rows(const Offsets& offsets) const
+        requires(is_sliced(M))
+    {
+        if constexpr (is_buffer<Offsets>) {
+            return rows(offsets.read());
+        } else {
+            RowOffsets own;
+            own.reserve(span_of(offsets).size());
+            for (const auto offset : span_of(offsets)) {
+                own.push_back(count(offset, 0, "a row's offset"));
+            }
+            ArrayView result = *this;
+            set_rows(result.array, std::move(own));
+            return result;
+        }
+    }
 };
+
+/// One integer of the kind that atomics count with.
+template <class X>
+concept Counter = WritableMemory<X> && std::is_integral_v<typename SpanOf<X>::value_type> &&
+                  (sizeof(typename SpanOf<X>::value_type) >= sizeof(std::int32_t));
 
 template <Mode M, class X>
 using ViewOf = ArrayView<M, typename SpanOf<X>::value_type>;
@@ -127,6 +202,31 @@ template <detail::WritableMemory X, class Op, class T = typename detail::SpanOf<
 reduction(X&& x, Op op, const std::type_identity_t<T>& identity) {
     detail::ArrayArgument array = detail::describe(detail::Mode::reduction, x);
     array.reducer = std::make_shared<detail::TypedReducer<T, Op>>(std::move(op), identity);
+    return {std::move(array)};
+}
+
+/// Complete on every device, and read and written anywhere: a scatter, or an update in place. What
+/// each chunk has changed is merged into `x`. Work-groups must not communicate through it.
+template <detail::WritableMemory X>
+[[nodiscard]] detail::ViewOf<detail::Mode::shared, X> shared(X&& x) {
+    return {detail::describe(detail::Mode::shared, x)};
+}
+
+/// For the pointer to the atomic counter of an `append`. `count` goes on from its old value, and
+/// ends as it would on one device, also past the end of the array.
+template <detail::Counter X>
+[[nodiscard]] detail::ViewOf<detail::Mode::reduction, X> counter(X&& count) {
+    auto view = clsched::reduction(std::forward<X>(count), std::plus{}, 0);
+    detail::rearrange(view.array).counter = view.array.data;
+    return view;
+}
+
+/// Filled at the positions that the kernel takes from `counter(count)`. The chunks' elements are
+/// joined in no fixed order, and those that do not fit are dropped.
+template <detail::WritableMemory X, detail::Counter Count>
+[[nodiscard]] detail::ViewOf<detail::Mode::append, X> append(X&& x, Count&& count) {
+    detail::ArrayArgument array = detail::describe(detail::Mode::append, x);
+    detail::rearrange(array).counter = detail::span_of(count).data();
     return {std::move(array)};
 }
 

@@ -10,6 +10,7 @@
 #include <clsched/error.hpp>
 #include <clsched/filter.hpp>
 #include <clsched/host_step.hpp>
+#include <clsched/image.hpp>
 #include <clsched/job.hpp>
 #include <clsched/options.hpp>
 #include <clsched/pin.hpp>

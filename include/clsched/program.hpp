@@ -25,6 +25,18 @@ Argument to_argument(LocalView<T> view) {
     return view.local;
 }
 
+inline Argument to_argument(Sampler sampler) {
+    return sampler;
+}
+
+/// A null pointer is an empty array of any type.
+inline Argument to_argument(std::nullptr_t) {
+    ArrayArgument array;
+    array.mode = Mode::whole;
+    array.element = {Category::raw_byte, 1};
+    return array;
+}
+
 /// Arrays decay to pointers on the way in, and `Plain` refuses those.
 template <Plain T>
 Argument to_argument(T value) {
@@ -78,8 +90,8 @@ private:
 /// A kernel of a `Program`, which it keeps alive. Immutable, so any thread may call it.
 class Kernel {
 public:
-    /// Each argument is a number, a plain struct, or the result of `in`, `out`, `inout`, `whole`,
-    /// `reduction`, `scratch` or `local_memory`. Pointers, spans and bare containers do not
+    /// Each argument is a number, a plain struct, `nullptr`, a `Sampler`, or the result of a
+    /// function of arguments.hpp, such as `in` or `out`. Pointers, spans and bare containers do not
     /// compile. The job checks the arguments against the kernel's parameters.
     template <detail::KernelArgument... Arguments>
     [[nodiscard]] Task operator()(Arguments&&... arguments) const {

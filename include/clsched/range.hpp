@@ -44,6 +44,21 @@ public:
         return result;
     }
 
+    /// Makes `parallel_for` cut it along this dimension, counted from 0.
+    template <detail::Integer D>
+    [[nodiscard]] Range split(D dimension) const {
+        if (detail::count(dimension, 0, "a Range's split dimension") >= dimensions_) {
+            throw Error(errc::invalid_argument, "a Range of " + std::to_string(dimensions_) +
+                                                    " dimensions cannot be split along dimension " +
+                                                    std::to_string(dimension) +
+                                                    "; they are counted from 0");
+        }
+        Range result = *this;
+        result.split_axis_ = static_cast<unsigned>(dimension);
+        result.has_given_split_ = true;
+        return result;
+    }
+
 private:
     friend struct detail::Access;
 
@@ -60,9 +75,10 @@ private:
     /// The dimension along which `parallel_for` cuts it.
     unsigned split_axis_ = dimensions_ - 1;
     bool padded_ = false;
+    bool has_given_split_ = false;
 };
 
-/// The indices [begin, end) of a range's last dimension that a C++ function is to handle. They
+/// The indices [begin, end) of a range's split dimension that a C++ function is to handle. They
 /// include the range's offset, and none of its padding.
 struct Chunk {
     std::size_t begin = 0;

@@ -1,9 +1,22 @@
 """Keeps every OpenCL device in a machine busy. The names are those of the C++ library."""
 
-from ._arguments import Argument, in_, inout, local_memory, out, reduction, scratch, whole
+from ._arguments import (
+    Argument,
+    append,
+    counter,
+    in_,
+    inout,
+    local_memory,
+    out,
+    reduction,
+    scratch,
+    shared,
+    whole,
+)
 from ._buffer import Buffer
 from ._core import version as _version
 from ._errors import Error, errc
+from ._images import Image, Sampler, image
 from ._job import Job
 from ._pin import Pin
 from ._range import Range
@@ -33,6 +46,7 @@ __all__ = [
     "DeviceType",
     "Error",
     "HostStep",
+    "Image",
     "Job",
     "JobStatus",
     "Kernel",
@@ -40,16 +54,21 @@ __all__ = [
     "Program",
     "Range",
     "Report",
+    "Sampler",
     "Scheduler",
     "Task",
     "Totals",
+    "append",
+    "counter",
     "devices",
     "errc",
+    "image",
     "in_",
     "inout",
     "local_memory",
     "out",
     "reduction",
     "scratch",
+    "shared",
     "whole",
 ]

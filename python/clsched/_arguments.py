@@ -8,13 +8,14 @@ from collections.abc import Callable
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
-from ._arrays import Array, to_array
+from ._arrays import Array, is_fortran, to_array
 from ._buffer import Buffer
 from ._elements import RAW_BYTES, element_of
 from ._errors import check_function, mistake, to_count
+from ._images import Image
 
 Memory: TypeAlias = "Array | Buffer | memoryview | bytearray | bytes"
 
@@ -28,11 +29,14 @@ class Mode(enum.IntEnum):
     whole = 3
     reduction = 4
     scratch = 5
-    local_memory = 6
+    shared = 6
+    append = 7
+    local_memory = 8
 
 
-WRITING = frozenset((Mode.out, Mode.inout, Mode.reduction))
-_UNSLICED = frozenset((Mode.whole, Mode.reduction))
+WRITING = frozenset((Mode.out, Mode.inout, Mode.reduction, Mode.shared, Mode.append))
+_UNSLICED = frozenset((Mode.whole, Mode.reduction, Mode.shared, Mode.append))
+PRIVATE = frozenset((Mode.reduction, Mode.append))
 
 
 class Argument:
@@ -48,20 +52,43 @@ class Argument:
         self._memory = memory
 
     def stride(self, k: SupportsIndex) -> Argument:
-        """`k` elements for each index of the range's last dimension."""
-        native = self._sliced("stride").strided(to_count(k, 1, "a stride"), False)
+        """`k` elements for each index of the range's split dimension, or each count of an append."""
+        own = self._native if self._mode == Mode.append else self._sliced("stride")
+        assert isinstance(own, _core.Array)
+        native = own.strided(to_count(k, 1, "a stride"), False)
         return Argument(native, self._mode, self._memory)
 
     def per_group(self, k: SupportsIndex) -> Argument:
-        """`k` elements for each work-group of the range's last dimension."""
+        """`k` elements for each work-group of the range's split dimension."""
         native = self._sliced("per_group").strided(to_count(k, 1, "a per_group count"), True)
         return Argument(native, self._mode, self._memory)
 
-    def halo(self, k: SupportsIndex) -> Argument:
-        """Also `k` strides on each side of the slice, clipped at the ends."""
+    def halo(self, k: SupportsIndex, after: SupportsIndex | None = None) -> Argument:
+        """Also `k` strides on each side of the slice, or `k` before it and `after` after it."""
         if self._mode != Mode.in_:
             raise mistake(f"only in_ can have a halo, not {self._mode.name}")
-        native = self._sliced("halo").with_halo(to_count(k, 0, "a halo"))
+        first = to_count(k, 0, "a halo")
+        second = first if after is None else to_count(after, 0, "a halo")
+        return Argument(self._sliced("halo").with_halo(first, second), self._mode, self._memory)
+
+    def planes(self, n: SupportsIndex, pitch: SupportsIndex | None = None) -> Argument:
+        """The array is `n` equal parts, or parts `pitch` elements apart, each sliced alike."""
+        apart = 0 if pitch is None else to_count(pitch, 1, "a pitch")
+        native = self._sliced("planes").with_planes(to_count(n, 1, "a number of planes"), apart)
+        return Argument(native, self._mode, self._memory)
+
+    def shift(self, k: SupportsIndex) -> Argument:
+        """The first slice starts at element `k` of each plane."""
+        native = self._sliced("shift").shifted(to_count(k, 0, "a shift"))
+        return Argument(native, self._mode, self._memory)
+
+    def rows(self, offsets: ArrayLike | Buffer) -> Argument:
+        """Index `i` owns elements `offsets[i]` to `offsets[i + 1]`. They are copied now."""
+        own = offsets.read() if isinstance(offsets, Buffer) else np.asarray(offsets)
+        if own.ndim != 1 or own.dtype.kind not in "iu":
+            raise mistake(f"rows needs one axis of integers, not {own.dtype} of shape {own.shape}")
+        to_count(own.min(initial=0), 0, "a row's offset")
+        native = self._sliced("rows").with_rows(np.ascontiguousarray(own, np.uint64))
         return Argument(native, self._mode, self._memory)
 
     def _sliced(self, what: str) -> _core.Array:
@@ -75,41 +102,75 @@ def on_host(memory: Array | Buffer) -> Array:
 
 
 def _describe(mode: Mode, x: Memory) -> tuple[_core.Array, Array | Buffer]:
-    memory = x if isinstance(x, Buffer) else to_array(x, mode._name_, mode in WRITING)
+    memory = (
+        x
+        if isinstance(x, Buffer)
+        else to_array(x, mode._name_, mode in WRITING, mode not in PRIVATE)
+    )
     untyped = isinstance(x, bytes | bytearray)
     element = RAW_BYTES if untyped else element_of(memory.dtype)
-    row = memory.shape[-1] if len(memory.shape) > 1 else 0
-    native = memory._native if isinstance(memory, Buffer) else memory
+    lying = memory.T if isinstance(memory, np.ndarray) and is_fortran(memory) else memory
+    row = lying.shape[-1] if len(lying.shape) > 1 else 0
+    native = lying._native if isinstance(lying, Buffer) else lying
     return _core.Array.of(mode, element, native, row), memory
 
 
-def _argument(mode: Mode, x: Memory) -> Argument:
+def _argument(mode: Mode, x: Memory | Image) -> Argument:
     if isinstance(x, Buffer):
         if mode not in x._described:
             x._described[mode] = _describe(mode, x)[0]
         return Argument(x._described[mode], mode, x)
+    if isinstance(x, Image):
+        if mode == Mode.shared:
+            raise mistake("an image cannot be shared; pass out(image(x)), or use submit")
+        native, memory = _describe(mode, x._memory)
+        return Argument(native.as_image(x._size, x._channels, x._normalized), mode, memory)
     native, memory = _describe(mode, x)
     return Argument(native, mode, memory)
 
 
-def in_(x: Memory) -> Argument:
+def in_(x: Memory | Image) -> Argument:
     """Read by the kernel. `parallel_for` slices it with the range."""
     return _argument(Mode.in_, x)
 
 
-def out(x: Memory) -> Argument:
+def out(x: Memory | Image) -> Argument:
     """Written by the kernel, and not uploaded: what the kernel leaves unwritten is unspecified."""
     return _argument(Mode.out, x)
 
 
-def inout(x: Memory) -> Argument:
+def inout(x: Memory | Image) -> Argument:
     """Read and written by the kernel."""
     return _argument(Mode.inout, x)
 
 
-def whole(x: Memory) -> Argument:
+def whole(x: Memory | Image) -> Argument:
     """Read-only and complete on every device, for a `global` or `constant` pointer."""
     return _argument(Mode.whole, x)
+
+
+def shared(x: Memory) -> Argument:
+    """Complete on every device, and read and written anywhere. The chunks' changes are merged."""
+    return _argument(Mode.shared, x)
+
+
+def _describe_counter(count: Memory) -> tuple[_core.Array, Array | Buffer]:
+    native, memory = _describe(Mode.reduction, count)
+    if memory.size != 1 or memory.dtype.kind not in "iu" or memory.dtype.itemsize < 4:
+        raise mistake("a counter is one integer of 32 or 64 bits, such as np.zeros(1, np.uint32)")
+    return native.as_counter(), memory
+
+
+def counter(count: Memory) -> Argument:
+    """For the pointer to the atomic counter of an `append`. It goes on from its old value."""
+    native, memory = _describe_counter(count)
+    return Argument(native, Mode.reduction, memory)
+
+
+def append(x: Memory, count: Memory) -> Argument:
+    """Filled at the positions that the kernel takes from `counter(count)`, in no fixed order."""
+    native, memory = _describe(Mode.append, x)
+    return Argument(native.counted_by(_describe_counter(count)[0]), Mode.append, memory)
 
 
 def _combine(

@@ -3,6 +3,7 @@
 import array
 import math
 import mmap
+from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -28,7 +29,11 @@ def _obstacle(x: Array, writes: bool) -> str:
     return f"{problem}; pass x.copy()"
 
 
-def to_array(x: Any, what: str, writes: bool = False) -> Array:
+def is_fortran(x: object) -> bool:
+    return isinstance(x, np.ndarray) and x.flags.f_contiguous and not x.flags.c_contiguous
+
+
+def to_array(x: Any, what: str, writes: bool = False, any_order: bool = False) -> Array:
     """`x` itself, or an array over its memory. A copy would take the job's order from the data."""
     if not isinstance(x, np.ndarray):
         try:
@@ -39,11 +44,31 @@ def to_array(x: Any, what: str, writes: bool = False) -> Array:
             raise TypeError(
                 f"{what} needs a NumPy array, not {type(x).__name__}; make one with np.array"
             ) from None
-    if not (x.flags.c_contiguous and x.flags.aligned):
+    if not ((x.flags.c_contiguous or (any_order and x.flags.f_contiguous)) and x.flags.aligned):
         raise mistake(f"{what} was given an array that is {_obstacle(x, writes)}")
     if writes and not x.flags.writeable:
         raise mistake(f"{what} was given a read-only array; pass in_(x), or a writable copy")
     return np.asarray(x)
+
+
+def check_fortran_order(
+    arrays: Sequence[Array], shapes: Sequence[tuple[int, ...]], sides: list[int]
+) -> None:
+    """`arrays` are in Fortran order, and the call's others have these `shapes`.
+
+    A kernel sees only the memory. So either the range must run through the arrays as they lie, or it
+    must be flat and all the arrays of that size lie alike.
+    """
+    for x in arrays:
+        shape = list(x.shape) + [1] * (3 - x.ndim)
+        follows = shape == sides and x.shape != x.shape[::-1]
+        is_flat = sides == [x.size, 1, 1] and all(other.shape == x.shape for other in arrays)
+        if not (follows or is_flat) or any(math.prod(other) == x.size for other in shapes):
+            raise mistake(
+                f"an array of shape {x.shape} is {_obstacle(x, False)}. It is taken as it lies "
+                "only if the range is its shape, or its size, and all arrays of that size are in "
+                "Fortran order"
+            )
 
 
 def to_layout(

@@ -39,6 +39,10 @@ class Range:
         """With indices that start here rather than at 0."""
         return Range._of(self._native.offset(*_sides(start, 0, 0, "a Range's offset")))
 
+    def split(self, dimension: SupportsIndex) -> Range:
+        """To be cut along this dimension, counted from 0."""
+        return Range._of(self._native.split(to_count(dimension, 0, "a Range's split dimension")))
+
     def padded(self) -> Range:
         """Rounded up to whole work-groups, for a kernel that checks its own bounds."""
         return Range._of(self._native.padded())

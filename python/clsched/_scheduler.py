@@ -154,7 +154,7 @@ class Scheduler:
         priority: int = 0,
         devices: Filter = "",
     ) -> Job:
-        """Splits the range's last dimension into chunks across the devices. Returns at once."""
+        """Splits the range into chunks across the devices. Returns at once."""
         return self._start(to_range(range), to_task(task), True, label, priority, devices)
 
     def _start(
@@ -166,6 +166,7 @@ class Scheduler:
         priority: int,
         devices: Filter,
     ) -> Job:
+        task._check_order(range)
         options = (label, _to_int(priority, "priority"), _to_filter(devices))
         on_failure = functools.partial(self._lifetime.note_failure, task)
         return Job(self._native.submit(range, task._native, split, *options, on_failure), self)

@@ -10,15 +10,18 @@ from typing import TypeAlias
 import numpy as np
 
 from . import _core
-from ._arguments import WRITING, Argument, Mode, on_host
-from ._arrays import Array
+from ._arguments import PRIVATE, WRITING, Argument, Mode, on_host
+from ._arrays import Array, check_fortran_order, is_fortran
 from ._buffer import Buffer
 from ._errors import check_function, mistake
+from ._images import Sampler
 from ._range import RangeLike, to_range
 from ._values import to_value
 
-Value: TypeAlias = "Argument | complex | tuple[complex, ...] | bytes | np.generic | Array"
-_Native: TypeAlias = _core.Array | _core.Local | _core.Record | float
+Value: TypeAlias = (
+    "Argument | Sampler | None | complex | tuple[complex, ...] | bytes | np.generic | Array"
+)
+_Native: TypeAlias = _core.Array | _core.Local | _core.Record | _core.Sampler | float | None
 
 
 class Task:
@@ -38,6 +41,17 @@ class Task:
         """With `range` in place of the job's, for each step that has none. Only for `submit`."""
         return Task(self._native.over(to_range(range)), self._arguments)
 
+    def _check_order(self, range: _core.Range | None) -> None:
+        for argument in self._arguments:
+            if is_fortran(argument._memory):
+                memories = [own._memory for own in self._arguments if own._memory is not None]
+                check_fortran_order(
+                    [x for x in memories if isinstance(x, np.ndarray) and is_fortran(x)],
+                    [x.shape for x in memories if not is_fortran(x)],
+                    [] if range is None else range.sides(),
+                )
+                return
+
     def _outputs(self) -> list[Array]:
         written = (own._memory for own in self._arguments if own._mode in WRITING)
         return [memory for memory in written if isinstance(memory, np.ndarray)]
@@ -52,6 +66,8 @@ def to_task(value: object) -> Task:
 def _to_native(value: object, kernel: str, position: int) -> _Native:
     if type(value) is float or (type(value) is int and -(2**63) <= value < 2**63):
         return value
+    if value is None or isinstance(value, Sampler):
+        return value and value._to_native()
     return to_value(value, f"kernel '{kernel}', argument {position}")
 
 
@@ -84,7 +100,7 @@ def _bind(
         array = None if value._memory is None else on_host(value._memory).view()
         if array is not None and value._mode not in WRITING:
             array.flags.writeable = False
-        if array is not None and value._mode == Mode.reduction:
+        if array is not None and value._mode in PRIVATE:
             reductions.append((position, array))
         bound[position] = array
     return functools.partial(_run_chunk, function, bound, reductions)

@@ -76,6 +76,16 @@ ArrayArgument make_array(int mode, const detail::Element& element, nb::handle me
     return array;
 }
 
+/// Unsigned sums have the same bits as signed ones.
+ArrayArgument as_counter(ArrayArgument array) {
+    std::uint32_t narrow = 0;
+    std::uint64_t wide = 0;
+    array.reducer = array.element.size == sizeof(narrow) ? counter(narrow).array.reducer
+                                                         : counter(wide).array.reducer;
+    detail::rearrange(array).counter = array.data;
+    return array;
+}
+
 detail::Argument to_argument(nb::handle value) {
     if (nb::isinstance<ArrayArgument>(value)) {
         return nb::cast<const ArrayArgument&>(value);
@@ -85,6 +95,12 @@ detail::Argument to_argument(nb::handle value) {
     }
     if (nb::isinstance<detail::RecordArgument>(value)) {
         return nb::cast<const detail::RecordArgument&>(value);
+    }
+    if (nb::isinstance<Sampler>(value)) {
+        return nb::cast<Sampler>(value);
+    }
+    if (value.is_none()) {
+        return detail::to_argument(nullptr);
     }
     if (nb::isinstance<nb::float_>(value)) {
         return nb::cast<double>(value);
@@ -96,13 +112,14 @@ detail::Argument to_argument(nb::handle value) {
 }
 
 /// `function(begin, end, privates)` has its other arguments already. It gets copies of the chunk's
-/// private reductions, since Python code could keep a view of them for longer than they last.
+/// private reductions and appends, since Python code could keep a view of them for longer than they
+/// last.
 std::shared_ptr<const detail::Code> code_for(const std::vector<detail::Argument>& arguments,
                                              nb::handle function) {
     std::vector<std::pair<std::size_t, std::size_t>> reductions;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
         const auto* array = std::get_if<ArrayArgument>(&arguments[i]);
-        if (array != nullptr && array->mode == Mode::reduction) {
+        if (array != nullptr && (array->mode == Mode::reduction || array->mode == Mode::append)) {
             reductions.emplace_back(i, array->count * array->element.size);
         }
     }
@@ -146,7 +163,14 @@ void define_tasks(nb::module_& module) {
         .def_static("of", make_range)
         .def("local", &Range::local<std::uint64_t, std::uint64_t, std::uint64_t>)
         .def("offset", &Range::offset<std::uint64_t, std::uint64_t, std::uint64_t>)
-        .def("padded", &Range::padded);
+        .def("padded", &Range::padded)
+        .def("split", &Range::split<std::uint64_t>)
+        .def("sides", [](const Range& range) { return embedding::sides_of(range); });
+    nb::class_<Sampler>(module, "Sampler")
+        .def_static("of", [](bool normalized, int addressing, int filter) {
+            return Sampler{normalized, static_cast<Sampler::Addressing>(addressing),
+                           static_cast<Sampler::Filter>(filter)};
+        });
 
     nb::class_<ArrayArgument>(module, "Array")
         .def_static("of", make_array)
@@ -157,8 +181,41 @@ void define_tasks(nb::module_& module) {
                  return array;
              })
         .def("with_halo",
-             [](ArrayArgument array, std::uint64_t halo) {
-                 array.halo = halo;
+             [](ArrayArgument array, std::uint64_t before, std::uint64_t after) {
+                 array.halo_before = before;
+                 array.halo_after = after;
+                 return array;
+             })
+        .def("with_planes",
+             [](ArrayArgument array, std::uint64_t planes, std::uint64_t pitch) {
+                 detail::Arrangement& arrangement = detail::rearrange(array);
+                 arrangement.planes = planes;
+                 arrangement.pitch = pitch;
+                 return array;
+             })
+        .def("shifted",
+             [](ArrayArgument array, std::uint64_t shift) {
+                 detail::rearrange(array).shift = shift;
+                 return array;
+             })
+        .def("with_rows",
+             [](ArrayArgument array, nb::handle offsets) {
+                 const std::span<std::byte> bytes = bytes_of(offsets);
+                 detail::RowOffsets own(bytes.size() / sizeof(std::uint64_t));
+                 std::ranges::copy(bytes, std::as_writable_bytes(std::span(own)).begin());
+                 detail::set_rows(array, std::move(own));
+                 return array;
+             })
+        .def("as_image",
+             [](ArrayArgument array, const Range& size, std::uint64_t channels, bool normalized) {
+                 detail::make_image(array, size, channels);
+                 detail::rearrange(array).normalized = normalized;
+                 return array;
+             })
+        .def("as_counter", as_counter)
+        .def("counted_by",
+             [](ArrayArgument array, const ArrayArgument& counter) {
+                 detail::rearrange(array).counter = counter.data;
                  return array;
              })
         .def("reducing", [](ArrayArgument array, const nb::bytes& identity, nb::handle function) {

@@ -59,7 +59,10 @@ void BatchTracker::add_chunk(Batch& batch, const std::shared_ptr<Job>& job, cons
 }
 
 void BatchTracker::add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk) {
-    const Job& job = *chunk->job;
+    Job& job = *chunk->job;
+    if (job.spec.shape.shared_bytes > 0 && std::ranges::count(job.sharers, batch.device) == 0) {
+        job.sharers.push_back(batch.device);
+    }
     chunk->attempts.push_back({batch.id, batch.attempts.size()});
     batch.attempts.push_back({chunk});
     batch.lane = job.lane;

@@ -117,7 +117,7 @@ void DevicePool::record_transfer(const Command& command, Seconds started, Second
         return;
     }
     Device& device = devices_[command.device];
-    const std::uint64_t bytes = command.region.size();
+    const std::uint64_t bytes = command.rect().size();
     const Seconds time = now - std::max(started, device.link_since);
     if (bytes >= tuning::least_telling_transfer ||
         (bytes >= tuning::least_slow_transfer && time > tuning::slow_transfer)) {

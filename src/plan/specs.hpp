@@ -60,6 +60,8 @@ struct Shape {
     double halo_units = 0;
     /// What its halos on Buffers add to a chunk, on both sides.
     double halo_bytes = 0;
+    /// Of `shared` arrays, which each device must get before its first chunk.
+    std::uint64_t shared_bytes = 0;
     /// It is for the host, and only copies a few bytes out of a Buffer. So it needs no free thread,
     /// and may be placed behind the job that writes them.
     bool is_quick_read = false;

@@ -145,6 +145,8 @@ struct Job {
     unsigned shortages = 0;
     /// Empty for a job of one unit.
     PerDevice<Pace> paces;
+    /// The devices that have been sent its shared arrays, if it has any.
+    nofail::vector<DeviceId> sharers;
 
     // Where it waits.
     std::uint64_t ticket = 0;

@@ -2,51 +2,96 @@
 
 #include "support/bytes.hpp"
 
+#include <tuple>
+
 namespace clsched::region {
 namespace {
 
-/// The chunk's own bytes and `halo` more on each side, counted from the array's first.
-Interval bytes_of(const AccessMap& map, Interval indices, std::uint64_t halo) {
-    const std::uint64_t size = map.array.size();
+constexpr std::uint64_t saturated = std::uint64_t{1} << 62U;
+
+/// The chunk's bytes in the first plane, counted from the array's first.
+Interval bytes_of(const AccessMap& map, Interval indices, bool with_halo) {
+    std::uint64_t limit = map.array.size();
     if (!map.is_sliced()) {
-        return {0, size};
+        return {0, limit};
     }
-    constexpr std::uint64_t saturated = std::uint64_t{1} << 62U;
     const Slicing& slicing = map.slicing;
-    const std::uint64_t begin = product_up_to((indices.begin + slicing.first) / slicing.block,
-                                              slicing.block_bytes, saturated);
-    const std::uint64_t end = product_up_to(divide_up(indices.end + slicing.first, slicing.block),
-                                            slicing.block_bytes, saturated);
-    return {std::min(begin - std::min(begin, halo), size), std::min(end + halo, size)};
+    if (slicing.planes > 1) {
+        limit =
+            std::min(limit - ((slicing.planes - 1) * slicing.pitch), slicing.shift + slicing.pitch);
+    }
+    std::uint64_t before = with_halo ? slicing.halo_before : 0;
+    std::uint64_t after = with_halo ? slicing.halo_after : 0;
+    std::uint64_t begin = (indices.begin + slicing.first) / slicing.block;
+    std::uint64_t end = divide_up(indices.end + slicing.first, slicing.block);
+    if (slicing.rows) {
+        const auto start_of = [&](std::uint64_t row) {
+            return (*slicing.rows)[std::min<std::uint64_t>(row, slicing.rows->size() - 1)];
+        };
+        begin = start_of(begin - std::min(begin, std::exchange(before, 0) / slicing.block_bytes));
+        end = start_of(end + (std::exchange(after, 0) / slicing.block_bytes));
+    }
+    begin = slicing.shift + product_up_to(begin, slicing.block_bytes, saturated);
+    end = slicing.shift + product_up_to(end, slicing.block_bytes, saturated);
+    return {std::min(begin - std::min(begin, before), limit), std::min(end + after, limit)};
 }
 
 } // namespace
 
+bool operator==(const Slicing& a, const Slicing& b) {
+    const auto numbers = [](const Slicing& own) {
+        return std::tie(own.block, own.block_bytes, own.halo_before, own.halo_after, own.first,
+                        own.shift, own.planes, own.pitch);
+    };
+    return numbers(a) == numbers(b) &&
+           (a.rows == b.rows || (a.rows && b.rows && *a.rows == *b.rows));
+}
+
+Rect AccessMap::rect(Interval indices) const {
+    const Interval bytes = bytes_of(*this, indices, true);
+    const Rect all{{array.data, bytes.begin, bytes.end}, slicing.planes, slicing.pitch};
+    return all.rows > 1 && bytes.size() >= all.pitch ? Rect{all.hull()} : all;
+}
+
 Interval AccessMap::slice(Interval indices) const {
-    return bytes_of(*this, indices, slicing.halo_bytes);
+    const Region hull = rect(indices).hull();
+    return {hull.begin, hull.end};
 }
 
 Footprint AccessMap::footprint(Interval indices) const {
-    const auto in_object = [&](std::uint64_t halo) {
-        const Interval bytes = bytes_of(*this, indices, halo);
+    const Rect touched = rect(indices);
+    const auto in_object = [&](auto bytes) {
         return Interval{array.begin + bytes.begin, array.begin + bytes.end};
     };
-    const Interval written = has_output() ? in_object(0) : Interval{};
-    return {array.data, reads ? in_object(slicing.halo_bytes) : Interval{}, written,
-            writes == Writes::all ? written : Interval{}};
+    const Interval all = in_object(touched.first);
+    const bool has_halo = slicing.halo_before > 0 || slicing.halo_after > 0;
+    Interval written = has_output() ? all : Interval{};
+    if (has_output() && has_halo) {
+        written = in_object(bytes_of(*this, indices, false));
+    }
+    return {array.data,   reads ? all : Interval{},
+            written,      writes == Writes::all ? written : Interval{},
+            touched.rows, touched.pitch};
 }
 
 double AccessMap::bytes_for(std::uint64_t indices) const {
-    return is_sliced()
-               ? std::min(static_cast<double>(array.size()),
-                          static_cast<double>(slicing.block_bytes) * static_cast<double>(indices) /
-                              static_cast<double>(slicing.block))
-               : 0;
+    if (!is_sliced()) {
+        return 0;
+    }
+    const auto* rows = slicing.rows.get();
+    const double blocks = rows == nullptr || rows->size() < 2
+                              ? 1
+                              : static_cast<double>(rows->back() - rows->front()) /
+                                    static_cast<double>(rows->size() - 1);
+    return std::min(static_cast<double>(array.size()),
+                    blocks * static_cast<double>(slicing.block_bytes) *
+                        static_cast<double>(indices) / static_cast<double>(slicing.block));
 }
 
 double AccessMap::fixed_bytes() const {
-    return static_cast<double>(is_sliced() ? std::min(array.size(), 2 * slicing.halo_bytes)
-                                           : array.size());
+    const std::uint64_t besides =
+        slicing.halo_before + slicing.halo_after + ((slicing.planes - 1) * slicing.pitch);
+    return static_cast<double>(is_sliced() ? std::min(array.size(), besides) : array.size());
 }
 
 } // namespace clsched::region

@@ -55,6 +55,43 @@ struct Region {
 
 using Regions = nofail::small_vector<Region, 4>;
 
+/// Equal regions at equal distances, none touching the next: planes' slices, or a matrix's columns.
+/// It is a range of those regions.
+struct Rect {
+    class Iterator {
+    public:
+        Iterator(const Rect& rect, std::uint64_t row) : rect_(&rect), row_(row) {}
+        Region operator*() const { return rect_->row(row_); }
+        void operator++() { ++row_; }
+        friend bool operator==(const Iterator&, const Iterator&) = default;
+
+    private:
+        const Rect* rect_;
+        std::uint64_t row_;
+    };
+
+    Region first;
+    std::uint64_t rows = 1;
+    std::uint64_t pitch = 0;
+
+    [[nodiscard]] Region row(std::uint64_t number) const {
+        return {first.data, first.begin + (number * pitch), first.end + (number * pitch)};
+    }
+    [[nodiscard]] Region hull() const {
+        return empty() ? first : Region{first.data, first.begin, row(rows - 1).end};
+    }
+    [[nodiscard]] std::uint64_t size() const { return rows * first.size(); }
+    [[nodiscard]] bool empty() const { return first.empty(); }
+    [[nodiscard]] Iterator begin() const { return {*this, 0}; }
+    [[nodiscard]] Iterator end() const { return {*this, empty() ? 0 : rows}; }
+    friend bool operator==(const Rect&, const Rect&) = default;
+};
+
+using Rects = nofail::small_vector<Rect, 4>;
+
+/// The same bytes in as few rects as are quickly found. The regions are in order, and apart.
+Rects to_rects(const Regions& regions);
+
 inline Region all_of(DataId data) {
     return {data, 0, UINT64_MAX};
 }
@@ -72,14 +109,22 @@ struct Footprint {
     Interval may_write;
     /// Within `may_write`.
     Interval must_write;
+    /// Those three repeat in each of this many planes.
+    std::uint64_t planes = 1;
+    std::uint64_t pitch = 0;
 
     /// The bytes that must be valid beforehand: those read, and those that may be left as they are.
+    [[nodiscard]] Rect inputs() const { return {input(), planes, pitch}; }
+    [[nodiscard]] Rect outputs() const { return {output(), planes, pitch}; }
+    /// The same in the first plane, which for a whole job is the only one.
     [[nodiscard]] Region input() const {
         return at(may_write == must_write ? may_read : hull(may_read, may_write));
     }
     [[nodiscard]] Region output() const { return at(may_write); }
-    /// The bytes that need memory.
-    [[nodiscard]] Region bounds() const { return at(hull(may_read, may_write)); }
+    /// The bytes that need memory: a kernel reaches all planes through one pointer.
+    [[nodiscard]] Region bounds() const {
+        return Rect{at(hull(may_read, may_write)), planes, pitch}.hull();
+    }
 
 private:
     [[nodiscard]] Region at(Interval bytes) const { return {data, bytes.begin, bytes.end}; }

@@ -96,6 +96,7 @@ work::CommonLimits common_limits(std::span<const device::DeviceProperties> devic
         limits.largest_group =
             std::min({limits.largest_group, device.largest_group, device.largest_group_sides[0]});
         limits.memory = std::min(limits.memory, memory_of(device, options));
+        limits.largest_allocation = std::min(limits.largest_allocation, device.largest_allocation);
     }
     return limits;
 }
@@ -168,7 +169,8 @@ void borrow_where_safe(work::BoundTask& task, work::Steps steps,
     // a limit, and is one buffer that two queues may not write at once.
     if (std::ranges::none_of(task.arrays, is_large) ||
         !device::quirks::runs_on_host_cores(device) || options.hang_timeout.count() > 0 ||
-        options.memory_limit != 0 || options.exec_queues > 1 || task.uses_buffers()) {
+        options.memory_limit != 0 || options.exec_queues > 1 || task.uses_buffers() ||
+        task.has_counted_results()) {
         return;
     }
     std::size_t alignment = 1;

@@ -18,6 +18,10 @@ Task with_arguments(Task task, std::vector<detail::Argument> arguments,
     return task;
 }
 
+std::array<std::uint64_t, 3> sides_of(const Range& range) {
+    return Access::size(range);
+}
+
 void when_ended(const Job& job, std::function<void(bool)> function) {
     detail::JobState& state = Access::state(job);
     state.when_ended([own = std::move(function), &state] { own(state.failure() != nullptr); });

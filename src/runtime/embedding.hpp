@@ -14,6 +14,8 @@ namespace clsched::embedding {
 /// Gives a task of one step its arguments, and if that is a host step its code.
 Task with_arguments(Task task, std::vector<detail::Argument> arguments,
                     std::shared_ptr<const detail::Code> code);
+/// Dimensions that it lacks are 1.
+std::array<std::uint64_t, 3> sides_of(const Range& range);
 /// Like `Job::on_done`, but brief, on whichever thread ends the job, and no sign of having seen it.
 void when_ended(const Job& job, std::function<void(bool failed)> function);
 /// After a failure or a cancel, the stream waits no longer than `patience` seconds for its source.

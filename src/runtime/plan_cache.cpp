@@ -18,6 +18,7 @@ std::size_t hash_of_kernels(const Call& call) {
         boost::hash_combine(hash, step.kernel->source->hash);
         boost::hash_combine(hash, std::hash<std::string>{}(step.kernel->name));
         boost::hash_combine(hash, variant.dimensions);
+        boost::hash_combine(hash, (2 * variant.split_axis) + (variant.finds_changes ? 1 : 0));
         boost::hash_combine(hash, static_cast<int>(variant.packing));
     }
     return hash;
@@ -25,8 +26,8 @@ std::size_t hash_of_kernels(const Call& call) {
 
 void find_pinned_blocks(work::BoundTask& task) {
     for (work::Array& array : task.arrays) {
-        if (array.host != nullptr && !array.reduction && !array.is_resident() &&
-            array.bytes() > work::small_array) {
+        if (array.host != nullptr && !array.reduction && !array.is_appended() &&
+            !array.is_resident() && array.bytes() > work::small_array) {
             const auto block = device::find_pinned(array.host, array.bytes());
             array.pinned = block;
             array.pinned_users = block ? block->users : nullptr;

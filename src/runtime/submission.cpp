@@ -1,8 +1,11 @@
 #include "runtime/submission.hpp"
 
+#include "device/driver/quirks.hpp"
 #include "support/clock.hpp"
 #include "work/access.hpp"
 #include "work/footprints.hpp"
+#include "work/sharing.hpp"
+#include "work/slicing.hpp"
 
 #include <fmt/core.h>
 
@@ -21,16 +24,42 @@ void prepare_arguments(work::Steps steps, const SchedulerState& scheduler) {
                                     "copy it with scheduler.buffer(x.read())",
                                     steps[where.step].kernel->name, where.argument + 1));
         }
-        if (array.reducer) {
+        if (work::is_merged(array.mode)) {
             scheduler.host->prepare(Host::Role::reduction);
         }
     });
 }
 
+/// Whether a `parallel_for` with a shared array is to be split, and the key to record that under.
+std::pair<bool, std::size_t> weigh_merging(Engine& engine, const Range& range, work::Steps steps) {
+    using enum work::Sharing;
+    const Configuration& configuration = *engine.configuration;
+    const work::Sharing sharing = work::sharing_of(range, steps, configuration.limits);
+    if (sharing == must_stay_whole || sharing == must_split || configuration.options.check) {
+        return {sharing != must_stay_whole, 0};
+    }
+    if (configuration.devices.size() == 1 &&
+        (sharing != sparse || device::quirks::runs_on_host_cores(configuration.devices.front()))) {
+        return {false, 0};
+    }
+    const std::size_t key = MergeHistory::key_of(range, steps);
+    return {engine.scheduler->merges.should_split(key), key};
+}
+
 /// All the work that grows with the task happens here, without the lock.
-Submission prepare_submission(Engine& engine, const Range& range, Task task,
-                              const JobOptions& options, bool split) {
+Submission prepare_submission(Engine& engine, Range range, Task task, const JobOptions& options,
+                              bool split) {
     prepare_arguments(detail::Access::steps(task), *engine.scheduler);
+    std::size_t merge_key = 0;
+    if (split) {
+        work::choose_split_axis(range, detail::Access::steps(task));
+    }
+    if (split && work::has_shared(detail::Access::steps(task))) {
+        std::tie(split, merge_key) = weigh_merging(engine, range, detail::Access::steps(task));
+    }
+    if (!split) {
+        work::keep_in_one_piece(task);
+    }
     Submission submission;
     submission.footprints = work::footprints_of(range, detail::Access::steps(task));
     submission.phases = work::divide(task, split && engine.configuration->options.check);
@@ -41,6 +70,7 @@ Submission prepare_submission(Engine& engine, const Range& range, Task task,
     job.range = range;
     job.label = options.label;
     job.priority = options.priority;
+    job.merge_key = merge_key;
     job.phase.steps = submission.phases.front().steps;
     job.phase.silent = submission.phases.front().silent;
     submission.bound = engine.plans.try_bind(job.call());

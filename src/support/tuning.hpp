@@ -212,6 +212,25 @@ inline constexpr std::uint64_t copy_part = 512 * kib;
 /// Threads that fill fresh memory each take this much at a time, so that no two wait for one page.
 inline constexpr std::uint64_t huge_page = 2 * mib;
 
+/// Rows that are shorter move together in one rectangle copy. Drivers limit such a copy's pitch.
+inline constexpr std::uint64_t row_worth_a_command = 256 * kib;
+inline constexpr std::uint64_t largest_pitch = 1024 * mib;
+
+// Slices.
+
+/// Ragged data is cut into about this many units, unless they would then be larger than this.
+inline constexpr std::uint64_t ragged_units = 2048;
+inline constexpr std::uint64_t fewest_ragged_units = 128;
+inline constexpr std::uint64_t largest_ragged_unit = 256 * kib;
+/// A range that passes an image's height by more is not one that was rounded up to work-groups.
+inline constexpr std::uint64_t most_rounding_of_a_range = 64;
+/// A job with a shared array is tried unsplit if splitting it has gained less than this.
+inline constexpr double gain_worth_merging = 1.3;
+/// Once it runs unsplit, it is split again after this many times as long as that took.
+inline constexpr double work_between_merges = 30;
+/// With this many bytes for each work-item, finding the changes is quicker than downloading all.
+inline constexpr std::uint64_t bytes_of_a_sparse_scatter = 256;
+
 // Polling.
 
 /// A sleep and its wake-up would take longer than the rest of so short a batch.

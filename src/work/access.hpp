@@ -21,6 +21,7 @@ struct clsched::detail::Access {
     static unsigned split_axis(const Range& range) { return range.split_axis_; }
     static void set_split_axis(Range& range, unsigned axis) { range.split_axis_ = axis; }
     static bool padded(const Range& range) { return range.padded_; }
+    static bool has_given_split(const Range& range) { return range.has_given_split_; }
 
     static auto& engine(const auto& scheduler) { return *scheduler.engine_; }
 

@@ -6,6 +6,7 @@
 #include "work/element_layout.hpp"
 #include "work/footprints.hpp"
 #include "work/geometry.hpp"
+#include "work/slicing.hpp"
 #include "work/source.hpp"
 
 #include <boost/container/small_vector.hpp>
@@ -22,10 +23,6 @@ using detail::ArrayArgument;
 using detail::Mode;
 using region::Slicing;
 
-bool is_sliced(Mode mode) {
-    return mode != Mode::whole && mode != Mode::reduction;
-}
-
 std::uint64_t extent_of(const Range& range) {
     return Access::size(range).at(Access::split_axis(range));
 }
@@ -35,23 +32,13 @@ std::uint64_t items_of(const Range& range) {
     return product_up_to(product_up_to(size[0], size[1], far), size[2], far);
 }
 
-/// What to do about an array that the range does not divide. Each way is given with its condition,
-/// since the wrong one would be accepted too.
-const char* advice_for_uneven(Mode mode) {
-    if (mode == Mode::in) {
-        return "if any index may read any element, pass whole(x); if each reads its own k, give "
-               ".stride(k) or .per_group(k), with .halo(n) if it also reads n neighbours'";
-    }
-    return "if each index writes only its own k elements, give .stride(k) or .per_group(k); if "
-           "they all add to it, pass reduction(x, ...); otherwise use submit";
-}
-
 /// Sets what of an array belongs to one call, and not to its shape.
 void point_at(Array& array, const ArrayArgument& argument) {
     array.host = static_cast<std::byte*>(argument.data);
-    // A reduction is combined into the host's copy, which an earlier phase has made the only one.
-    array.access.array = array.reduction ? region::in_user_memory(argument.data, bytes_of(argument))
-                                         : region_of(argument);
+    // Results are merged into the host's copy, which an earlier phase has made the only one.
+    array.access.array = is_merged(argument.mode)
+                             ? region::in_user_memory(argument.data, bytes_of(argument))
+                             : region_of(argument);
     if (array.reduction) {
         array.reducer = argument.reducer.get();
         array.identity.assign(static_cast<const char*>(argument.reducer->identity()),
@@ -71,7 +58,7 @@ void point_at(Step& bound, const detail::Step& step) {
 std::uint64_t longest_grain(const Range& range, Steps steps, const CommonLimits& limits) {
     std::uint64_t per_index = 1;
     for_each_array(steps, [&](const ArrayArgument& array, ArgumentIndex /*where*/) {
-        if (is_sliced(array.mode)) {
+        if (detail::is_sliced(array.mode)) {
             per_index += array.stride != 0
                              ? product_up_to(array.stride, array.element.size, bytes_of(array))
                              : bytes_of(array) / std::max<std::uint64_t>(extent_of(range), 1);
@@ -100,6 +87,7 @@ public:
                 }
             }
             check_outputs();
+            find_counters();
         } catch (const Mismatch& mismatch) {
             refuse(task_, where_, mismatch);
         }
@@ -117,7 +105,10 @@ private:
     Binding bind(const detail::Argument& argument, const Parameter& parameter) {
         if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
             check_array(*array, parameter, items_of(range_of(steps_[where_.step], range_)));
-            const std::size_t index = place(*array, parameter);
+            if (parameter.space == Space::image) {
+                return bind_image(*array, parameter);
+            }
+            const std::size_t index = place(*array, parameter, nullptr);
             if (const DeviceType& type = parameter.type;
                 type.size > array->element.size && !is_gapless(joined(type.fields), type.size)) {
                 task_.arrays[index].padded_size = static_cast<std::uint32_t>(type.size);
@@ -128,9 +119,25 @@ private:
             check_local(*local, parameter);
             return bind_local(*local);
         }
+        if (const auto* sampler = std::get_if<Sampler>(&argument)) {
+            check_sampler(*sampler, parameter);
+            task_.samplers.push_back(*sampler);
+            return {Binding::Kind::sampler, task_.samplers.size() - 1};
+        }
         const std::size_t offset = task_.values.size();
         append_value(argument, parameter, task_.values);
         return {Binding::Kind::value, offset, task_.values.size() - offset};
+    }
+
+    Binding bind_image(const ArrayArgument& argument, const Parameter& parameter) {
+        const Image image = image_for(argument, parameter);
+        const std::size_t index = place(argument, parameter, &image);
+        const Array& array = task_.arrays[index];
+        // Pixels that the step may leave unwritten must come back as they were.
+        const bool loads =
+            !parameter.is_write_only || array.has_input() || array.first_use.step != where_.step;
+        task_.images.push_back({image, index, loads, !parameter.is_const && writes(argument.mode)});
+        return {Binding::Kind::image, task_.images.size() - 1, 0, argument.element.size};
     }
 
     static Binding bind_local(const detail::LocalArgument& local) {
@@ -142,7 +149,12 @@ private:
         if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
             Parameter parameter;
             parameter.space = Space::global;
-            const std::size_t index = place(*array, parameter);
+            if (step.is_library &&
+                (array->mode == Mode::shared || arrangement_of(*array).planes > 1)) {
+                throw Mismatch("a library step gets one run of elements, and its changes cannot be "
+                               "found; pass each plane as a view of its own, or use submit");
+            }
+            const std::size_t index = place(*array, parameter, nullptr);
             task_.arrays[index].exposed |= step.is_library;
             return {Binding::Kind::array, index, 0, array->element.size};
         }
@@ -151,43 +163,6 @@ private:
             throw Mismatch("local_memory is for kernels; pass scratch");
         }
         return local != nullptr ? bind_local(*local) : Binding{};
-    }
-
-    [[nodiscard]] Slicing slicing_of(const ArrayArgument& argument) const {
-        if (!split_ || !is_sliced(argument.mode) || task_.indices.empty()) {
-            return {};
-        }
-        const std::uint64_t first = task_.offset.at(task_.split_axis);
-        const std::uint64_t extent = first + extent_of(range_);
-        if (argument.stride == 0 && argument.count % extent != 0) {
-            throw Mismatch(fmt::format("its {} elements cannot be shared evenly among the {} "
-                                       "indices {} the range's last dimension; {}",
-                                       argument.count, extent,
-                                       first == 0 ? "of" : "up to the end of",
-                                       advice_for_uneven(argument.mode)));
-        }
-        if (argument.count == 0 && argument.stride == 0) {
-            throw Mismatch("it is empty but the range is not; resize it before the call");
-        }
-        const auto requires_group = [](const Step& step) {
-            return step.signature->required_group[0] != 0;
-        };
-        if (argument.per_group && Access::local(range_)[0] == 0 &&
-            std::ranges::none_of(task_.steps, requires_group)) {
-            throw Mismatch("per_group needs a work-group size; add .local(...) to the range");
-        }
-        const std::uint64_t stride =
-            argument.stride != 0 ? argument.stride : argument.count / extent;
-        const std::uint64_t block_bytes = product_up_to(stride, argument.element.size, far);
-        Slicing slicing{argument.per_group ? task_.steps[where_.step].group.at(task_.split_axis)
-                                           : 1,
-                        block_bytes, product_up_to(argument.halo, block_bytes, far),
-                        argument.per_group ? 0 : first};
-        // One spelling for each map, so that stride(1) and per_group(group size) compare equal.
-        if (slicing.block_bytes % slicing.block == 0) {
-            slicing.block_bytes /= std::exchange(slicing.block, 1);
-        }
-        return slicing;
     }
 
     /// The earlier array that `argument` names again, if any.
@@ -236,6 +211,10 @@ private:
         } else if ((argument.mode == Mode::reduction) != task_.arrays[earlier].reduction) {
             problem = "it is the same memory as {}, and only one of them is a reduction, whose "
                       "total is not known until the job ends; use a second job";
+        } else if (argument.mode != origins_[earlier].argument->mode &&
+                   (is_merged(argument.mode) || task_.arrays[earlier].is_counted())) {
+            problem = "it is the same memory as {}, and only one of them is shared or appended to; "
+                      "pass the same to both";
         } else if (!alike) {
             problem = "it is the same memory as {}, which is sliced differently or has a halo, and "
                       "one of them is written, so chunks would depend on each other; write to a "
@@ -247,14 +226,20 @@ private:
         }
     }
 
-    std::size_t place(const ArrayArgument& argument, const Parameter& parameter) {
+    std::size_t place(const ArrayArgument& argument, const Parameter& parameter,
+                      const Image* image) {
+        check_arrangement(argument);
         // Constant memory is small, and a limit that depended on the chunk would strike at random.
         const bool is_constant = parameter.space == Space::constant && argument.mode == Mode::in;
-        const Slicing slicing = is_constant ? Slicing{} : slicing_of(argument);
+        const bool is_cut =
+            split_ && !is_constant && detail::is_sliced(argument.mode) && !task_.indices.empty();
+        const Slicing slicing =
+            is_cut ? slicing_of(argument, image, range_, task_, task_.steps[where_.step])
+                   : Slicing{};
         const std::size_t index = find_same(argument, slicing).value_or(origins_.size());
         if (index == origins_.size()) {
             add_origin(argument);
-            task_.arrays.push_back(new_array(argument, slicing));
+            task_.arrays.push_back(new_array(argument, parameter, slicing));
         }
         Array& array = task_.arrays[index];
         Origin& origin = origins_[index];
@@ -268,25 +253,62 @@ private:
             array.is_resident() && alignment > 0 && argument.origin % alignment != 0;
         array.constant |= parameter.space == Space::constant;
         origin.written |= writes(argument.mode);
-        origin.writable |= parameter.space == Space::global && !parameter.is_const;
+        origin.writable |= parameter.space != Space::constant && !parameter.is_const;
         return index;
     }
 
-    [[nodiscard]] Array new_array(const ArrayArgument& argument, const Slicing& slicing) const {
+    [[nodiscard]] Array new_array(const ArrayArgument& argument, const Parameter& parameter,
+                                  const Slicing& slicing) const {
         Array array;
         array.access.slicing = slicing;
         array.element = argument.element;
         array.first_use = where_;
         array.reduction = argument.mode == Mode::reduction;
+        if (argument.mode == Mode::shared && argument.count > 0) {
+            array.shared_piece = shared_piece_for(parameter.type);
+        } else if (argument.mode == Mode::append && argument.count > 0) {
+            array.appended_bytes = argument.stride != 0
+                                       ? product_up_to(argument.stride, argument.element.size, far)
+                                       : std::max(parameter.type.size, argument.element.size);
+        }
         point_at(array, argument);
         return array;
+    }
+
+    /// Whole numbers, if the kernel writes nothing smaller. Of two devices that write one number,
+    /// one then wins, as on one device.
+    [[nodiscard]] std::uint8_t shared_piece_for(const DeviceType& type) const {
+        const detail::KernelName& kernel = *steps_[where_.step].kernel;
+        const bool writes_numbers = type.category != Category::record && type.scalar_size > 0 &&
+                                    !kernel.source->survey.of_kernel(kernel.name).casts_pointers;
+        return static_cast<std::uint8_t>(writes_numbers ? type.scalar_size : 1);
+    }
+
+    void find_counters() {
+        for (std::size_t i = 0; i < origins_.size(); ++i) {
+            if (origins_[i].argument->mode != Mode::append) {
+                continue;
+            }
+            where_ = task_.arrays[i].first_use;
+            const void* wanted = arrangement_of(*origins_[i].argument).counter;
+            const auto counter = std::ranges::find_if(origins_, [&](const Origin& other) {
+                return other.argument->mode == Mode::reduction && other.argument->count == 1 &&
+                       arrangement_of(*other.argument).counter == wanted;
+            });
+            if (counter == origins_.end()) {
+                throw Mismatch("the call does not have its counter; pass counter(count) for that "
+                               "pointer, with the same one integer");
+            }
+            task_.arrays[i].counter = static_cast<std::size_t>(counter - origins_.begin());
+        }
     }
 
     /// Downloading an array that nothing uploaded or wrote would replace the user's data by noise.
     void check_outputs() {
         for (std::size_t i = 0; i < origins_.size(); ++i) {
             const Array& array = task_.arrays[i];
-            if (array.has_output() && !array.in_place() && !origins_[i].writable) {
+            if (array.has_output() && !array.in_place() && !array.is_shared() &&
+                !origins_[i].writable) {
                 where_ = array.first_use;
                 throw Mismatch("it is read-only in the kernel but was passed as an output; pass "
                                "in(x) or whole(x)");
@@ -339,6 +361,7 @@ BoundTask bind(const Range& range, Steps steps, bool split, std::span<const Targ
     geometry.longest_grain = split ? longest_grain(range, steps, limits) : 1;
     choose_geometry(range, steps, geometry, task);
     Binder(range, steps, split, task).bind_arguments();
+    cut_by_elements(task);
     return task;
 }
 

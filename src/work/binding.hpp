@@ -20,6 +20,7 @@ struct Target {
 struct CommonLimits {
     std::uint64_t largest_group = 1;
     std::uint64_t memory = 1;
+    std::uint64_t largest_allocation = UINT64_MAX;
 };
 
 /// Checks a call against its kernels. Throws an `Error` that names the kernel, the argument and

@@ -1,6 +1,7 @@
 #include "work/bound_task.hpp"
 
 #include "support/tuning.hpp"
+#include "work/merging.hpp"
 
 #include <fmt/core.h>
 
@@ -46,6 +47,14 @@ bool BoundTask::uses_buffers() const {
     return std::ranges::any_of(arrays, &Array::is_resident);
 }
 
+bool BoundTask::has_counted_results() const {
+    return std::ranges::any_of(arrays, &Array::is_counted);
+}
+
+std::uint64_t BoundTask::units() const {
+    return cuts ? cuts->size() - 1 : divide_up(indices.size(), grain);
+}
+
 void ActiveTask::add_footprints(std::uint64_t first_unit, std::uint64_t end_unit,
                                 region::Footprints& footprints) const {
     const Interval indices = task.indices_of({{}, first_unit, end_unit});
@@ -57,6 +66,9 @@ void ActiveTask::add_footprints(std::uint64_t first_unit, std::uint64_t end_unit
 }
 
 Interval BoundTask::indices_of(const plan::Piece& piece) const {
+    if (cuts) {
+        return {(*cuts)[piece.begin], (*cuts)[piece.end]};
+    }
     return {indices.begin + product_up_to(piece.begin, grain, indices.size()),
             indices.begin + product_up_to(piece.end, grain, indices.size())};
 }
@@ -72,8 +84,9 @@ std::uint64_t BoundTask::items_in(Interval part) const {
 
 plan::Shape BoundTask::shape() const {
     plan::Shape shape;
-    shape.units = divide_up(indices.size(), grain);
-    shape.items_per_unit = static_cast<double>(std::min(grain, indices.size()));
+    shape.units = units();
+    const std::uint64_t unit = cuts ? divide_up(indices.size(), shape.units) : grain;
+    shape.items_per_unit = static_cast<double>(std::min(unit, indices.size()));
     for (unsigned d = 0; d < dimensions; ++d) {
         shape.items_per_unit *= d == split_axis ? 1 : static_cast<double>(size.at(d));
     }
@@ -99,26 +112,39 @@ plan::Shape BoundTask::shape() const {
         const double copies = is_copied ? 2 : 1;
         shape.needs_transient |= transient;
         shape.fixed_bytes += copies * array.access.fixed_bytes();
+        if (array.is_shared()) {
+            shape.shared_bytes += array.bytes();
+            shape.fixed_bytes +=
+                static_cast<double>(array.bytes() + room_for_changes(array.bytes()));
+        }
         if (!array.access.is_sliced()) {
             continue;
         }
-        const double per_unit = array.access.bytes_for(grain);
+        const region::Slicing& slicing = array.access.slicing;
+        const auto planes = static_cast<double>(slicing.planes);
+        const double per_unit = array.access.bytes_for(unit);
         shape.bytes_per_unit += copies * per_unit;
         shape.transient_per_unit += transient ? per_unit : 0;
         if (array.is_resident()) {
-            const auto halo =
-                static_cast<double>(std::min(array.access.slicing.halo_bytes, array.bytes()));
-            shape.halo_units = std::max(shape.halo_units, halo / per_unit);
-            shape.halo_bytes += 2 * halo;
+            const auto halo = static_cast<double>(
+                std::min(std::max(slicing.halo_before, slicing.halo_after), array.bytes()));
+            shape.halo_units =
+                std::max(shape.halo_units, halo > 0 ? halo / std::max(per_unit, 1.0) : 0);
+            shape.halo_bytes += 2 * halo * planes;
             continue;
         }
         shape.staged |=
             array.host != nullptr && array.pinned.expired() && array.bytes() > small_array;
-        up += array.has_input() ? per_unit : 0;
-        down += array.has_output() ? per_unit : 0;
+        up += array.has_input() ? per_unit * planes : 0;
+        down += array.has_output() ? per_unit * planes : 0;
     }
     shape.traffic_per_unit = std::max(up, down);
-    shape.small = total <= small_array && !calls_a_library();
+    for (const ImageUse& use : images) {
+        shape.needs_transient = true;
+        shape.fixed_bytes += static_cast<double>(use.image.bytes());
+    }
+    shape.small =
+        total <= small_array && !calls_a_library() && images.empty() && !has_counted_results();
     shape.is_quick_read = is_quick_copy() && std::ranges::none_of(arrays, &Array::has_output);
     return shape;
 }

@@ -8,6 +8,7 @@
 #include "support/bytes.hpp"
 #include "support/gate.hpp"
 #include "support/nofail.hpp"
+#include "work/image.hpp"
 #include "work/phases.hpp"
 #include "work/signature.hpp"
 
@@ -20,6 +21,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <shared_mutex>
 #include <string>
 #include <vector>
 
@@ -44,6 +46,12 @@ struct Array {
     std::uint32_t padded_size = 0;
     /// Each chunk starts from `identity`, and its result is combined rather than copied.
     bool reduction = false;
+    /// Each device has one copy for the job, and each chunk's result is what it has changed there.
+    /// Those changes are merged in pieces of this many bytes. Zero unless it is `shared`.
+    std::uint8_t shared_piece = 0;
+    /// The bytes that one count stands for, and the counter's array. Zero unless it is appended to.
+    std::uint64_t appended_bytes = 0;
+    std::size_t counter = 0;
     /// The array was only ever passed as `whole`.
     bool whole = true;
     /// A `constant` pointer sees its buffer's whole size, so it cannot share one.
@@ -67,7 +75,13 @@ struct Array {
 
     [[nodiscard]] std::uint64_t bytes() const { return access.array.size(); }
     [[nodiscard]] Interval slice(Interval indices) const { return access.slice(indices); }
-    [[nodiscard]] bool has_input() const { return access.has_input(); }
+    [[nodiscard]] bool has_input() const { return access.has_input() && !is_appended(); }
+    [[nodiscard]] bool is_shared() const { return shared_piece != 0; }
+    [[nodiscard]] bool is_appended() const { return appended_bytes != 0; }
+    /// Only the device knows how large a chunk's result is.
+    [[nodiscard]] bool is_counted() const { return is_shared() || is_appended(); }
+    /// A chunk's result is one of its `Partials`.
+    [[nodiscard]] bool is_merged() const { return reduction || is_counted(); }
     [[nodiscard]] bool has_output() const { return access.has_output(); }
     /// Whether the array stays on the devices between jobs. If not, it travels with each batch.
     [[nodiscard]] bool is_resident() const { return access.array.data != region::user_memory; }
@@ -77,23 +91,32 @@ struct Array {
         return !access.is_sliced() && has_input() && !has_output() && !is_resident();
     }
     /// Whether its download overwrites what a second attempt would need.
-    [[nodiscard]] bool in_place() const { return has_input() && has_output() && !reduction; }
+    [[nodiscard]] bool in_place() const { return has_input() && has_output() && !is_merged(); }
     /// Writes these bytes of the array that a reduction's chunk starts from.
     void fill_with_identity(Interval part, std::byte* to) const;
 };
 
-/// What a chunk gives each reduction, in the order of the task's arrays.
+/// What a chunk gives each merged array, in the order of the task's arrays.
 using Partials = std::vector<std::vector<std::byte>>;
 
 struct Binding {
-    enum class Kind : std::uint8_t { value, array, local };
+    enum class Kind : std::uint8_t { value, array, local, image, sampler };
 
     Kind kind = Kind::value;
-    /// Into `BoundTask::values` or `BoundTask::arrays`.
+    /// Into the `BoundTask`'s `values`, `arrays`, `images` or `samplers`.
     std::size_t index = 0;
     std::size_t size = 0;
     /// The size of an array's elements, as this argument sees them.
     std::size_t element = 1;
+};
+
+/// One step's image argument.
+struct ImageUse {
+    Image image;
+    std::size_t array = 0;
+    /// The array's slice is copied into the image before the step, and out of it afterwards.
+    bool loads = false;
+    bool stores = false;
 };
 
 /// The work-items of a job or a step.
@@ -130,10 +153,15 @@ struct BoundTask : Grid {
     /// The indices to run, and the multiples at which they may be cut.
     Interval indices;
     std::uint64_t grain = 1;
+    /// For ragged rows: the first index of each unit, and then the end. Units then hold about as
+    /// many elements each, and not as many indices.
+    std::shared_ptr<const std::vector<std::uint64_t>> cuts;
 
     boost::container::small_vector<Step, 1> steps;
     boost::container::small_vector<Array, 2> arrays;
     std::string values;
+    std::vector<ImageUse> images;
+    std::vector<Sampler> samplers;
     /// The job's, if it is traced.
     std::string label;
     /// Its one step is a `host_access_step`.
@@ -151,6 +179,8 @@ struct BoundTask : Grid {
     /// It only copies a few bytes of a Buffer on the host, which any thread may do.
     [[nodiscard]] bool is_quick_copy() const;
     [[nodiscard]] bool uses_buffers() const;
+    [[nodiscard]] bool has_counted_results() const;
+    [[nodiscard]] std::uint64_t units() const;
     [[nodiscard]] Interval indices_of(const plan::Piece& piece) const;
     /// How many of the user's work-items `part` holds.
     [[nodiscard]] std::uint64_t items_in(Interval part) const;
@@ -173,6 +203,8 @@ struct ActiveTask final : plan::DataMap {
     TaskId id{};
     BoundTask task;
     support::Gate gate;
+    /// A `shared` array may be uploaded to one device while another's changes are merged into it.
+    std::shared_mutex merge_mutex;
     /// How often a driver has had no memory for its smallest piece.
     std::atomic<unsigned> shortages = 0;
 };

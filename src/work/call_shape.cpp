@@ -50,9 +50,17 @@ public:
         }
         arrays_.push_back(memory);
         add(array.element);
-        put(array.mode, array.count, array.stride, array.per_group, array.halo, array.row, same_as,
-            array.object != nullptr, alignment > 0 && array.origin % alignment != 0);
-        return true;
+        put(array.mode, array.count, array.stride, array.per_group, array.halo_before,
+            array.halo_after, array.row, same_as, array.object != nullptr,
+            alignment > 0 && array.origin % alignment != 0, array.arrangement != nullptr);
+        if (const detail::Arrangement* own = array.arrangement.get()) {
+            // A remembered plan keeps its offsets alive, so their address stands for them.
+            put(own->shift, own->planes, own->pitch,
+                reinterpret_cast<std::uintptr_t>(own->rows.get()), own->image_dimensions,
+                own->image_size[0], own->image_size[1], own->image_size[2], own->channels,
+                own->normalized);
+        }
+        return array.mode != detail::Mode::append;
     }
 
 private:
@@ -77,6 +85,8 @@ std::optional<CallShape> shape_of(const Range& range, Steps steps, bool split) {
             if (const auto* local = std::get_if<detail::LocalArgument>(&argument)) {
                 writer.add(local->element);
                 writer.put(local->count);
+            } else if (const auto* sampler = std::get_if<Sampler>(&argument)) {
+                writer.put(sampler->normalized, sampler->addressing, sampler->filter);
             } else if (const auto* array = std::get_if<detail::ArrayArgument>(&argument);
                        array != nullptr &&
                        !writer.add(*array, step.kernel->source->survey.alignment)) {

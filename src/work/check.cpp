@@ -56,12 +56,37 @@ std::optional<std::uint64_t> first_difference(const Bytes& a, const Bytes& b, In
                         : std::optional(static_cast<std::uint64_t>(found - a.data()));
 }
 
+std::optional<std::uint64_t> first_difference(const Bytes& a, const Bytes& b,
+                                              const region::Rect& where) {
+    for (const region::Region& row : where) {
+        if (const auto at = first_difference(a, b, Interval{row.begin, row.end})) {
+            return at;
+        }
+    }
+    return std::nullopt;
+}
+
+/// The rest of an array of `size` bytes.
+std::vector<Interval> outside(const region::Rect& rect, std::uint64_t size) {
+    std::vector<Interval> gaps{{0, size}};
+    for (const region::Region& row : rect) {
+        gaps.back().end = row.begin;
+        gaps.push_back({row.end, size});
+    }
+    return gaps;
+}
+
 class Checker {
 public:
     Checker(ActiveTask& active, const Runner& run)
         : active_(active), task_(active.task), run_(run) {
         for (const Array& array : task_.arrays) {
-            Bytes& bytes = initial_.emplace_back(array.bytes() + (array.constant ? 0 : margin));
+            Bytes& bytes = initial_.emplace_back(
+                array.bytes() + (array.constant || array.bytes() == 0 ? 0 : margin));
+            // Its elements come in no fixed order, so only its counter can be compared.
+            if (array.is_appended()) {
+                unsteady_.insert(initial_.size() - 1);
+            }
             if (array.reduction) {
                 array.fill_with_identity({0, array.bytes()}, bytes.data());
             } else if (array.has_input()) {
@@ -79,6 +104,7 @@ public:
             check_chunk(chunk, whole);
         }
         check_written(whole);
+        check_shared(whole);
         check_reductions();
     }
 
@@ -98,6 +124,10 @@ private:
         BoundTask launch = task_;
         launch.indices = indices;
         launch.grain = indices.size();
+        launch.cuts = nullptr;
+        for (ImageUse& use : launch.images) {
+            use.loads = true;
+        }
         for (std::size_t i = 0; i < contents.size(); ++i) {
             Array copy;
             copy.host = contents[i].data();
@@ -114,7 +144,7 @@ private:
 
     /// Cut unevenly, so that the cuts do not all fall on some period of the kernel's.
     [[nodiscard]] std::vector<Interval> chunks() const {
-        const std::uint64_t units = divide_up(task_.indices.size(), task_.grain);
+        const std::uint64_t units = task_.units();
         const std::set<std::uint64_t> cuts{1,         units / 7, units / 2, (units / 3 * 2) + 1,
                                            units - 1, units};
         std::vector<Interval> chunks;
@@ -144,10 +174,11 @@ private:
 
     [[nodiscard]] std::string describe(std::size_t array, Interval chunk) const {
         const Array& own = task_.arrays[array];
-        const Interval slice = own.slice(chunk);
-        return fmt::format("its slice, which for indices [{}, {}) is elements [{}, {})",
-                           chunk.begin, chunk.end, slice.begin / own.element.size,
-                           slice.end / own.element.size);
+        const region::Rect slice = own.access.rect(chunk);
+        return fmt::format("its slice, which for indices [{}, {}) is elements [{}, {}){}",
+                           chunk.begin, chunk.end, slice.first.begin / own.element.size,
+                           slice.first.end / own.element.size,
+                           slice.rows > 1 ? " of each plane" : "");
     }
 
     /// `only` limits it to one array.
@@ -157,9 +188,9 @@ private:
         for (std::size_t i = 0; i < contents.size(); ++i) {
             const Array& array = task_.arrays[i];
             if (only.value_or(i) == i) {
-                const Interval slice = array.slice(chunk);
-                fill(contents[i], {0, slice.begin}, array.element, filler);
-                fill(contents[i], {slice.end, contents[i].size()}, array.element, filler);
+                for (const Interval gap : outside(array.access.rect(chunk), contents[i].size())) {
+                    fill(contents[i], gap, array.element, filler);
+                }
             }
         }
         return contents;
@@ -170,7 +201,7 @@ private:
                                                        Interval chunk) const {
         for (std::size_t i = 0; i < a.size(); ++i) {
             if (task_.arrays[i].has_output() && !unsteady_.contains(i) &&
-                first_difference(a[i], b[i], task_.arrays[i].slice(chunk))) {
+                first_difference(a[i], b[i], task_.arrays[i].access.rect(chunk))) {
                 return i;
             }
         }
@@ -180,21 +211,21 @@ private:
     void check_writes(Interval chunk, const Contents& before, const Contents& after) const {
         for (std::size_t i = 0; i < before.size(); ++i) {
             const Array& array = task_.arrays[i];
-            const Interval slice = array.slice(chunk);
             if (array.has_input() && !array.has_output() && before[i] != after[i]) {
                 blame(i, "the kernel writes to it, but it was passed as read-only; pass inout(x) "
                          "if each index "
                          "writes only its own slice, reduction(x, ...) if they all add to it, or "
-                         "else inout(x) to submit");
+                         "shared(x) if they write anywhere");
             }
-            for (const Interval outside :
-                 {Interval{0, slice.begin}, Interval{slice.end, before[i].size()}}) {
-                if (const auto at = first_difference(before[i], after[i], outside)) {
-                    blame(i, fmt::format("element {} is written outside {}; correct its .stride(k) "
-                                         "or .per_group(k) if each index "
-                                         "has elements of its own, pass reduction(x, ...) if they "
-                                         "all add to it, or else use submit",
-                                         *at / array.element.size, describe(i, chunk)));
+            for (const Interval gap : outside(array.access.rect(chunk), before[i].size())) {
+                if (const auto at = first_difference(before[i], after[i], gap)) {
+                    blame(i,
+                          fmt::format(
+                              "element {} is written outside {}; correct its .stride(k) "
+                              "or .per_group(k) if each index "
+                              "has elements of its own, pass reduction(x, ...) if they "
+                              "all add to it, shared(x) if they write anywhere, or else use submit",
+                              *at / array.element.size, describe(i, chunk)));
                 }
             }
         }
@@ -225,9 +256,43 @@ private:
             if (array.reduction) {
                 parts_[i].push_back(clean[i]);
             }
-            if (array.has_output() && !array.reduction && !unsteady_.contains(i) &&
-                first_difference(clean[i], whole[i], array.slice(chunk))) {
+            if (array.is_shared()) {
+                Bytes& merged = merged_.try_emplace(i, initial_[i]).first->second;
+                for (std::size_t at = 0; at < merged.size(); ++at) {
+                    merged[at] = clean[i][at] != initial_[i][at] ? clean[i][at] : merged[at];
+                }
+            }
+            if (array.has_output() && !array.is_merged() && !unsteady_.contains(i) &&
+                first_difference(clean[i], whole[i], array.access.rect(chunk))) {
                 split_differs_ = split_differs_.value_or(i);
+            }
+        }
+    }
+
+    void check_covered(std::size_t i, const region::Region& covered, const Bytes& from_zeros,
+                       const Bytes& ones, const Bytes& from_ones) const {
+        const Array& array = task_.arrays[i];
+        const std::uint64_t step = std::max<std::uint64_t>(array.element.size, array.padded_size);
+        for (std::uint64_t at = covered.begin; at < covered.end; at += step) {
+            const Interval element{at, std::min(at + step, covered.end)};
+            if (!first_difference(from_zeros, initial_[i], element) &&
+                !first_difference(from_ones, ones, element)) {
+                blame(i, fmt::format("element {} is left unwritten, so its value would be "
+                                     "unspecified; write it, or pass inout(x)",
+                                     at / array.element.size));
+            }
+        }
+    }
+
+    void check_shared(const Contents& whole) const {
+        for (const auto& [i, merged] : merged_) {
+            const auto at =
+                first_difference(merged, whole[i], Interval{0, task_.arrays[i].bytes()});
+            if (at && !unsteady_.contains(i)) {
+                blame(i, fmt::format("element {} differs between a split run and a whole one, so "
+                                     "work-groups communicate through it; pass reduction(x, ...) "
+                                     "if they add to it, or else use submit",
+                                     *at / task_.arrays[i].element.size));
             }
         }
     }
@@ -242,17 +307,9 @@ private:
         const Contents from_ones = ones == initial_ ? from_zeros : run(task_.indices, ones);
         for (std::size_t i = 0; i < ones.size(); ++i) {
             const Array& array = task_.arrays[i];
-            const Interval covered = array.slice(task_.indices);
-            const std::uint64_t step =
-                std::max<std::uint64_t>(array.element.size, array.padded_size);
-            for (std::uint64_t at = covered.begin;
-                 array.has_output() && !array.has_input() && at < covered.end; at += step) {
-                const Interval element{at, std::min(at + step, covered.end)};
-                if (!first_difference(from_zeros[i], initial_[i], element) &&
-                    !first_difference(from_ones[i], ones[i], element)) {
-                    blame(i, fmt::format("element {} is left unwritten, so its value would be "
-                                         "unspecified; write it, or pass inout(x)",
-                                         at / array.element.size));
+            if (array.has_output() && !array.has_input() && !array.is_appended()) {
+                for (const region::Region& covered : array.access.rect(task_.indices)) {
+                    check_covered(i, covered, from_zeros[i], ones[i], from_ones[i]);
                 }
             }
         }
@@ -317,6 +374,8 @@ private:
     Contents initial_;
     /// What each chunk gave each reduction.
     std::map<std::size_t, std::vector<Bytes>> parts_;
+    /// Each shared array with the changes of the chunks so far.
+    std::map<std::size_t, Bytes> merged_;
     std::set<std::size_t> unsteady_;
     std::optional<std::size_t> split_differs_;
 };

@@ -1,7 +1,10 @@
 #include "work/conversion.hpp"
 
+#include "work/data_object.hpp"
 #include "work/element_layout.hpp"
 #include "work/numbers.hpp"
+
+#include <clsched/arguments.hpp>
 
 #include <fmt/core.h>
 
@@ -19,10 +22,8 @@ using detail::Field;
 void expect(bool suits, const Parameter& parameter, std::string_view given) {
     if (parameter.space == Space::unsupported) {
         throw Mismatch(fmt::format("{} arguments are not supported; pass the data as a global "
-                                   "pointer",
-                                   parameter.type_name.starts_with("image")
-                                       ? "image"
-                                       : std::string_view(parameter.type_name)));
+                                   "pointer, or as an ordinary image",
+                                   parameter.type_name));
     }
     if (suits) {
         return;
@@ -31,6 +32,14 @@ void expect(bool suits, const Parameter& parameter, std::string_view given) {
         throw Mismatch(fmt::format("it needs memory but was given {}; pass in(x), out(x), "
                                    "inout(x) or whole(x)",
                                    given));
+    }
+    if (parameter.space == Space::image) {
+        throw Mismatch(fmt::format("it needs an image but was given {}; pass {}(image(x, size, "
+                                   "channels))",
+                                   given, parameter.is_const ? "in" : "out"));
+    }
+    if (parameter.space == Space::sampler) {
+        throw Mismatch(fmt::format("it was given {}; pass a Sampler", given));
     }
     if (parameter.space == Space::local) {
         throw Mismatch(fmt::format("it was given {}; pass local_memory<T>(count)", given));
@@ -147,8 +156,8 @@ void check_grouping(const detail::ArrayArgument& array, const DeviceType& type,
                     std::uint64_t items) {
     const std::uint64_t group = type.size / array.element.size;
     const bool padded = !is_gapless(joined(type.fields), type.size);
-    const bool follows_range = array.mode != detail::Mode::whole &&
-                               array.mode != detail::Mode::reduction && array.stride == 0 && padded;
+    const bool follows_range =
+        detail::is_sliced(array.mode) && !array.arrangement && array.stride == 0 && padded;
     const bool is_short = follows_range && items > 1 && array.count % items == 0 &&
                           array.count / items > 1 && array.count / items < group;
     const bool uneven_rows = array.row > 1 && array.row % group != 0 && group % array.row != 0;
@@ -184,7 +193,12 @@ void append_value(const detail::Argument& argument, const Parameter& parameter,
 
 void check_array(const detail::ArrayArgument& array, const Parameter& parameter,
                  std::uint64_t items) {
-    expect(parameter.is_buffer(), parameter, "an array");
+    if (arrangement_of(array).image_dimensions > 0) {
+        expect(parameter.space == Space::image, parameter, "an image");
+        return;
+    }
+    const bool is_null = array.count == 0 && array.element.category == Category::raw_byte;
+    expect(parameter.is_buffer(), parameter, is_null ? "a null pointer" : "an array");
     if (array.mode == detail::Mode::scratch) {
         check_room(array.element, parameter.type);
     } else {
@@ -192,6 +206,17 @@ void check_array(const detail::ArrayArgument& array, const Parameter& parameter,
     }
     if (may_lack_padding(array.element, parameter.type)) {
         check_grouping(array, parameter.type, items);
+    }
+}
+
+void check_sampler(const Sampler& sampler, const Parameter& parameter) {
+    expect(parameter.space == Space::sampler, parameter, "a Sampler");
+    if (sampler.addressing > Sampler::Addressing::mirrored_repeat ||
+        sampler.filter > Sampler::Filter::linear) {
+        throw Mismatch("its addressing or its filter is none of those that Sampler names");
+    }
+    if (sampler.addressing >= Sampler::Addressing::repeat && !sampler.normalized) {
+        throw Mismatch("repeating needs coordinates from 0 to 1; set normalized, or clamp instead");
     }
 }
 

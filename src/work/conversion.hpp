@@ -16,6 +16,7 @@ void append_value(const detail::Argument& argument, const Parameter& parameter,
 /// `items` are those of the range.
 void check_array(const detail::ArrayArgument& array, const Parameter& parameter,
                  std::uint64_t items);
+void check_sampler(const Sampler& sampler, const Parameter& parameter);
 void check_local(const detail::LocalArgument& local, const Parameter& parameter);
 
 } // namespace clsched::work

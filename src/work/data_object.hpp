@@ -24,6 +24,17 @@ namespace clsched::work {
 /// No array or slice is longer, and sums of a few such sizes cannot overflow.
 inline constexpr std::uint64_t far = std::uint64_t{1} << 60U;
 
+inline const detail::Arrangement& arrangement_of(const detail::ArrayArgument& array) {
+    static const detail::Arrangement plain;
+    return array.arrangement ? *array.arrangement : plain;
+}
+
+/// Each chunk works on a copy of its own, and the host combines those in the array's home.
+inline bool is_merged(detail::Mode mode) {
+    return mode == detail::Mode::reduction || mode == detail::Mode::shared ||
+           mode == detail::Mode::append;
+}
+
 inline std::uint64_t bytes_of(const detail::ArrayArgument& array) {
     return product_up_to(array.count, array.element.size, far);
 }

@@ -15,10 +15,16 @@ using region::Writes;
 
 bool may_keep_a_tail(const ArrayArgument& array, const Range& range) {
     const auto& size = Access::size(range);
-    return std::ranges::find(size, 0) != size.end() || Access::offset(range) != Sizes{} ||
+    const detail::Arrangement& parts = arrangement_of(array);
+    const bool has_gaps =
+        parts.shift > 0 || parts.pitch > 0 || parts.rows ||
+        (parts.image_dimensions > 0 &&
+         size.at(Access::split_axis(range)) < parts.image_size.at(parts.image_dimensions - 1));
+    return has_gaps || std::ranges::find(size, 0) != size.end() ||
+           Access::offset(range) != Sizes{} ||
            (array.stride != 0 &&
-            (array.per_group ||
-             product_up_to(size.at(Access::split_axis(range)), array.stride, far) < array.count));
+            (array.per_group || product_up_to(size.at(Access::split_axis(range)), array.stride,
+                                              far) < array.count / parts.planes));
 }
 
 void add_mention(region::AccessMap& access, Mode mode, bool keeps_a_tail, bool in_first_step) {

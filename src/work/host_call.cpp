@@ -1,5 +1,7 @@
 #include "work/host_call.hpp"
 
+#include "work/merging.hpp"
+
 #include <clsched/detail/code.hpp>
 
 #include <algorithm>
@@ -20,6 +22,8 @@ Partials call_on_host(const BoundTask& task, Interval indices) {
         if (array.reduction) {
             array.fill_with_identity({0, array.bytes()},
                                      bases.emplace_back(temporary(array.bytes())));
+        } else if (array.is_appended()) {
+            bases.push_back(temporary(array.bytes()));
         } else if (array.host != nullptr) {
             bases.push_back(array.host);
         } else {
@@ -38,6 +42,9 @@ Partials call_on_host(const BoundTask& task, Interval indices) {
             if (binding.kind == Binding::Kind::array) {
                 site = {bases[binding.index], 0,
                         task.arrays[binding.index].bytes() / binding.element};
+            } else if (binding.kind == Binding::Kind::image) {
+                const std::size_t array = task.images[binding.index].array;
+                site = {bases[array], 0, task.arrays[array].bytes() / binding.element};
             } else if (binding.kind == Binding::Kind::local) {
                 site = {temporary(binding.size), 0, binding.size / binding.element};
             }
@@ -48,8 +55,16 @@ Partials call_on_host(const BoundTask& task, Interval indices) {
     }
     Partials partials;
     for (std::size_t i = 0; i < bases.size(); ++i) {
-        if (task.arrays[i].reduction) {
-            partials.emplace_back(bases[i], bases[i] + task.arrays[i].bytes());
+        const Array& array = task.arrays[i];
+        // A shared array has been changed where it lies.
+        std::uint64_t bytes = array.is_shared() ? 0 : array.bytes();
+        if (array.is_appended()) {
+            bytes = product_up_to(
+                read_count({bases[array.counter], task.arrays[array.counter].bytes()}),
+                array.appended_bytes, bytes);
+        }
+        if (array.is_merged()) {
+            partials.emplace_back(bases[i], bases[i] + bytes);
         }
     }
     return partials;

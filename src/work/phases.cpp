@@ -1,7 +1,9 @@
 #include "work/phases.hpp"
 
+#include "region/region_map.hpp"
 #include "support/bytes.hpp"
 #include "work/access.hpp"
+#include "work/data_object.hpp"
 #include "work/source.hpp"
 
 #include <algorithm>
@@ -42,11 +44,11 @@ void give_host_memory(const Mentions& scratch) {
 }
 
 /// On one device, an array is the same memory for all steps. This makes it so across phases.
-void connect(std::vector<detail::Step>& steps) {
+void connect(std::vector<detail::Step>& steps, const Phases& phases) {
     std::map<const void*, Mentions> arrays;
     std::size_t phase = 0;
     for (std::size_t i = 0; i < steps.size(); ++i) {
-        phase += i > 0 && on_host(steps[i]) != on_host(steps[i - 1]) ? 1U : 0U;
+        phase += &steps[i] > &phases[phase].steps.back() ? 1U : 0U;
         for (detail::Argument& argument : steps[i].arguments) {
             if (auto* array = std::get_if<ArrayArgument>(&argument)) {
                 Mentions& mentions =
@@ -83,9 +85,10 @@ std::vector<detail::Step> host_accesses_for(const Phase& phase, bool checks) {
             const bool checked = array != nullptr && checks && phase.place != Phase::Place::host &&
                                  array->mode != Mode::out;
             if (array != nullptr && array->object != nullptr &&
-                (array->mode == Mode::reduction || checked)) {
+                (is_merged(array->mode) || checked)) {
                 ArrayArgument on_host_too = *array;
-                on_host_too.mode = array->mode == Mode::reduction ? Mode::inout : Mode::in;
+                on_host_too.mode = is_merged(array->mode) ? Mode::inout : Mode::in;
+                on_host_too.arrangement = nullptr;
                 accesses.push_back(host_access_step({std::move(on_host_too)}, nullptr));
             }
         }
@@ -118,12 +121,45 @@ void add_host_accesses(std::vector<detail::Step>& steps, Phases& phases, bool ch
     phases = std::move(longer);
 }
 
-bool any_buffer(Steps steps, bool only_reductions) {
+bool any_buffer(Steps steps, bool only_merged) {
     bool any = false;
     for_each_array(steps, [&](const ArrayArgument& array, ArgumentIndex /*where*/) {
-        any |= array.object != nullptr && (!only_reductions || array.mode == Mode::reduction);
+        any |= array.object != nullptr && (!only_merged || is_merged(array.mode));
     });
     return any;
+}
+
+/// Other steps see it only once all chunks' results have been merged.
+bool needs_own_phase(const ArrayArgument& array) {
+    return array.mode == Mode::shared || arrangement_of(array).counter != nullptr;
+}
+
+/// How many of the steps, from the first on, can run as one phase.
+std::size_t phase_length(Steps steps) {
+    const auto other_side = std::ranges::find(steps, !on_host(steps.front()), on_host);
+    steps = {steps.begin(), other_side};
+    bool has_any = false;
+    if (steps.size() > 1) {
+        for_each_array(
+            steps, [&](const ArrayArgument& array, auto) { has_any |= needs_own_phase(array); });
+    }
+    // For each byte: whether an earlier step needs it merged.
+    region::RegionMap<bool> earlier;
+    for (std::size_t i = 0; has_any && i < steps.size(); ++i) {
+        bool conflicts = false;
+        for_each_array(steps.subspan(i, 1), [&](const ArrayArgument& array, auto) {
+            earlier.read(identity_of(array), [&](const region::Region&, bool is_merged_first) {
+                conflicts |= is_merged_first || needs_own_phase(array);
+            });
+        });
+        if (conflicts) {
+            return i;
+        }
+        for_each_array(steps.subspan(i, 1), [&](const ArrayArgument& array, auto) {
+            earlier.assign(identity_of(array), needs_own_phase(array));
+        });
+    }
+    return steps.size();
 }
 
 } // namespace
@@ -150,8 +186,7 @@ Phases divide(Task& task, bool checks) {
     Phases phases;
     for (auto first = steps.begin(); first != steps.end();) {
         const bool host = on_host(*first);
-        const auto last = std::find_if(
-            first, steps.end(), [&](const detail::Step& step) { return on_host(step) != host; });
+        const auto last = first + static_cast<std::ptrdiff_t>(phase_length({first, steps.end()}));
         Phase& phase = phases.emplace_back(Phase{Steps(first, last)});
         if (host || std::all_of(first, last, has_twin)) {
             phase.place = host ? Phase::Place::host : Phase::Place::either;
@@ -159,7 +194,7 @@ Phases divide(Task& task, bool checks) {
         first = last;
     }
     if (phases.size() > 1) {
-        connect(steps);
+        connect(steps, phases);
     }
     if (any_buffer(steps, !checks)) {
         add_host_accesses(steps, phases, checks);

@@ -1,7 +1,8 @@
 #pragma once
 
 // A task that mixes host steps with a device's steps runs as phases, one after another, with its
-// data passing through the host's memory between them.
+// data passing through the host's memory between them. So does one whose later step needs a merged
+// array.
 
 #include <clsched/task.hpp>
 

@@ -50,6 +50,9 @@ std::string Parameter::declaration() const {
         text = "constant ";
     } else if (space == Space::local) {
         text = "local ";
+    } else if (space == Space::image) {
+        text = is_write_only ? "write_only " : "read_write ";
+        text = is_const ? "read_only " : text;
     }
     return text + type_name + ' ' + name;
 }

@@ -42,7 +42,7 @@ struct DeviceType {
 /// Nothing if `name` is not one of OpenCL C's scalar or vector types.
 std::optional<DeviceType> builtin_type(std::string_view name);
 
-enum class Space : std::uint8_t { value, global, constant, local, unsupported };
+enum class Space : std::uint8_t { value, global, constant, local, image, sampler, unsupported };
 
 struct Parameter {
     std::string name;
@@ -50,8 +50,10 @@ struct Parameter {
     std::string type_name;
     Space space = Space::value;
     DeviceType type;
+    /// An image is const if it is `read_only`.
     bool is_const = false;
     bool is_restrict = false;
+    bool is_write_only = false;
 
     [[nodiscard]] bool is_buffer() const {
         return space == Space::global || space == Space::constant;

@@ -102,6 +102,7 @@ Survey survey(const Outline& outline) {
                                    "vector_size", "__vector_size__", "ext_vector_type",
                                    "__ext_vector_type__", "vloada_half16", "vstorea_half16"});
     found.alignment = wide ? found.alignment : malloc_alignment;
+    survey_kernels(outline, found);
     return found;
 }
 

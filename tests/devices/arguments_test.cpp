@@ -225,8 +225,7 @@ static_assert(!CanWrite<const Numbers&> && !CanWrite<std::span<const int>> &&
 static_assert(CanPass<int> && CanPass<const Settings&> && CanPass<std::array<float, 4>>);
 static_assert(!CanPass<float*> && !CanPass<std::span<float>> && !CanPass<Numbers&> &&
               !CanPass<decltype("text")>);
-static_assert(!CanPass<std::string_view> && !CanPass<std::nullptr_t> &&
-              !CanPass<Numbers::iterator>);
+static_assert(!CanPass<std::string_view> && CanPass<std::nullptr_t> && !CanPass<Numbers::iterator>);
 static_assert(!std::is_constructible_v<Range, double> &&
               !std::is_constructible_v<Filter, std::nullptr_t>);
 

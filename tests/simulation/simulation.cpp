@@ -52,7 +52,7 @@ void Simulation::add_chain(Shape shape, std::size_t jobs, bool gathers) {
         chain.links[0].arrays = chain.links[1].arrays = {{a, {1, bytes}, true, Writes::all}};
     } else {
         const Region b = new_buffer();
-        const clsched::region::Slicing read{gathers ? 0U : 1U, bytes, halo};
+        const clsched::region::Slicing read{gathers ? 0U : 1U, bytes, halo, halo};
         chain.links[0].arrays = {{a, read, true}, {b, {1, bytes}, false, Writes::all}};
         chain.links[1].arrays = {{b, read, true}, {a, {1, bytes}, false, Writes::all}};
     }

@@ -80,6 +80,7 @@ void compare_builds(const device::DeviceProperties& device, const SourceFile& fi
             {.dimensions = 2, .split_axis = 1, .unpadded = {8, 1ULL << 32U, 1}}));
         variants.push_back(device::variant_for({.unpadded = {1ULL << 50U, 1, 1}}));
         variants.emplace_back().fused = true;
+        variants.emplace_back().finds_changes = true;
         variants.push_back(device::variant_for(
             {.dimensions = 3, .split_axis = 2, .unpadded = {8, 8, 8}, .offset = {1, 2, 3}}));
     }

@@ -63,6 +63,11 @@ inline Numbers counting(std::size_t count) {
     return numbers;
 }
 
+inline clsched::Job waited(clsched::Job job) {
+    job.wait();
+    return job;
+}
+
 inline std::uint64_t total(const clsched::Job& job, std::uint64_t clsched::DeviceReport::* field) {
     std::uint64_t sum = 0;
     for (const clsched::DeviceReport& device : job.report().devices) {

@@ -61,7 +61,7 @@ public:
     }
 
     [[nodiscard]] bool is_untouched(std::size_t task) const {
-        return std::ranges::count(std::span(y_).subspan(task * length, length), 0U) == length;
+        return std::ranges::max(std::span(y_).subspan(task * length, length)) == 0;
     }
 
 private:

@@ -8,14 +8,6 @@
 namespace vgpu {
 namespace {
 
-constexpr int noise = 0xEE;
-
-struct Ordering {
-    cl_uint count;
-    const cl_event* waits;
-    cl_event* event;
-};
-
 void flush_queue_of(const Event& event) {
     const auto found = machine().objects.find(static_cast<const Object*>(event.queue));
     if (event.flushed_at == unlimited && found != machine().objects.end()) {
@@ -34,128 +26,6 @@ void check_memories(const Queue& queue, Command& command) {
             command.fault = Fault{.error = CL_MEM_OBJECT_ALLOCATION_FAILURE};
         }
     }
-}
-
-void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bool blocking) {
-    command.wakes = machine().wakes;
-    const double delay = queue.context->device->gpu.enqueue_delay;
-    if (delay > 0) {
-        lock.unlock();
-        sleep_until(now() + delay);
-        lock.lock();
-    }
-    check_memories(queue, command);
-    for (cl_event handle : std::span(ordering.waits, ordering.count)) {
-        const auto event = command.waits.emplace_back(find<Event>(handle));
-        if (event->context != queue.context) {
-            violate("a wait for an event of another context", CL_INVALID_CONTEXT);
-        }
-        if (event->queue != &queue && event->flushed_at == unlimited) {
-            violate("a wait for another queue's event that was not flushed",
-                    CL_INVALID_EVENT_WAIT_LIST);
-        }
-    }
-    const auto event = command.event = make_child<Event>(queue.context);
-    event->queue = &queue;
-    event->profiled = queue.profiling;
-    event->number = ++queue.context->device->commands;
-    if (queue.last) {
-        command.waits.push_back(queue.last);
-    }
-    queue.last = event;
-    queue.commands.push_back(std::move(command));
-    if (ordering.event != nullptr) {
-        *ordering.event = static_cast<cl_event>(publish(event));
-    }
-    if (blocking) {
-        queue.flush();
-        wait_for(lock, *event);
-    }
-}
-
-bool is_pinned(const Device& device, const std::byte* host, std::size_t size) {
-    if (device.gpu.is_apu) {
-        return true;
-    }
-    const std::scoped_lock accounts(machine().accounts);
-    const auto after = machine().pinned.upper_bound(host);
-    if (after == machine().pinned.begin()) {
-        return false;
-    }
-    const Memory& memory = *std::prev(after)->second;
-    const Device& owner = *memory.context->device;
-    return host + size <= memory.data + memory.size && owner.platform == device.platform &&
-           (device.gpu.vendor != Vendor::amd || (&owner == &device && memory.mapped));
-}
-
-cl_int transfer(Stage stage, cl_command_queue handle, cl_mem buffer, cl_bool blocking,
-                std::size_t offset, std::size_t size, std::byte* host, const Ordering& ordering) {
-    return api([&](Lock& lock) {
-        const auto queue = find<Queue>(handle);
-        const auto memory = find<Memory>(buffer);
-        Device& device = *queue->context->device;
-        if (size == 0 || offset + size > memory->size) {
-            violate("a transfer that is empty or outside its buffer", CL_INVALID_VALUE);
-        }
-        Command command;
-        command.stage = stage;
-        command.amount = static_cast<double>(size);
-        command.memories = {memory};
-        command.fault = meet_fault(lock, device, queue->context.get(), stage);
-        const bool up = stage == Stage::upload;
-        std::byte* to = up ? memory->data + offset : host;
-        const std::byte* from = up ? host : memory->data + offset;
-        command.action = [=, contents = &memory->contents](bool spoil) {
-            const std::scoped_lock own(*contents);
-            if (spoil) {
-                std::memset(to, noise, (size + 1) / 2);
-            } else if (to != from) {
-                std::memcpy(to, from, size);
-            }
-        };
-        const bool ordinary = !device.gpu.is_cpu && !is_pinned(device, host, size);
-        ++(up ? device.statistics.uploads : device.statistics.downloads);
-        (up ? device.statistics.bytes_up : device.statistics.bytes_down) += size;
-        device.statistics.ordinary_transfers += ordinary ? 1 : 0;
-        add(lock, *queue, std::move(command), ordering,
-            blocking != 0 || (ordinary && device.gpu.ordinary_memory_blocks));
-    });
-}
-
-cl_int CL_API_CALL write(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
-                         std::size_t offset, std::size_t size, const void* host, cl_uint count,
-                         const cl_event* waits, cl_event* event) {
-    return transfer(Stage::upload, queue, buffer, blocking, offset, size,
-                    static_cast<std::byte*>(const_cast<void*>(host)), {count, waits, event});
-}
-
-cl_int CL_API_CALL read(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::size_t offset,
-                        std::size_t size, void* host, cl_uint count, const cl_event* waits,
-                        cl_event* event) {
-    return transfer(Stage::download, queue, buffer, blocking, offset, size,
-                    static_cast<std::byte*>(host), {count, waits, event});
-}
-
-/// A copy on the device counts as a kernel of no items.
-cl_int CL_API_CALL copy(cl_command_queue handle, cl_mem source, cl_mem target, std::size_t from,
-                        std::size_t to, std::size_t size, cl_uint count, const cl_event* waits,
-                        cl_event* event) {
-    return api([&](Lock& lock) {
-        const auto queue = find<Queue>(handle);
-        Command command;
-        command.memories = {find<Memory>(source), find<Memory>(target)};
-        if (size == 0 || from + size > command.memories[0]->size ||
-            to + size > command.memories[1]->size) {
-            violate("a copy that is empty or outside its buffers", CL_INVALID_VALUE);
-        }
-        command.fault =
-            meet_fault(lock, *queue->context->device, queue->context.get(), Stage::kernel);
-        command.action = [in = command.memories[0]->data + from,
-                          out = command.memories[1]->data + to, size](bool spoil) {
-            spoil ? std::memset(out, noise, size) : std::memcpy(out, in, size);
-        };
-        add(lock, *queue, std::move(command), {count, waits, event}, false);
-    });
 }
 
 cl_int CL_API_CALL marker(cl_command_queue queue, cl_uint count, const cl_event* waits,
@@ -183,16 +53,15 @@ struct Launch {
         for (const Kernel::Argument& argument : arguments) {
             const void* value = argument.bytes.empty() ? nullptr : argument.bytes.data();
             if (const std::shared_ptr<Memory> memory = argument.memory.lock()) {
-                if (memory->real == nullptr) {
-                    memory->real = pocl.clCreateBuffer(machine().real_context, CL_MEM_USE_HOST_PTR,
-                                                       memory->size, memory->data, nullptr);
-                }
+                real_memory(*memory);
                 // Not the host's memory, which a kernel may only have been reading.
                 if (spoil && memory->owns_data) {
                     const std::scoped_lock own(memory->contents);
                     std::memset(memory->data, noise, memory->size);
                 }
                 value = static_cast<const void*>(&memory->real);
+            } else if (argument.sampler) {
+                value = static_cast<const void*>(&argument.sampler->real);
             }
             pocl.clSetKernelArg(kernel, position++, argument.size, value);
         }
@@ -271,6 +140,10 @@ cl_int CL_API_CALL launch(cl_command_queue handle, cl_kernel kernel_handle, cl_u
         command.stage = Stage::kernel;
         command.amount =
             device.gpu.cost ? device.gpu.cost(static_cast<double>(launch.offset[0]), items) : items;
+        if (kernel->finds_changes) {
+            command.amount = 0;
+            command.device_bytes = 16 * items;
+        }
         command.fault = meet_fault(lock, device, queue->context.get(), Stage::kernel,
                                    launch.offset[0], launch.size[0]);
         command.action = std::move(launch);
@@ -373,12 +246,54 @@ cl_int CL_API_CALL set_callback(cl_event handle, cl_int /*when*/,
 
 } // namespace
 
+void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bool blocking) {
+    command.wakes = machine().wakes;
+    const double delay = queue.context->device->gpu.enqueue_delay;
+    if (delay > 0) {
+        lock.unlock();
+        sleep_until(now() + delay);
+        lock.lock();
+    }
+    check_memories(queue, command);
+    for (cl_event handle : std::span(ordering.waits, ordering.count)) {
+        const auto event = command.waits.emplace_back(find<Event>(handle));
+        if (event->context != queue.context) {
+            violate("a wait for an event of another context", CL_INVALID_CONTEXT);
+        }
+        if (event->queue != &queue && event->flushed_at == unlimited) {
+            violate("a wait for another queue's event that was not flushed",
+                    CL_INVALID_EVENT_WAIT_LIST);
+        }
+    }
+    const auto event = command.event = make_child<Event>(queue.context);
+    event->queue = &queue;
+    event->profiled = queue.profiling;
+    event->number = ++queue.context->device->commands;
+    if (queue.last) {
+        command.waits.push_back(queue.last);
+    }
+    queue.last = event;
+    queue.commands.push_back(std::move(command));
+    if (ordering.event != nullptr) {
+        *ordering.event = static_cast<cl_event>(publish(event));
+    }
+    if (blocking) {
+        queue.flush();
+        wait_for(lock, *event);
+    }
+}
+
+cl_mem real_memory(Memory& memory) {
+    if (memory.real == nullptr) {
+        memory.real = machine().next->clCreateBuffer(machine().real_context, CL_MEM_USE_HOST_PTR,
+                                                     memory.size, memory.data, nullptr);
+    }
+    return memory.real;
+}
+
 void add_command_calls(cl_icd_dispatch& table) {
     table.clCreateCommandQueue = create_queue;
-    table.clEnqueueWriteBuffer = write;
-    table.clEnqueueReadBuffer = read;
     table.clEnqueueNDRangeKernel = launch;
-    table.clEnqueueCopyBuffer = copy;
     table.clEnqueueMarkerWithWaitList = marker;
     table.clFlush = flush;
     table.clFinish = finish;

@@ -18,7 +18,10 @@ double duration_of(const Command& command, const Gpu& gpu, double start) {
     const double time = command.amount / gpu.items_per_second;
     const double at_full_speed =
         std::clamp(machine().clock_start + gpu.slows_at - start, 0.0, time);
-    return gpu.latency + at_full_speed + ((time - at_full_speed) * gpu.slowdown);
+    // An H100's memory is about this much quicker than its link.
+    constexpr double memory_over_link = 50;
+    return gpu.latency + (command.device_bytes / (memory_over_link * gpu.link_bytes_per_second)) +
+           at_full_speed + ((time - at_full_speed) * gpu.slowdown);
 }
 
 void sleep_until_woken(Lock& lock, Device& device, const Command& command) {

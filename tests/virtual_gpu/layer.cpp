@@ -53,11 +53,14 @@ cl_icd_dispatch make_table() {
     table.clReleaseProgram = release<cl_program>;
     table.clRetainKernel = retain<cl_kernel>;
     table.clReleaseKernel = release<cl_kernel>;
+    table.clReleaseSampler = release<cl_sampler>;
     table.clRetainEvent = retain<cl_event>;
     table.clReleaseEvent = release<cl_event>;
     add_platform_calls(table);
     add_program_calls(table);
     add_command_calls(table);
+    add_transfer_calls(table);
+    add_image_calls(table);
     return table;
 }
 

@@ -78,6 +78,14 @@ struct Memory : Child {
     /// Counted against the device's memory.
     bool resident = false;
     cl_mem real = nullptr;
+    /// For an image, which is PoCL's from the start and has no `data`.
+    std::size_t pixel_bytes = 0;
+};
+
+struct Sampler : Child {
+    ~Sampler() override;
+
+    cl_sampler real = nullptr;
 };
 
 struct Program : Child {
@@ -93,6 +101,7 @@ struct Kernel : Child {
         std::string bytes;
         std::weak_ptr<Memory> memory;
         bool is_memory = false;
+        std::shared_ptr<Sampler> sampler;
     };
 
     cl_kernel real = nullptr;
@@ -100,6 +109,8 @@ struct Kernel : Child {
     bool allows_uneven_groups = false;
     /// Zero without a `reqd_work_group_size`.
     std::size_t required_items = 0;
+    /// It is the library's own, and goes through memory as quickly as a copy on the device.
+    bool finds_changes = false;
 };
 
 struct Queue;
@@ -131,6 +142,8 @@ struct Command {
     Stage stage = Stage::kernel;
     /// Bytes, or items.
     double amount = 0;
+    /// Those that a command of the kernel stage reads or writes in the device's memory.
+    double device_bytes = 0;
     std::optional<Fault> fault;
     /// `Machine::wakes` when it was enqueued, so that it misses none that comes before its turn.
     std::size_t wakes = 0;
@@ -194,6 +207,17 @@ std::optional<Fault> meet_fault(Lock& lock, Device& device, Context* context, St
 /// What AMD and NVIDIA report as a limit that is none.
 inline constexpr std::size_t usual_group = 256;
 
+inline constexpr int noise = 0xEE;
+
+struct Ordering {
+    cl_uint count;
+    const cl_event* waits;
+    cl_event* event;
+};
+
+void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bool blocking);
+/// PoCL's buffer over the same bytes. Only with `Machine::real_mutex`.
+cl_mem real_memory(Memory& memory);
 bool make_resident(Memory& memory);
 void wait_for(Lock& lock, Event& event);
 
@@ -230,6 +254,17 @@ Handle creating(cl_int* error, Body body) {
         *error = code;
     }
     return static_cast<Handle>(result);
+}
+
+/// Calls PoCL without the layer's lock, which the other devices' queues need meanwhile.
+template <class Call>
+auto on_pocl(Lock& lock, Call call) {
+    lock.unlock();
+    std::unique_lock real(machine().real_mutex);
+    const auto result = call(*machine().next);
+    real.unlock();
+    lock.lock();
+    return result;
 }
 
 [[noreturn]] void violate(const std::string& what, cl_int code);
@@ -295,5 +330,7 @@ struct Answer {
 void add_platform_calls(cl_icd_dispatch& table);
 void add_program_calls(cl_icd_dispatch& table);
 void add_command_calls(cl_icd_dispatch& table);
+void add_transfer_calls(cl_icd_dispatch& table);
+void add_image_calls(cl_icd_dispatch& table);
 
 } // namespace vgpu

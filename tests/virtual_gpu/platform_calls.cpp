@@ -127,6 +127,7 @@ cl_int CL_API_CALL device_info(cl_device_id handle, cl_device_info what, std::si
             answer(gpu.is_cpu ? cl_device_type{CL_DEVICE_TYPE_CPU} : CL_DEVICE_TYPE_GPU);
             break;
         case CL_DEVICE_HOST_UNIFIED_MEMORY: answer(static_cast<cl_bool>(gpu.is_cpu)); break;
+        case CL_DEVICE_IMAGE_SUPPORT: answer(static_cast<cl_bool>(gpu.has_images)); break;
         case CL_DEVICE_AVAILABLE: answer(static_cast<cl_bool>(gpu.available)); break;
         case CL_DEVICE_GLOBAL_MEM_SIZE:
         case CL_DEVICE_MAX_MEM_ALLOC_SIZE: answer(cl_ulong{gpu.memory}); break;
@@ -188,6 +189,9 @@ cl_mem CL_API_CALL create_buffer(cl_context context, cl_mem_flags flags, std::si
             // Zeros would hide a missing upload.
             constexpr int stale = 0xCD;
             std::memset(memory->data, stale, size);
+        }
+        if ((flags & CL_MEM_COPY_HOST_PTR) != 0) {
+            std::memcpy(memory->data, host, size);
         }
         const std::scoped_lock accounts(machine().accounts);
         ++device.statistics.buffers_created;

@@ -35,17 +35,6 @@ bool drop_nvidia_options(std::string& options) {
     return options.size() < length;
 }
 
-/// Calls PoCL without the layer's lock, which the other devices' queues need meanwhile.
-template <class Call>
-auto on_pocl(Lock& lock, Call call) {
-    lock.unlock();
-    std::unique_lock real(machine().real_mutex);
-    const auto result = call(*machine().next);
-    real.unlock();
-    lock.lock();
-    return result;
-}
-
 cl_program CL_API_CALL create_program(cl_context context, cl_uint count, const char** texts,
                                       const std::size_t* lengths, cl_int* error) {
     return creating<cl_program>(error, [&](Lock&) {
@@ -153,6 +142,10 @@ void* wrap(const Program& program, cl_kernel real) {
     cl_uint count = 0;
     machine().next->clGetKernelInfo(real, CL_KERNEL_NUM_ARGS, sizeof(count), &count, nullptr);
     kernel->arguments.resize(count);
+    std::array<char, 32> name{};
+    machine().next->clGetKernelInfo(real, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(),
+                                    nullptr);
+    kernel->finds_changes = std::string_view(name.data()) == "clsched_find_changes";
     kernel->allows_uneven_groups = program.allows_uneven_groups;
     std::array<std::size_t, 3> group{};
     machine().next->clGetKernelWorkGroupInfo(real, machine().real_device,
@@ -238,7 +231,11 @@ cl_int CL_API_CALL set_argument(cl_kernel handle, cl_uint position, std::size_t 
         argument.bytes.assign(static_cast<const char*>(value), size);
         void* pointer = nullptr;
         argument.bytes.copy(reinterpret_cast<char*>(&pointer), size == sizeof(pointer) ? size : 0);
-        if (machine().objects.contains(pointer)) {
+        const auto object = machine().objects.find(pointer);
+        if (object != machine().objects.end()) {
+            argument.sampler = std::dynamic_pointer_cast<Sampler>(object->second.object);
+        }
+        if (object != machine().objects.end() && !argument.sampler) {
             argument.memory = find<Memory>(pointer);
             argument.is_memory = true;
         }

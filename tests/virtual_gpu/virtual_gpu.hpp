@@ -76,6 +76,7 @@ struct Gpu {
     std::uint64_t free_memory = std::numeric_limits<std::uint64_t>::max();
     Shortage shortage = Shortage::at_creation;
     std::size_t largest_group = 1024;
+    bool has_images = true;
 };
 
 /// `gpu` as ROCm would show it:
@@ -142,6 +143,7 @@ struct Statistics {
     std::size_t kernels_from_caller = 0;
     std::size_t uploads = 0;
     std::size_t downloads = 0;
+    std::size_t rectangles = 0;
     /// Transfers of memory that was not pinned.
     std::size_t ordinary_transfers = 0;
     std::size_t callbacks_set = 0;

@@ -3,12 +3,15 @@
 // What the templates of arguments.hpp hand to the compiled library. Not for use by applications.
 
 #include <clsched/detail/element.hpp>
+#include <clsched/sampler.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace clsched::detail {
 
@@ -25,9 +28,30 @@ struct Reducer {
     [[nodiscard]] virtual bool is_standard() const { return false; }
 };
 
-enum class Mode : std::uint8_t { in, out, inout, whole, reduction, scratch };
+enum class Mode : std::uint8_t { in, out, inout, whole, reduction, scratch, shared, append };
 
 struct DataObject;
+
+/// The offsets of ragged rows. They never fall.
+using RowOffsets = std::vector<std::uint64_t>;
+
+/// What few arrays have, and so is kept apart. Positions are in elements.
+struct Arrangement {
+    std::uint64_t shift = 0;
+    std::uint64_t planes = 1;
+    /// Zero if the planes are equal parts of the array.
+    std::uint64_t pitch = 0;
+    std::shared_ptr<const RowOffsets> rows;
+
+    /// The `data` of an append's counter. A counter has its own.
+    const void* counter = nullptr;
+
+    /// Zero unless it is an image.
+    unsigned image_dimensions = 0;
+    std::array<std::uint64_t, 3> image_size{};
+    std::uint64_t channels = 0;
+    bool normalized = false;
+};
 
 struct ArrayArgument {
     Mode mode = Mode::in;
@@ -38,7 +62,8 @@ struct ArrayArgument {
     /// Elements for each index or work-group; 0 shares `count` out evenly.
     std::uint64_t stride = 0;
     bool per_group = false;
-    std::uint64_t halo = 0;
+    std::uint64_t halo_before = 0;
+    std::uint64_t halo_after = 0;
     std::shared_ptr<const void> owner;
     std::shared_ptr<Reducer> reducer;
     /// Set for a `Buffer`, with the byte of it that `data` points to.
@@ -46,7 +71,17 @@ struct ArrayArgument {
     std::uint64_t origin = 0;
     /// The length of its last axis, if it is known to have several.
     std::uint64_t row = 0;
+    /// Null for the default.
+    std::shared_ptr<const Arrangement> arrangement;
 };
+
+/// Gives the array an arrangement of its own, to be changed.
+inline Arrangement& rearrange(ArrayArgument& array) {
+    const auto own =
+        std::make_shared<Arrangement>(array.arrangement ? *array.arrangement : Arrangement{});
+    array.arrangement = own;
+    return *own;
+}
 
 struct LocalArgument {
     Element element;
@@ -58,7 +93,7 @@ struct RecordArgument {
     Element element;
 };
 
-using Argument =
-    std::variant<std::int64_t, std::uint64_t, double, RecordArgument, LocalArgument, ArrayArgument>;
+using Argument = std::variant<std::int64_t, std::uint64_t, double, RecordArgument, LocalArgument,
+                              ArrayArgument, Sampler>;
 
 } // namespace clsched::detail

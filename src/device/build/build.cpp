@@ -162,6 +162,8 @@ private:
                                            CL_KERNEL_FUNCTION_NAME);
             entries.emplace(std::move(name), std::move(kernel));
         }
+        built.change_finder = std::move(entries[change_finder_name]);
+        entries.erase(change_finder_name);
         probes.collect(context_, entries);
         const auto is_kept = [&](const Probes::Question& question) {
             return probes.was_compiled(question);

@@ -34,6 +34,8 @@ struct BuiltProgram {
     std::shared_ptr<const BuiltProgram> fused = nullptr;
     nofail::Function request_fused{}; // NOLINT(readability-redundant-member-init)
     std::size_t fusable_tasks = 0;
+    /// Null without `Variant::finds_changes`.
+    Owned<cl_kernel> change_finder = nullptr;
 };
 
 /// Builds the user's text as it is, for a log with nothing of ours in it and for its kernels'

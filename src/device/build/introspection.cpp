@@ -3,6 +3,7 @@
 #include "device/build/compiling.hpp"
 #include "device/driver/quirks.hpp"
 #include "work/build_options.hpp"
+#include "work/image.hpp"
 #include "work/lexing.hpp"
 
 #include <fmt/core.h>
@@ -26,7 +27,13 @@ T ask_argument(cl_kernel kernel, cl_uint position, cl_kernel_arg_info what) {
 
 Space space_of(cl_kernel kernel, cl_uint position, std::string_view type) {
     const auto access = ask_argument<cl_uint>(kernel, position, CL_KERNEL_ARG_ACCESS_QUALIFIER);
-    if (access != CL_KERNEL_ARG_ACCESS_NONE || type == "sampler_t" || type == "queue_t") {
+    if (!work::image_type_in(type).empty()) {
+        return Space::image;
+    }
+    if (type.ends_with("sampler_t")) {
+        return Space::sampler;
+    }
+    if (access != CL_KERNEL_ARG_ACCESS_NONE || type == "queue_t") {
         return Space::unsupported;
     }
     switch (ask_argument<cl_uint>(kernel, position, CL_KERNEL_ARG_ADDRESS_QUALIFIER)) {
@@ -47,6 +54,12 @@ Parameter read_parameter(cl_kernel kernel, cl_uint position) {
         ask_argument<cl_bitfield>(kernel, position, CL_KERNEL_ARG_TYPE_QUALIFIER);
     parameter.is_const = (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
     parameter.is_restrict = (qualifiers & CL_KERNEL_ARG_TYPE_RESTRICT) != 0;
+    if (parameter.space == Space::image) {
+        const auto access = ask_argument<cl_uint>(kernel, position, CL_KERNEL_ARG_ACCESS_QUALIFIER);
+        parameter.type_name = work::image_type_in(parameter.type_name);
+        parameter.is_write_only = access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
+        parameter.is_const = !parameter.is_write_only && access != CL_KERNEL_ARG_ACCESS_READ_WRITE;
+    }
     parameter.type = work::builtin_type(element_name(parameter)).value_or(work::DeviceType{});
     return parameter;
 }
@@ -124,7 +137,7 @@ std::vector<KernelFacts> list_kernels(const Context& context, const work::Source
 
 std::string element_name(const Parameter& parameter) {
     std::string_view name = parameter.type_name;
-    if (parameter.space == Space::unsupported ||
+    if (parameter.space >= Space::image ||
         name.ends_with('*') != (parameter.space != Space::value)) {
         return "";
     }

@@ -2,6 +2,7 @@
 
 #include "device/driver/quirks.hpp"
 #include "work/geometry.hpp"
+#include "work/sharing.hpp"
 #include "work/source.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
@@ -65,6 +66,28 @@ CLSCHED_INLINE clsched_size clsched_num_groups(clsched_uint clsched_d) {
 CLSCHED_INLINE clsched_size clsched_global_linear_id(void) {
     return (clsched_position(2) * clsched_global_size(1) + clsched_position(1)) *
                clsched_global_size(0) + clsched_position(0);
+}
+)";
+
+// It lists the words in which `now` differs from `before`, as `work::Change`, and makes them equal.
+constexpr const char* change_finder = R"(
+__kernel void clsched_find_changes(__global const uint2* clsched_now, __global uint2* clsched_before,
+                                   __global uint4* clsched_changes,
+                                   clsched_uint clsched_words CLSCHED_COUNTER) {
+    CLSCHED_COUNT_LAUNCH
+    clsched_size clsched_i = get_global_id(0);
+    if (clsched_i >= clsched_words) return;
+    uint2 clsched_value = clsched_now[clsched_i];
+    uint2 clsched_flips = clsched_value ^ clsched_before[clsched_i];
+    if ((clsched_flips.s0 | clsched_flips.s1) == 0) return;
+    clsched_before[clsched_i] = clsched_value;
+    uchar8 clsched_bits = as_uchar8(as_uchar8(clsched_flips) != (uchar8)(0)) &
+                          (uchar8)(1, 2, 4, 8, 16, 32, 64, 128);
+    uchar4 clsched_four = clsched_bits.s0123 | clsched_bits.s4567;
+    clsched_changes[1 + atomic_inc((volatile __global clsched_uint*)clsched_changes)] =
+        (uint4)((clsched_uint)clsched_i,
+                (clsched_uint)(clsched_four.s0 | clsched_four.s1 | clsched_four.s2 | clsched_four.s3),
+                clsched_value);
 }
 )";
 
@@ -174,7 +197,7 @@ std::string job_functions(const DeviceProperties& device, const Variant& variant
                         "#define CLSCHED_EXTENT(d) ({}UL + (CLSCHED_WORD(2) >> 2 & 0x3ffffff))\n",
                         variant.extent);
     }
-    return text + functions;
+    return text + functions + (variant.finds_changes ? change_finder : "");
 }
 
 bool is_replaced(const work::Token& token) {
@@ -255,9 +278,12 @@ Variant variant_for(const work::Grid& grid) {
 }
 
 Variant variant_for(const detail::Step& step, const Range& range) {
-    return step.kernel->source->form == work::Source::Form::kernels
-               ? variant_for(work::grid_of(step.range ? *step.range : range))
-               : Variant{};
+    if (step.kernel->source->form != work::Source::Form::kernels) {
+        return {};
+    }
+    Variant variant = variant_for(work::grid_of(step.range ? *step.range : range));
+    variant.finds_changes = work::has_shared({&step, 1});
+    return variant;
 }
 
 void add_prelude(const DeviceProperties& device, const Variant& variant, Rewrite& rewrite,

@@ -38,9 +38,13 @@ struct Variant {
     work::Sizes offset{};
     /// One launch runs many tasks of one or two dimensions, which lie along the third.
     bool fused = false;
+    /// The program has the kernel that finds what a chunk has changed in a `shared` array.
+    bool finds_changes = false;
 
     friend bool operator==(const Variant&, const Variant&) = default;
 };
+
+inline constexpr const char* change_finder_name = "clsched_find_changes";
 
 Variant variant_for(const work::Grid& grid);
 /// The build that a step needs in a job over this range.

@@ -128,6 +128,11 @@ std::string wrapper_for(const KernelFacts& properties, bool fused) {
             parameters += fmt::format("{}__local {}* {}", comma,
                                       size != 0 && size <= 16 ? "uint4" : "ulong16", name);
             arguments += fmt::format("{}(__local {}*){}", comma, pointee, name);
+        } else if (parameter.space != Space::value) {
+            Parameter renamed = parameter;
+            renamed.name = name;
+            parameters += comma + renamed.declaration();
+            arguments += comma + name;
         } else {
             parameters += fmt::format("{}{} {}", comma, parameter.type_name, name);
             arguments += comma + (fused ? cell(kernel, parameter.type_name, number++) : name);

@@ -155,6 +155,15 @@ void read_facts(DeviceProperties& properties) {
     properties.largest_allocation = ask<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     properties.local_bytes = ask<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
     properties.constant_bytes = ask<cl_ulong>(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    properties.has_images = ask<cl_bool>(id, CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE;
+    if (properties.has_images) {
+        properties.largest_2d_image = {ask<std::size_t>(id, CL_DEVICE_IMAGE2D_MAX_WIDTH),
+                                       ask<std::size_t>(id, CL_DEVICE_IMAGE2D_MAX_HEIGHT)};
+        properties.largest_3d_image = {ask<std::size_t>(id, CL_DEVICE_IMAGE3D_MAX_WIDTH),
+                                       ask<std::size_t>(id, CL_DEVICE_IMAGE3D_MAX_HEIGHT),
+                                       ask<std::size_t>(id, CL_DEVICE_IMAGE3D_MAX_DEPTH)};
+        properties.most_image_layers = ask<std::size_t>(id, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE);
+    }
     properties.largest_group = ask<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
     const auto sides = ask<std::array<std::size_t, 8>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
     std::copy_n(sides.begin(), 3, properties.largest_group_sides.begin());

@@ -35,6 +35,11 @@ struct DeviceProperties {
     std::uint64_t largest_group = 1;
     std::array<std::uint64_t, 3> largest_group_sides{};
 
+    bool has_images = false;
+    std::array<std::uint64_t, 2> largest_2d_image{};
+    std::array<std::uint64_t, 3> largest_3d_image{};
+    std::uint64_t most_image_layers = 0;
+
     /// Each is empty where the driver does not give it.
     std::string uuid;
     /// AMD's driver gives the bus, slot and function without their domain.

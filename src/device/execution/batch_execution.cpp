@@ -69,7 +69,8 @@ void BatchExecution::join(Predecessors& before) const {
     before.have_staged &= stage_ != Stage::uploading || upload_.is_staged();
     before.have_sent &= stage_ != Stage::waiting && stage_ != Stage::uploading;
     before.have_launched &= stage_ != Stage::launching;
-    before.have_sent_reads &= stage_ != Stage::computing || download_.is_sent();
+    before.have_sent_reads &=
+        stage_ != Stage::computing || (download_.is_sent() && !awaits_counts_);
     before.buffers_confirmed &=
         batch_->epoch == 0 || stage_ == Stage::delivering || stage_ == Stage::over;
     before.uploads_succeeded &= upload_.events().done();
@@ -159,29 +160,39 @@ void BatchExecution::lay_out() {
     }
 }
 
+Transfer::Part BatchExecution::part_for(const Extent& extent) const {
+    const DeviceBuffer& buffer = *lease_[extent.slot];
+    const std::span<const Copy> copies = layout_->copies_of(extent);
+    std::byte* const backing = buffer.backing ? buffer.backing.get() + extent.offset : nullptr;
+    return {.memory = buffer.memory.get(),
+            .offset = extent.offset,
+            .bytes = extent.bytes,
+            .copies = copies,
+            .host = extent.direct ? copies.front().host : backing,
+            .direct = extent.direct,
+            .rows = extent.rows,
+            .pitch = extent.pitch};
+}
+
 void BatchExecution::plan_transfers() {
     if (batch_->is_lone) {
         upload_.hurry();
         download_.hurry();
     }
-    const auto part_for = [&](const Extent& extent) {
-        const DeviceBuffer& buffer = *lease_[extent.slot];
-        const std::span<const Copy> copies = layout_->copies_of(extent);
-        std::byte* const backing = buffer.backing ? buffer.backing.get() + extent.offset : nullptr;
-        return Transfer::Part{buffer.memory.get(),
-                              extent.offset,
-                              extent.bytes,
-                              copies,
-                              extent.direct ? copies.front().host : backing,
-                              extent.direct};
-    };
+    for (CountedResult& result : layout_->counted) {
+        // The array and what it held before may have been dropped singly.
+        result.needs_snapshot =
+            result.needs_snapshot &&
+            (!lease_[layout_->locations_of(result.attempt)[result.array].slot]->filled ||
+             !lease_[result.before]->filled);
+    }
     for (const Extent& extent : layout_->uploads) {
         if (layout_->slots[extent.slot].kind != Slot::Kind::replica ||
             !lease_[extent.slot]->filled) {
             upload_.add(part_for(extent));
             for (const Copy& copy : layout_->copies_of(extent)) {
                 if (copy.attempt != nullptr) {
-                    copy.attempt->bytes_up += copy.bytes;
+                    copy.attempt->bytes_up += copy.rows * copy.bytes;
                 }
             }
         }
@@ -189,7 +200,8 @@ void BatchExecution::plan_transfers() {
     for (const std::shared_ptr<DeviceBuffer>& buffer : lease_) {
         buffer->filled = true;
     }
-    for (const Extent& extent : layout_->downloads) {
+    awaits_counts_ = !layout_->counted.empty();
+    for (const Extent& extent : awaits_counts_ ? layout_->count_downloads : layout_->downloads) {
         download_.add(part_for(extent));
     }
     // A batch that cannot be given back once it has run takes its staging while it still can.
@@ -237,6 +249,7 @@ void BatchExecution::launch() {
     cl_event last = launcher_.events().last();
     if (last == nullptr) {
         download_.clear();
+        awaits_counts_ = false;
         resources_.queues.flush();
         last = upload_.events().last();
     }
@@ -249,7 +262,7 @@ void BatchExecution::launch() {
 /// cannot, since a failed kernel's download still delivers. Nor can they with several exec
 /// queues, where a short kernel's results would wait in line for a long kernel.
 bool BatchExecution::chains_reads() const {
-    return !route().direct && !route().flowing && !download_.empty() &&
+    return !route().direct && !route().flowing && !download_.empty() && layout_->counted.empty() &&
            resources_.queues.has_one_exec();
 }
 
@@ -286,8 +299,20 @@ void BatchExecution::download(const Predecessors& before) {
                    follows_in_queue ? nullptr : launcher_.events().last(),
                    results.flowing ? Transfer::Wake::each : Transfer::Wake::last);
     if (computed && download_.is_sent() && download_.events().done()) {
-        deliver();
+        awaits_counts_ ? ask_for_counted_results() : deliver();
     }
+}
+
+void BatchExecution::ask_for_counted_results() {
+    download_.events().synchronise();
+    download_.copy_arrivals();
+    layout_->size_counted_results(*batch_);
+    for (const Extent& extent : layout_->downloads) {
+        download_.add(part_for(extent));
+    }
+    awaits_counts_ = false;
+    // They are sent in the next turn, which nothing else would bring about.
+    resources_.waker->wake();
 }
 
 bool BatchExecution::claim(plan::Hold hold) {
@@ -373,6 +398,8 @@ bool BatchExecution::cut_short(const Refusal* refusal) {
     resources_.broken_epoch = std::max(resources_.broken_epoch, batch_->epoch);
     resources_.listener->cut_short(*batch_, launcher_.position(), refusal);
     launcher_.skip_the_rest();
+    // The attempt in hand may have changed a shared array, and will run again.
+    resources_.memory.forget(batch_->attempts[batch_->touched - 1].active->id);
     // What is left of the batch goes on at once.
     resources_.waker->wake();
     return true;

@@ -93,10 +93,12 @@ private:
 
     void admit();
     void lay_out();
+    [[nodiscard]] Transfer::Part part_for(const Extent& extent) const;
     void plan_transfers();
     void upload(const Predecessors& before);
     void launch();
     void download(const Predecessors& before);
+    void ask_for_counted_results();
     bool claim(plan::Hold hold);
     void deliver();
 
@@ -125,6 +127,8 @@ private:
     Transfer download_{Direction::down, resources_};
     /// Some attempt has won its chunk.
     bool claimed_ = false;
+    /// So far its download has only the counts of its `CountedResult`s.
+    bool awaits_counts_ = false;
     Dropping dropping_;
     /// When it first found no memory, if it is traced.
     plan::Seconds short_since_ = 0;

@@ -125,13 +125,25 @@ bool CommandRunner::begin(Active& active) {
         return active.buffer != nullptr;
     }
     active.buffer = resources_.memory.resident(allocation.id);
-    active.copy = {
-        .gate = &command.gate, .host = command.host.get() + region.begin, .bytes = region.size()};
-    active.transfer.add({.memory = active.buffer->memory.get(),
-                         .offset = region.begin - allocation.region.begin,
-                         .bytes = region.size(),
-                         .copies = {&active.copy, 1},
-                         .for_room = command.planned.for_room});
+    const region::Rect all = command.planned.rect();
+    const std::uint64_t together = moves_as_a_rectangle(all) ? all.rows : 1;
+    active.copies.reserve(all.rows / together);
+    for (std::uint64_t row = 0; row < all.rows; row += together) {
+        const std::uint64_t first = all.row(row).begin;
+        const Copy& copy = active.copies.emplace_back(Copy{.gate = &command.gate,
+                                                           .host = command.host.get() + first,
+                                                           .bytes = region.size(),
+                                                           .rows = together,
+                                                           .pitch = all.pitch,
+                                                           .step = region.size()});
+        active.transfer.add({.memory = active.buffer->memory.get(),
+                             .offset = first - allocation.region.begin,
+                             .bytes = together * region.size(),
+                             .copies = {&copy, 1},
+                             .for_room = command.planned.for_room,
+                             .rows = together,
+                             .pitch = all.pitch});
+    }
     return true;
 }
 

@@ -45,7 +45,7 @@ private:
         std::shared_ptr<Command> command;
         /// Null until the command has begun.
         std::shared_ptr<DeviceBuffer> buffer;
-        Copy copy;
+        nofail::small_vector<Copy, 1> copies;
         Transfer transfer;
         /// Where its blocks go. A flush that was refused is repeated there.
         cl_command_queue queue = nullptr;

@@ -4,6 +4,7 @@
 #include "device/driver/quirks.hpp"
 #include "support/text.hpp"
 #include "work/geometry.hpp"
+#include "work/merging.hpp"
 
 #include <fmt/ranges.h>
 
@@ -50,7 +51,8 @@ std::optional<std::string> check_group(const work::Step& step, const BuiltKernel
 } // namespace
 
 std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t step,
-                                    const BuiltKernel& kernel, const DeviceProperties& device) {
+                                    const BuiltKernel& kernel, const DeviceProperties& device,
+                                    ImageSupport& images) {
     const work::Step& own = task.steps[step];
     if (own.is_library) {
         return std::nullopt;
@@ -73,6 +75,11 @@ std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t ste
         return refuse(*reason);
     }
     for (std::size_t i = 0; i < own.bindings.size(); ++i) {
+        if (own.bindings[i].kind == Binding::Kind::image) {
+            if (const auto why = images.obstacle_to(task.images[own.bindings[i].index].image)) {
+                return Refusal{errc::invalid_argument, task.describe({step, i}) + ": " + *why};
+            }
+        }
         if (own.signature->parameters[i].space == work::Space::constant &&
             task.arrays[own.bindings[i].index].bytes() > device.constant_bytes) {
             return Refusal{errc::invalid_argument,
@@ -104,8 +111,7 @@ std::optional<Refusal> as_refusal(const DriverError& error, const work::BoundTas
 }
 
 void set_arguments(const work::BoundTask& task, const work::Step& step, cl_kernel kernel,
-                   std::span<const ArrayLocation> locations, const Lease& lease,
-                   const Additions& additions) {
+                   const Places& places, ImageSupport& images, const Additions& additions) {
     cl_uint position = 0;
     const auto set = [&](std::size_t size, const void* value) {
         check(clSetKernelArg(kernel, position++, size, value), "clSetKernelArg");
@@ -115,7 +121,12 @@ void set_arguments(const work::BoundTask& task, const work::Step& step, cl_kerne
     };
     for (const Binding& binding : step.bindings) {
         if (binding.kind == Binding::Kind::array) {
-            set_memory(lease[locations[binding.index].slot]->memory.get());
+            set_memory(places.memory_of(places.of_array(binding.index).slot));
+        } else if (binding.kind == Binding::Kind::image) {
+            set_memory(places.of_image(binding.index).memory.get());
+        } else if (binding.kind == Binding::Kind::sampler) {
+            cl_sampler sampler = images.sampler(task.samplers[binding.index]);
+            set(sizeof(cl_sampler), static_cast<const void*>(&sampler));
         } else {
             set(binding.size,
                 binding.kind == Binding::Kind::value ? &task.values[binding.index] : nullptr);
@@ -129,6 +140,30 @@ void set_arguments(const work::BoundTask& task, const work::Step& step, cl_kerne
             set_memory(memory);
         }
     }
+}
+
+Owned<cl_event> enqueue_change_search(cl_command_queue queue, cl_kernel finder,
+                                      const Places& places, const CountedResult& result,
+                                      cl_mem launch_counter) {
+    const auto words =
+        static_cast<cl_uint>(places.layout.slots[result.before].bytes / work::changed_word);
+    cl_uint position = 0;
+    const auto set = [&](const auto& value) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle's size is meant.
+        check(clSetKernelArg(finder, position++, sizeof(value), static_cast<const void*>(&value)),
+              "clSetKernelArg");
+    };
+    set(places.memory_of(places.of_array(result.array).slot));
+    set(places.memory_of(result.before));
+    set(places.memory_of(result.counter.slot));
+    set(words);
+    if (launch_counter != nullptr) {
+        set(launch_counter);
+    }
+    // So that the driver can choose a good work-group.
+    constexpr std::uint64_t round = 1024;
+    return enqueue_launch(queue, finder, {.size = {round_up(words, round), 1, 1}, .dimensions = 1},
+                          nullptr, true);
 }
 
 Launch next_launch(const work::BoundTask& task, const work::Step& step, work::Interval& indices) {

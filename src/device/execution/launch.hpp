@@ -4,6 +4,7 @@
 
 #include "device/batch.hpp"
 #include "device/build/build.hpp"
+#include "device/memory/images.hpp"
 #include "device/memory/layout.hpp"
 #include "device/memory/memory.hpp"
 
@@ -14,7 +15,8 @@ namespace clsched::device {
 
 /// Why the device cannot run this step, as far as its limits tell.
 std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t step,
-                                    const BuiltKernel& kernel, const DeviceProperties& device);
+                                    const BuiltKernel& kernel, const DeviceProperties& device,
+                                    ImageSupport& images);
 
 /// The refusal that a launch's error amounts to, if the call was at fault and not the device.
 std::optional<Refusal> as_refusal(const DriverError& error, const work::BoundTask& task);
@@ -27,9 +29,30 @@ struct Additions {
     cl_mem launch_counter = nullptr;
 };
 
+/// Where one attempt's arrays and images are.
+struct Places {
+    const Layout& layout;
+    const Lease& lease;
+    std::size_t attempt = 0;
+
+    [[nodiscard]] cl_mem memory_of(std::size_t slot) const {
+        return slot == ArrayLocation::null ? nullptr : lease[slot]->memory.get();
+    }
+    [[nodiscard]] const ArrayLocation& of_array(std::size_t array) const {
+        return layout.locations_of(attempt)[array];
+    }
+    [[nodiscard]] DeviceBuffer& of_image(std::size_t image) const {
+        return *lease[layout.image_slot(attempt, image)];
+    }
+};
+
 void set_arguments(const work::BoundTask& task, const work::Step& step, cl_kernel kernel,
-                   std::span<const ArrayLocation> locations, const Lease& lease,
-                   const Additions& additions);
+                   const Places& places, ImageSupport& images, const Additions& additions);
+
+/// Lists what the attempt has changed in a shared array.
+Owned<cl_event> enqueue_change_search(cl_command_queue queue, cl_kernel finder,
+                                      const Places& places, const CountedResult& result,
+                                      cl_mem launch_counter);
 
 struct Launch {
     std::array<std::size_t, 3> offset{};

@@ -1,7 +1,5 @@
 #include "device/execution/launcher.hpp"
 
-#include "device/execution/launch.hpp"
-
 #include <algorithm>
 
 namespace clsched::device {
@@ -19,8 +17,8 @@ Abilities Launcher::find_kernels() {
                                                                  task.steps[step].signature->name +
                                                                  "' here"});
             }
-            if (auto refusal =
-                    check_limits(task, step, *kernel, resources_.context->properties())) {
+            if (auto refusal = check_limits(task, step, *kernel, resources_.context->properties(),
+                                            resources_.images)) {
                 throw Refused(position, std::move(*refusal));
             }
             const bool has_buffers =
@@ -105,9 +103,10 @@ void Launcher::begin(const Layout& layout, const Lease& lease, cl_event after) {
     layout_ = &layout;
     lease_ = &lease;
     after_ = after;
-    // Two exec queues may not use a Buffer, or a library's state, at once.
+    // Two exec queues may not use a Buffer, an image, a shared array or a library's state at once.
     Queues& queues = resources_.queues;
-    const bool is_ordered = queues.has_one_exec() || batch_.epoch != 0 ||
+    const bool is_ordered = queues.has_one_exec() || batch_.epoch != 0 || !layout.counted.empty() ||
+                            !layout.image_slots.empty() ||
                             std::ranges::any_of(batch_.attempts, [](const Attempt& attempt) {
                                 return attempt.task().calls_a_library();
                             });
@@ -131,6 +130,9 @@ bool Launcher::advance(bool reads_follow) {
     if (call_) {
         end_call();
     }
+    if (!std::exchange(has_snapshots_, true)) {
+        enqueue_snapshots();
+    }
     for (; !unlaunched_.empty(); unlaunched_.pop_back(), next_step_ = 0) {
         if (launch_fused()) {
             continue;
@@ -142,12 +144,15 @@ bool Launcher::advance(bool reads_follow) {
         while (next_step_ < attempt.task().steps.size()) {
             const work::Step& step = attempt.task().steps[next_step_++];
             if (!step.is_library) {
+                enqueue_image_copies(attempt, step, true);
                 launch_kernel(attempt, step);
+                enqueue_image_copies(attempt, step, false);
             } else if (start_call(attempt, step)) {
                 return false;
             }
         }
         enqueue_device_copies(true);
+        enqueue_change_searches(attempt);
     }
     cl_command_queue queue = exec_->queue.get();
     if (has_unwatched_) {
@@ -222,7 +227,7 @@ void Launcher::launch_kernel(const Attempt& attempt, const work::Step& step) {
     if (kernel.original && !indices.empty() &&
         std::ranges::count(origins, 0) == std::ssize(origins)) {
         if (const std::optional<Launch> whole = original_launch(task, step, indices)) {
-            set_arguments(task, step, kernel.original.get(), locations, *lease_, {});
+            set_arguments(task, step, kernel.original.get(), places(), resources_.images, {});
             launch(kernel.original.get(), *whole);
             return;
         }
@@ -231,7 +236,7 @@ void Launcher::launch_kernel(const Attempt& attempt, const work::Step& step) {
         kernel.rebases
             ? Additions{{origins.data(), origins.size()}, nullptr, exec_->launch_counter.get()}
             : Additions{};
-    set_arguments(task, step, kernel.kernel.get(), locations, *lease_, additions);
+    set_arguments(task, step, kernel.kernel.get(), places(), resources_.images, additions);
     while (!indices.empty()) {
         launch(kernel.kernel.get(), next_launch(task, step, indices));
         exec_->launches += additions.launch_counter != nullptr ? 1 : 0;
@@ -258,7 +263,7 @@ bool Launcher::launch_fused() {
     }
     Owned<cl_event> event;
     try {
-        set_arguments(task, step, kernel->kernel.get(), layout_->locations_of(position()), *lease_,
+        set_arguments(task, step, kernel->kernel.get(), places(), resources_.images,
                       {{fusion.columns.data(), fusion.columns.size()},
                        memory_of(layout_->slots.size() - 1),
                        exec_->launch_counter.get()});
@@ -286,9 +291,72 @@ void Launcher::enqueue_device_copies(bool back) {
         if (copy.attempt == position() && (back ? copy.back : copy.there)) {
             const DeviceCopy::End& from = back ? copy.own : copy.resident;
             const DeviceCopy::End& to = back ? copy.resident : copy.own;
+            cl_event after = std::exchange(after_, nullptr);
+            if (copy.rows == 1) {
+                watch(enqueue(CLSCHED_CALL(clEnqueueCopyBuffer), after, exec_->queue.get(),
+                              memory_of(from.slot), memory_of(to.slot), from.offset, to.offset,
+                              copy.bytes));
+                continue;
+            }
+            using Three = std::array<std::size_t, 3>;
+            watch(enqueue(CLSCHED_CALL(clEnqueueCopyBufferRect), after, exec_->queue.get(),
+                          memory_of(from.slot), memory_of(to.slot), Three{from.offset}.data(),
+                          Three{to.offset}.data(), Three{copy.bytes, copy.rows, 1}.data(),
+                          copy.pitch, std::size_t{0}, copy.pitch, std::size_t{0}));
+        }
+    }
+}
+
+void Launcher::enqueue_image_copies(const Attempt& attempt, const work::Step& step, bool loading) {
+    const work::BoundTask& task = attempt.task();
+    for (std::size_t i = 0; !task.images.empty() && i < step.bindings.size(); ++i) {
+        if (step.bindings[i].kind != work::Binding::Kind::image) {
+            continue;
+        }
+        const work::ImageUse& use = task.images[step.bindings[i].index];
+        const work::Array& array = task.arrays[use.array];
+        DeviceBuffer& object = places().of_image(step.bindings[i].index);
+        // Under `Options::check` the array is longer than its image.
+        work::Interval bytes = array.slice(attempt.indices);
+        bytes.end = std::min(bytes.end, use.image.bytes());
+        const std::pair contents{attempt.active->id, use.array};
+        if (loading && std::exchange(object.loaded, std::nullopt) == contents) {
+            object.loaded = contents;
+        } else if ((loading ? use.loads : use.stores) && !bytes.empty()) {
+            const ArrayLocation& location = places().of_array(use.array);
+            watch(enqueue_image_copy(exec_->queue.get(), std::exchange(after_, nullptr), use.image,
+                                     object.memory.get(), bytes, memory_of(location.slot),
+                                     static_cast<std::uint64_t>(location.origin) + bytes.begin,
+                                     loading));
+            if (!array.access.is_sliced() && !array.has_output()) {
+                object.loaded = contents;
+            }
+        }
+    }
+}
+
+/// Later chunks need them too, so they are made even if this batch's attempts are stale.
+void Launcher::enqueue_snapshots() {
+    for (const CountedResult& result : layout_->counted) {
+        if (result.needs_snapshot) {
             watch(enqueue(CLSCHED_CALL(clEnqueueCopyBuffer), std::exchange(after_, nullptr),
-                          exec_->queue.get(), memory_of(from.slot), memory_of(to.slot), from.offset,
-                          to.offset, copy.bytes));
+                          exec_->queue.get(),
+                          memory_of(layout_->locations_of(result.attempt)[result.array].slot),
+                          memory_of(result.before), std::size_t{0}, std::size_t{0},
+                          layout_->slots[result.before].bytes));
+        }
+    }
+}
+
+void Launcher::enqueue_change_searches(const Attempt& attempt) {
+    const work::BoundTask& task = attempt.task();
+    for (const CountedResult& result : layout_->counted) {
+        if (result.attempt == position() && task.arrays[result.array].is_shared()) {
+            const work::Step& step = task.steps[task.arrays[result.array].first_use.step];
+            watch(enqueue_change_search(exec_->queue.get(),
+                                        programs_.at(step.program)->change_finder.get(), places(),
+                                        result, exec_->launch_counter.get()));
+            exec_->launches += exec_->launch_counter ? 1 : 0;
         }
     }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/driver/event_list.hpp"
+#include "device/execution/launch.hpp"
 #include "device/execution/resources.hpp"
 
 #include <boost/container/flat_map.hpp>
@@ -89,9 +90,13 @@ private:
     bool start_call(const Attempt& attempt, const work::Step& step);
     void end_call();
     void enqueue_device_copies(bool back);
+    void enqueue_image_copies(const Attempt& attempt, const work::Step& step, bool loading);
+    void enqueue_snapshots();
+    void enqueue_change_searches(const Attempt& attempt);
     void enqueue_marker(const work::Step& step, bool opens);
     void watch(Owned<cl_event> event, const work::Step* step = nullptr, bool opens = false);
-    [[nodiscard]] cl_mem memory_of(std::size_t slot) const { return (*lease_)[slot]->memory.get(); }
+    [[nodiscard]] Places places() const { return {*layout_, *lease_, position()}; }
+    [[nodiscard]] cl_mem memory_of(std::size_t slot) const { return places().memory_of(slot); }
 
     Batch& batch_;
     DeviceResources& resources_;
@@ -122,6 +127,7 @@ private:
     nofail::vector<Launched> launched_;
     /// Some kernels were launched after the last that has an event.
     bool has_unwatched_ = false;
+    bool has_snapshots_ = false;
     std::optional<LaunchCounter> launch_counter_;
 };
 

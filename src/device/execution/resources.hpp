@@ -6,6 +6,7 @@
 #include "device/driver/waker.hpp"
 #include "device/execution/queues.hpp"
 #include "device/execution/tracer.hpp"
+#include "device/memory/images.hpp"
 #include "device/memory/memory.hpp"
 #include "device/memory/staging.hpp"
 #include "support/nofail.hpp"
@@ -57,6 +58,7 @@ struct DeviceResources {
 
     std::optional<Tracer> tracer;
     Memory memory;
+    ImageSupport images{*context};
     Staging upload_staging;
     Staging download_staging;
     nofail::unordered_map<work::ProgramId, std::shared_ptr<BuiltProgram>> programs;

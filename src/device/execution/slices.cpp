@@ -20,7 +20,7 @@ trace::Slice slice_for(trace::Category category, std::span<const Copy> copies,
     const bool on_host = category == trace::Category::copy;
     const Attempt* attempt = copies.front().attempt;
     if (copies.front().gate == nullptr) {
-        return {.category = category, .name = "table of tasks"};
+        return {.category = category, .name = up ? "table of tasks" : "sizes of results"};
     }
     if (attempt == nullptr && on_host) {
         return {.category = category, .name = "copy of a Buffer"};

@@ -54,7 +54,11 @@ void Transfer::stage_all() {
 void Transfer::stage_next(bool flows) {
     const Part& part = parts_[next_part_];
     std::uint64_t bytes = part.bytes - next_byte_;
-    bytes = part.direct ? bytes : std::min(bytes, tuning::largest_block);
+    const auto at_most = [&](std::uint64_t limit) {
+        const std::uint64_t row = part.rows > 1 ? part.bytes / part.rows : 1;
+        return std::min(bytes, std::max(limit / row * row, row));
+    };
+    bytes = part.direct ? bytes : at_most(tuning::largest_block);
     std::shared_ptr<PinnedBlock> pinned = part.host == nullptr ? staging_.acquire(bytes) : nullptr;
     if (part.host == nullptr && !pinned && !flows) {
         throw std::bad_alloc();
@@ -67,29 +71,49 @@ void Transfer::stage_next(bool flows) {
         block.charge = flows ? pinned->size() : 0;
         block.pinned = std::move(pinned);
     } else {
-        bytes = std::min(bytes, tuning::lean_block);
+        bytes = at_most(tuning::lean_block);
         block.lean.resize(bytes);
         block.host = block.lean.data();
         block.charge = tuning::largest_block;
     }
     staging_.flowing_bytes += block.charge;
-    block.part = &part;
+    block.part = part;
     block.range = {next_byte_, next_byte_ + bytes};
     next_byte_ = block.range.end == part.bytes ? 0 : block.range.end;
     next_part_ += next_byte_ == 0 ? 1 : 0;
 }
 
+Owned<cl_event> Transfer::enqueue_block(const Block& block, cl_command_queue queue,
+                                        cl_event after) const {
+    const Part& part = block.part;
+    const bool up = direction_ == Direction::up;
+    if (part.rows == 1) {
+        const auto send = [&](const char* call, auto function) {
+            return enqueue(call, function, after, queue, part.memory, cl_bool{CL_FALSE},
+                           part.offset + block.range.begin, block.range.size(), block.host);
+        };
+        return up ? send(CLSCHED_CALL(clEnqueueWriteBuffer))
+                  : send(CLSCHED_CALL(clEnqueueReadBuffer));
+    }
+    using Three = std::array<std::size_t, 3>;
+    const std::size_t row = part.bytes / part.rows;
+    const Three origin{part.offset + (block.range.begin / row * part.pitch), 0, 0};
+    const Three host_origin{};
+    const Three region{row, block.range.size() / row, 1};
+    const auto send = [&](const char* call, auto function) {
+        return enqueue(call, function, after, queue, part.memory, cl_bool{CL_FALSE}, origin.data(),
+                       host_origin.data(), region.data(), part.pitch, std::size_t{0},
+                       part.direct ? part.pitch : row, std::size_t{0}, block.host);
+    };
+    return up ? send(CLSCHED_CALL(clEnqueueWriteBufferRect))
+              : send(CLSCHED_CALL(clEnqueueReadBufferRect));
+}
+
 void Transfer::enqueue_ready(cl_command_queue queue, cl_event after, Wake wake) {
     while (events_.size() < blocks_.size() &&
            (direction_ == Direction::down || blocks_[events_.size()].parts_to_copy == 0)) {
-        const Block& block = blocks_[events_.size()];
-        const auto send_with = [&](const char* call, auto function) {
-            return enqueue(call, function, events_.size() == 0 ? after : nullptr, queue,
-                           block.part->memory, cl_bool{CL_FALSE},
-                           block.part->offset + block.range.begin, block.range.size(), block.host);
-        };
-        events_.add(direction_ == Direction::up ? send_with(CLSCHED_CALL(clEnqueueWriteBuffer))
-                                                : send_with(CLSCHED_CALL(clEnqueueReadBuffer)));
+        events_.add(
+            enqueue_block(blocks_[events_.size()], queue, events_.size() == 0 ? after : nullptr));
         if (wake == Wake::each && resources_.settings.callbacks) {
             resources_.waker->wake_after(events_.last());
         }
@@ -138,7 +162,7 @@ void Transfer::when_copied(std::function<void()> done) {
 }
 
 void Transfer::start_copy(Block& block) {
-    if (block.part->direct || block.part->copies.empty()) {
+    if (block.part.direct || block.part.copies.empty()) {
         block.parts_to_copy = 0;
         return;
     }
@@ -147,10 +171,10 @@ void Transfer::start_copy(Block& block) {
     const std::uint64_t bytes = block.range.size();
     const auto copy_part = [this, &block](std::uint64_t at, std::uint64_t length) {
         const std::uint64_t begin = block.range.begin + at;
-        copy_range(block.part->copies, {begin, std::min(block.range.end, begin + length)},
+        copy_range(block.part.copies, {begin, std::min(block.range.end, begin + length)},
                    block.host + at, direction_);
     };
-    const bool here = hurries_ && block.part->bytes <= tuning::largest_block;
+    const bool here = hurries_ && block.part.bytes <= tuning::largest_block;
     if (bytes <= (here ? 2 * tuning::quick_copy : tuning::quick_copy)) {
         copy_part(0, bytes);
         part_copied(block);
@@ -221,9 +245,9 @@ nofail::vector<trace::Slice> Transfer::timed_slices(Tracer& tracer,
 }
 
 trace::Slice Transfer::slice_of(const Block& block, trace::Category category) const {
-    trace::Slice slice = slice_for(category, block.part->copies, direction_);
+    trace::Slice slice = slice_for(category, block.part.copies, direction_);
     slice.bytes = block.range.size();
-    slice.for_room = block.part->for_room;
+    slice.for_room = block.part.for_room;
     return slice;
 }
 

@@ -14,7 +14,7 @@ namespace clsched::device {
 /// Only for the device's worker, which must not destroy it while it `is_copying`.
 class Transfer {
 public:
-    /// A run of one device buffer's bytes.
+    /// A run of one device buffer's bytes, or equal rows of them, which staging holds end to end.
     struct Part {
         cl_mem memory = nullptr;
         std::uint64_t offset = 0;
@@ -26,6 +26,9 @@ public:
         bool direct = false;
         /// As in `plan::Command`, for traces.
         bool for_room = false;
+        /// `bytes` is of all the rows together. They are `pitch` apart, also in a `direct` host.
+        std::uint64_t rows = 1;
+        std::uint64_t pitch = 0;
     };
 
     /// Which commands wake the worker when they end, if the device has callbacks.
@@ -36,7 +39,7 @@ public:
     Transfer& operator=(const Transfer&) = delete;
     ~Transfer();
 
-    /// All parts come before the first block is staged.
+    /// Further parts may follow once a block is staged.
     void add(const Part& part) { parts_.push_back(part); }
     /// The worker has nothing else to do, so it joins in the host copies of one block, and waits
     /// for them.
@@ -83,7 +86,8 @@ public:
 
 private:
     struct Block {
-        const Part* part = nullptr;
+        /// A copy, since `parts_` may grow while a thread reads this.
+        Part part;
         work::Interval range;
         std::byte* host = nullptr;
         std::shared_ptr<PinnedBlock> pinned;
@@ -97,6 +101,7 @@ private:
     };
 
     void stage_next(bool flows);
+    Owned<cl_event> enqueue_block(const Block& block, cl_command_queue queue, cl_event after) const;
     void start_copy(Block& block);
     bool part_copied(Block& block);
     void release_next();

@@ -36,19 +36,37 @@ void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 #endif
 }
 
-void copy_part(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::byte* staging,
-               Direction direction) {
+void copy_run(const Copy& copy, std::uint64_t from, std::uint64_t bytes, std::byte* staging,
+              Direction direction) {
+    if (copy.identity_of != nullptr) {
+        copy.identity_of->fill_with_identity({from, from + bytes}, staging);
+    } else if (direction == Direction::up) {
+        std::memcpy(staging, copy.host + from, bytes);
+    } else if (copy.is_large && copy.bytes >= 4 * kib) {
+        stream_bytes(copy.host + from, staging, bytes);
+    } else {
+        std::memcpy(copy.host + from, staging, bytes);
+    }
+}
+
+/// `part` is counted from the copy's first byte among those that move, and `staging` is at its
+/// start.
+void copy_part(const Copy& copy, work::Interval part, std::byte* staging, Direction direction) {
     const auto move = [&] {
-        if (copy.identity_of != nullptr) {
-            copy.identity_of->fill_with_identity({from, from + bytes}, staging);
-        } else if (direction == Direction::up) {
-            std::memcpy(staging, copy.host + from, bytes);
-        } else if (copy.attempt != nullptr && !copy.attempt->won) {
+        if (direction == Direction::down && copy.attempt != nullptr && !copy.attempt->won) {
             return;
-        } else if (copy.bytes >= tuning::largest_block / 2) {
-            stream_bytes(copy.host + from, staging, bytes);
-        } else {
-            std::memcpy(copy.host + from, staging, bytes);
+        }
+        const auto lock = copy.merge_mutex != nullptr ? std::shared_lock(*copy.merge_mutex)
+                                                      : std::shared_lock<std::shared_mutex>();
+        for (std::uint64_t row = copy.rows > 1 ? part.begin / copy.step : 0;
+             row < copy.rows && row * copy.step < part.end; ++row) {
+            const std::uint64_t start = row * copy.step;
+            const std::uint64_t begin = std::max(part.begin, start);
+            const std::uint64_t end = std::min(part.end, start + copy.bytes);
+            if (begin < end) {
+                copy_run(copy, (row * copy.pitch) + (begin - start), end - begin,
+                         staging + (begin - part.begin), direction);
+            }
         }
     };
     if (copy.gate == nullptr) {
@@ -71,13 +89,13 @@ void copy_range(std::span<const Copy> copies, work::Interval range, std::byte* s
     for (std::size_t i = 0; i < copies.size(); ++i) {
         const Copy& copy = copies[i];
         const std::uint64_t begin = std::max(range.begin, copy.at);
-        const std::uint64_t end = std::min(range.end, copy.at + copy.bytes);
+        const std::uint64_t end = std::min(range.end, copy.end());
         if (begin < end) {
             // The core's own prefetcher stops at each page, which is all that a small array has.
             if (i + 1 < copies.size() && copies[i + 1].host != nullptr) {
                 support::prefetch(copies[i + 1].host, std::min(copies[i + 1].bytes, 4 * kib));
             }
-            copy_part(copy, begin - copy.at, end - begin, staging + (begin - range.begin),
+            copy_part(copy, {begin - copy.at, end - copy.at}, staging + (begin - range.begin),
                       direction);
         }
     }

@@ -21,7 +21,7 @@ bool are_alike(const Batch& batch, const Layout& layout, std::size_t one, std::s
         }
         const std::size_t slot = layout.locations_of(one)[x.index].slot;
         return slot == layout.locations_of(other)[y.index].slot &&
-               (slot == ArrayLocation::unplaced ||
+               (slot == ArrayLocation::unplaced || slot == ArrayLocation::null ||
                 (layout.slots[slot].kind == Slot::Kind::resident &&
                  !a.arrays[x.index].has_output() && !b.arrays[y.index].has_output()));
     };
@@ -42,7 +42,8 @@ bool is_fusable(const Attempt& attempt) {
     const work::BoundTask& task = attempt.task();
     const work::Step& step = task.steps.front();
     const std::uint64_t group = std::max<std::uint64_t>(step.group.at(task.split_axis), 1);
-    return task.steps.size() == 1 && !step.is_library && !step.grid && task.dimensions < 3 &&
+    return task.images.empty() && task.samplers.empty() && !task.has_counted_results() &&
+           task.steps.size() == 1 && !step.is_library && !step.grid && task.dimensions < 3 &&
            step.signature->variable.empty() && attempt.indices == task.all() &&
            attempt.indices.size() <= work::longest_launch && attempt.indices.size() % group == 0;
 }

@@ -26,6 +26,8 @@ struct Slot {
         borrowed,
         /// Part of a `Buffer`, which a command has allocated.
         resident,
+        /// Only one queue's commands use it, in order, so any number of batches may have it.
+        image,
     };
 
     Kind kind = Kind::pooled;
@@ -37,10 +39,13 @@ struct Slot {
     std::byte* host = nullptr;
     bool writable = true;
     plan::AllocationId allocation{};
+    const work::Image* image = nullptr;
 };
 
 struct ArrayLocation {
     static constexpr std::size_t unplaced = SIZE_MAX;
+    /// An empty array is a null pointer.
+    static constexpr std::size_t null = SIZE_MAX - 1;
 
     std::size_t slot = unplaced;
     /// Where the array's first byte would be in the buffer. Negative for most slices.
@@ -57,6 +62,9 @@ struct Extent {
     /// Into `Layout::copies`.
     std::size_t first_copy = 0;
     std::size_t copy_count = 0;
+    /// As in `Transfer::Part`.
+    std::uint64_t rows = 1;
+    std::uint64_t pitch = 0;
 };
 
 /// A copy on the device, for a slice of a `Buffer` that its steps cannot use where it lies.
@@ -73,6 +81,27 @@ struct DeviceCopy {
     /// Before the attempt's first step, and after its last.
     bool there = false;
     bool back = false;
+    /// `bytes` repeat this often, at the same distance in both.
+    std::uint64_t rows = 1;
+    std::uint64_t pitch = 0;
+};
+
+/// A result whose size only the device knows, so that its count must come down first.
+struct CountedResult {
+    std::size_t attempt = 0;
+    /// Into the task's arrays, and the attempt's partials.
+    std::size_t array = 0;
+    std::size_t partial = 0;
+    /// Where the elements start, and the counter lies.
+    DeviceCopy::End elements;
+    DeviceCopy::End counter;
+    std::size_t counter_bytes = 0;
+    std::array<std::byte, sizeof(std::uint64_t)> count{};
+
+    /// For a shared array: the slot of what it held before the attempt, and whether that must first
+    /// be made a copy of it.
+    std::size_t before = 0;
+    bool needs_snapshot = false;
 };
 
 /// How a batch's results reach their jobs' memory. With all of these false they are held in staging
@@ -106,6 +135,14 @@ struct Layout {
         return std::span(copies).subspan(extent.first_copy, extent.copy_count);
     }
 
+    /// The slot of one of the task's images.
+    [[nodiscard]] std::size_t image_slot(std::size_t attempt, std::size_t image) const {
+        return image_slots[first_image[attempt] + image];
+    }
+    /// Once `count_downloads` have arrived: adds those results to `downloads`. Throws
+    /// `std::bad_alloc`.
+    void size_counted_results(Batch& batch);
+
     /// The device memory that the batch needs besides its Buffers'. It is never zero.
     [[nodiscard]] std::uint64_t transient_bytes() const;
 
@@ -116,6 +153,11 @@ struct Layout {
     nofail::vector<Extent> uploads;
     nofail::vector<Extent> downloads;
     nofail::vector<DeviceCopy> device_copies;
+    nofail::vector<CountedResult> counted;
+    nofail::vector<Extent> count_downloads;
+    /// Both are empty if no task has images.
+    nofail::vector<std::size_t> image_slots;
+    nofail::vector<std::size_t> first_image;
     nofail::vector<Fusion> fusions;
     /// Theirs. It is uploaded to the start of the packed slot, which is the last.
     nofail::vector<std::byte> table;

@@ -1,6 +1,7 @@
 #include "device/memory/memory.hpp"
 
 #include "device/driver/quirks.hpp"
+#include "device/memory/images.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -11,6 +12,10 @@ namespace {
 
 bool is_free(const std::shared_ptr<DeviceBuffer>& buffer) {
     return buffer.use_count() == 1;
+}
+
+bool is_kept(const Slot& slot) {
+    return slot.kind == Slot::Kind::replica || slot.kind == Slot::Kind::borrowed;
 }
 
 std::uint64_t bytes_to_allocate(const Slot& slot) {
@@ -49,7 +54,10 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         const auto kept = kept_.find({slots[i].active, slots[i].array});
         if (slots[i].kind == Slot::Kind::resident) {
             lease[i] = resident(slots[i].allocation);
-        } else if (slots[i].kind != Slot::Kind::pooled && kept != kept_.end()) {
+        } else if (slots[i].kind == Slot::Kind::image) {
+            lease[i] = find_image(slots[i], lease);
+            missing += lease[i] ? 0 : slots[i].bytes;
+        } else if (is_kept(slots[i]) && kept != kept_.end()) {
             lease[i] = kept->second;
         } else if (slots[i].kind != Slot::Kind::borrowed) {
             lease[i] = find_free(slots[i], budget);
@@ -75,7 +83,7 @@ std::optional<Lease> Memory::lease(std::span<const Slot> slots, std::uint64_t bu
         if (!lease[i]) {
             lease[i] = allocate(slots[i], exact ? slots[i].bytes : rounded(slots[i]));
         }
-        if (slots[i].kind != Slot::Kind::pooled && slots[i].kind != Slot::Kind::resident &&
+        if (is_kept(slots[i]) &&
             kept_.emplace(Key{slots[i].active, slots[i].array}, lease[i]).second) {
             lease[i]->filled = false;
         }
@@ -126,12 +134,21 @@ std::shared_ptr<DeviceBuffer> Memory::find_free(const Slot& slot, std::uint64_t 
     }
     const std::shared_ptr<DeviceBuffer>* best = nullptr;
     for (const std::shared_ptr<DeviceBuffer>& buffer : pool_) {
-        if (is_free(buffer) && buffer->bytes >= slot.bytes && buffer->bytes <= largest) {
+        if (is_free(buffer) && !buffer->image && buffer->bytes >= slot.bytes &&
+            buffer->bytes <= largest) {
             best = &buffer;
             largest = buffer->bytes - 1;
         }
     }
     return best == nullptr ? nullptr : *best;
+}
+
+std::shared_ptr<DeviceBuffer> Memory::find_image(const Slot& slot, const Lease& taken) const {
+    const auto found =
+        std::ranges::find_if(pool_, [&](const std::shared_ptr<DeviceBuffer>& buffer) {
+            return buffer->image == *slot.image && std::ranges::count(taken, buffer) == 0;
+        });
+    return found == pool_.end() ? nullptr : *found;
 }
 
 /// Chunks change size all the time, and each new size would otherwise be a new allocation.
@@ -154,6 +171,11 @@ std::shared_ptr<DeviceBuffer> Memory::allocate(const Slot& slot, std::uint64_t b
     auto buffer = nofail::make_shared<DeviceBuffer>();
     const bool borrowed = slot.kind == Slot::Kind::borrowed;
     buffer->bytes = borrowed ? slot.bytes : bytes;
+    if (slot.kind == Slot::Kind::image) {
+        buffer->memory = create_image(*context_, *slot.image);
+        buffer->image = *slot.image;
+        return pool_.emplace_back(std::move(buffer));
+    }
     if (!borrowed && quirks::shares_host_memory(context_->properties())) {
         buffer->backing = allocate_pages(bytes);
         if (!buffer->backing) {
@@ -193,6 +215,11 @@ void Memory::free_resident(plan::AllocationId id) {
 
 void Memory::forget(work::TaskId active) {
     kept_.erase(kept_.lower_bound({active, 0}), kept_.upper_bound({active, SIZE_MAX}));
+    for (const std::shared_ptr<DeviceBuffer>& buffer : pool_) {
+        if (buffer->loaded && buffer->loaded->first == active) {
+            buffer->loaded.reset();
+        }
+    }
 }
 
 void Memory::trim() {

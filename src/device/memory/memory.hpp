@@ -20,6 +20,9 @@ struct DeviceBuffer {
     bool proven = false;
     /// As a replica, its upload has been started.
     bool filled = false;
+    /// Set if it is an image object, with the task and the array that it last loaded whole.
+    std::optional<work::Image> image;
+    std::optional<std::pair<work::TaskId, std::size_t>> loaded;
 };
 
 /// There would be room but for Buffers that the batch does not use, which the planner can evict.
@@ -67,6 +70,8 @@ private:
 
     [[nodiscard]] std::shared_ptr<DeviceBuffer> find_free(const Slot& slot,
                                                           std::uint64_t budget) const;
+    [[nodiscard]] std::shared_ptr<DeviceBuffer> find_image(const Slot& slot,
+                                                           const Lease& taken) const;
     [[nodiscard]] std::uint64_t rounded(const Slot& slot) const;
     std::shared_ptr<DeviceBuffer> allocate(const Slot& slot, std::uint64_t bytes);
     bool clear_the_way(std::span<const Slot> slots, Lease& lease);

@@ -1,6 +1,7 @@
 #include "plan/balancing/auction.hpp"
 
 #include "plan/cost/sizing.hpp"
+#include "plan/placing/affinity.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -42,6 +43,9 @@ public:
         if (next_.failures > 0 && !speed.measured() && (!device.idle() || outlook().has_witness)) {
             return std::nullopt;
         }
+        if (!job_.sharers.empty() && !is_worth_joining(id, device)) {
+            return std::nullopt;
+        }
         if (device.spec.on_host_cores && cannot_shorten_the_job(speed) && !neglected(id)) {
             return std::nullopt;
         }
@@ -64,6 +68,28 @@ private:
         return std::ranges::any_of(*lane_.devices, [&](DeviceId id) {
             return is_device_for(lane_, id, situation_.devices);
         });
+    }
+
+    /// A further device must first be sent all of the job's shared arrays, so it keeps out until
+    /// those that have them are known to need far longer than that.
+    [[nodiscard]] bool is_worth_joining(DeviceId id, const Device& device) const {
+        bool has_sharer = false;
+        double rate = 0;
+        for (const DeviceId sharer : job_.sharers) {
+            if (sharer == id) {
+                return true;
+            }
+            const Speed& speed = lane_.profile->devices[sharer].speed;
+            if (!situation_.devices[sharer].spec.is_host &&
+                can_run(lane_, sharer, situation_.devices) &&
+                std::ranges::binary_search(*lane_.devices, sharer)) {
+                has_sharer = true;
+                rate += speed.trusted() ? speed.rate() : 0;
+            }
+        }
+        const Seconds journey = travel_time(job_.spec.shape.shared_bytes, device);
+        return !has_sharer ||
+               (rate > 0 && job_.queued_items / rate > tuning::least_saving + (2 * journey));
     }
 
     /// A split job that does not fill an idle GPU ends no sooner for giving a part to a CPU, unless

@@ -51,6 +51,14 @@ Lane& CostModel::lane_for(const JobSpec& spec) {
     return lane;
 }
 
+Seconds CostModel::time_alone(const JobSpec& spec) {
+    double rate = 0;
+    for (const Profile::Entry& entry : lane_for(spec).profile->devices) {
+        rate = std::max(rate, entry.speed.rate());
+    }
+    return rate > 0 ? static_cast<double>(spec.shape.units) * spec.shape.items_per_unit / rate : 0;
+}
+
 void CostModel::set_build(SequenceId sequence, DeviceId device, Build build) {
     sequence_of(sequence).builds[device] = build;
     changes_.hope |= build == Build::failed;

@@ -16,6 +16,8 @@ public:
     const DeviceSet* intern(DeviceSet devices);
     /// The lane lasts until its sequence is forgotten.
     Lane& lane_for(const JobSpec& spec);
+    /// What the job would take its quickest device. Zero if none has been measured.
+    Seconds time_alone(const JobSpec& spec);
 
     void set_build(SequenceId sequence, DeviceId device, Build build);
     /// Whether no device of the set runs the sequence now, or is about to.

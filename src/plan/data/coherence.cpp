@@ -41,13 +41,15 @@ LossPtr Coherence::loss_of(const Region& region) const {
     return loss;
 }
 
-Regions Coherence::missing_on(DeviceId device, const Region& region) const {
+Regions Coherence::missing_on(DeviceId device, const region::Rect& rect) const {
     Regions missing;
-    planned_.read(region, [&](const Region& part, const Planned& run) {
-        if (run.on(device) == nullptr) {
-            append_part(missing, part);
-        }
-    });
+    for (const Region& region : rect) {
+        planned_.read(region, [&](const Region& part, const Planned& run) {
+            if (run.on(device) == nullptr) {
+                append_part(missing, part);
+            }
+        });
+    }
     return missing;
 }
 
@@ -70,9 +72,12 @@ nofail::vector<Coherence::SoleCopy> Coherence::sole_copies(const Region& region)
 Distance Coherence::distance(const Footprints& footprints, DeviceId device) const {
     Distance distance;
     for (const Footprint& footprint : footprints) {
-        planned_.read(footprint.bounds(), [&](const Region& part, const Planned& run) {
+        // The first plane stands for the others.
+        const Region plane =
+            Footprint{footprint.data, footprint.may_read, footprint.may_write, {}}.bounds();
+        planned_.read(plane, [&](const Region& part, const Planned& run) {
             if (run.on(device) == nullptr) {
-                const std::uint64_t bytes = (part & footprint.input()).size();
+                const std::uint64_t bytes = (part & footprint.input()).size() * footprint.planes;
                 distance.to_upload += device == host_memory ? 0 : bytes;
                 distance.to_download += run.on(host_memory) == nullptr ? bytes : 0;
             }
@@ -98,11 +103,11 @@ bool Coherence::is_at_hand(BatchId batch, DeviceId device, const Footprint& foot
     bool at_hand = true;
     planned_.read(footprint.bounds(), [&](const Region& part, const Planned& run) {
         const Planned::Copy* copy = run.on(device);
-        at_hand =
-            at_hand &&
-            (!part.overlaps(footprint.input()) || (copy != nullptr && is_free(copy->made_by))) &&
-            (!part.overlaps(footprint.output()) ||
-             (is_free(run.writer) && std::ranges::all_of(run.readers, is_free)));
+        at_hand = at_hand &&
+                  (!part.overlaps(footprint.inputs().hull()) ||
+                   (copy != nullptr && is_free(copy->made_by))) &&
+                  (!part.overlaps(footprint.outputs().hull()) ||
+                   (is_free(run.writer) && std::ranges::all_of(run.readers, is_free)));
     });
     return at_hand;
 }

@@ -44,7 +44,7 @@ public:
 
     /// Null unless some of the region has no copy.
     [[nodiscard]] LossPtr loss_of(const Region& region) const;
-    [[nodiscard]] Regions missing_on(DeviceId device, const Region& region) const;
+    [[nodiscard]] Regions missing_on(DeviceId device, const region::Rect& rect) const;
     [[nodiscard]] nofail::vector<SoleCopy> sole_copies(const Region& region) const;
     [[nodiscard]] Distance distance(const Footprints& footprints, DeviceId device) const;
     /// Whether the batch is unfinished, and the last to write some of the region.

@@ -66,6 +66,11 @@ struct Command {
     /// wait for the host to see it end. The device must then not deliver it before that batch is
     /// confirmed, and must refuse it if that batch is given back or cut short.
     std::optional<BatchId> writer = std::nullopt;
+    /// A transfer's region repeats this often.
+    std::uint64_t rows = 1;
+    std::uint64_t pitch = 0;
+
+    [[nodiscard]] region::Rect rect() const { return {region, rows, pitch}; }
 };
 
 /// What is moved to or from one device for a batch's sake.

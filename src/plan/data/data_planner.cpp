@@ -47,8 +47,10 @@ void DataPlanner::free_if_unused(DataId buffer) {
 
 LossPtr DataPlanner::loss_of(const Footprints& footprints) const {
     for (const Footprint& footprint : footprints) {
-        if (LossPtr loss = coherence_.loss_of(footprint.input())) {
-            return loss;
+        for (const Region& input : footprint.inputs()) {
+            if (LossPtr loss = coherence_.loss_of(input)) {
+                return loss;
+            }
         }
     }
     return nullptr;
@@ -63,11 +65,13 @@ Admission DataPlanner::admit(const Demand& demand) {
         newest_[demand.device] = demand.batch;
     }
     for (const Footprint& footprint : demand.footprints) {
-        for (const Region& missing : coherence_.missing_on(demand.device, footprint.input())) {
-            download(missing, std::nullopt, cause);
-            if (demand.device != host_memory) {
-                transfer(Command::Kind::upload, demand.device, missing, cause);
-            }
+        const Regions missing = coherence_.missing_on(demand.device, footprint.inputs());
+        if (missing.empty()) {
+            continue;
+        }
+        download(missing, std::nullopt, cause);
+        if (demand.device != host_memory) {
+            transfer(Command::Kind::upload, demand.device, missing, cause);
         }
     }
     Admission admission = add_footprints(demand);
@@ -110,15 +114,17 @@ Admission DataPlanner::add_footprints(const Demand& demand) {
                     ? Allocation{}
                     : allocators_[demand.device].use(demand.batch, footprint.bounds()));
         }
-        coherence_.plan_read(demand.batch, demand.device, footprint.input());
+        for (const Region& input : footprint.inputs()) {
+            coherence_.plan_read(demand.batch, demand.device, input);
+        }
     }
     for (const Footprint& footprint : demand.footprints) {
-        if (!footprint.output().empty()) {
-            coherence_.plan_write(demand.batch, demand.device, footprint.output());
+        for (const Region& output : footprint.outputs()) {
+            coherence_.plan_write(demand.batch, demand.device, output);
             // The steps of a loop write the same few regions in turn.
             const auto recent = batch.writes | std::views::reverse | std::views::take(4);
-            if (std::ranges::find(recent, footprint.output()) == recent.end()) {
-                batch.writes.push_back(footprint.output());
+            if (std::ranges::find(recent, output) == recent.end()) {
+                batch.writes.push_back(output);
             }
         }
     }
@@ -129,11 +135,12 @@ Admission DataPlanner::add_footprints(const Demand& demand) {
 }
 
 CommandId DataPlanner::add(Command::Kind kind, DeviceId device, const Allocation& allocation,
-                           const Region& region, const Cause& cause) {
-    Command command{{}, kind, device, allocation, region, cause.for_room};
+                           const region::Rect& rect, const Cause& cause) {
+    Command command{{}, kind,      device,    allocation, rect.first, cause.for_room,
+                    {}, rect.rows, rect.pitch};
     // Behind any earlier batch it would also wait for those that came after that one.
-    if (kind == Command::Kind::download && cause.for_host && region.size() <= tuning::quick_copy &&
-        coherence_.is_written_by(newest_[device], region)) {
+    if (kind == Command::Kind::download && cause.for_host && rect.size() <= tuning::quick_copy &&
+        coherence_.is_written_by(newest_[device], rect.hull())) {
         command.writer = newest_[device];
     }
     return commands_.add(command, cause.client);
@@ -151,7 +158,8 @@ void DataPlanner::make_room(const Demand& demand, Cause& cause) {
     }
     for (const Region& region : room.missing) {
         const Allocation allocation = allocator.next_allocation(region);
-        const CommandId id = add(Command::Kind::allocate, demand.device, allocation, region, cause);
+        const CommandId id =
+            add(Command::Kind::allocate, demand.device, allocation, {region}, cause);
         allocator.plan_allocate(id, allocation, demand.budget);
         ++allocation_counts_[region.data];
         commands_.seal(id);
@@ -160,38 +168,52 @@ void DataPlanner::make_room(const Demand& demand, Cause& cause) {
 
 void DataPlanner::evict(DeviceId device, const Allocation& allocation, Cause& cause) {
     if (!dropped_.contains(allocation.region.data)) {
-        download(allocation.region, device, cause);
+        download({allocation.region}, device, cause);
     }
-    const CommandId id = add(Command::Kind::free, device, allocation, allocation.region, cause);
+    const CommandId id = add(Command::Kind::free, device, allocation, {allocation.region}, cause);
     allocators_[device].plan_free(id, allocation);
     coherence_.plan_discard(id, device, allocation.region);
     commands_.seal(id);
 }
 
-/// Gives the host a copy of what it lacks of the region.
-void DataPlanner::download(const Region& region, std::optional<DeviceId> only_from, Cause& cause) {
-    for (const auto& [device, part] : coherence_.sole_copies(region)) {
-        if (only_from.value_or(device) == device) {
-            for (const Allocation& allocation : allocators_[device].within(part)) {
-                transfer(Command::Kind::download, device, part & allocation.region, cause);
+/// Gives the host a copy of what it lacks of the regions, which are in order.
+void DataPlanner::download(const Regions& regions, std::optional<DeviceId> only_from,
+                           Cause& cause) {
+    nofail::map<std::pair<DeviceId, AllocationId>, Regions> sources;
+    for (const Region& region : regions) {
+        for (const auto& [device, part] : coherence_.sole_copies(region)) {
+            if (only_from.value_or(device) == device) {
+                for (const Allocation& allocation : allocators_[device].within(part)) {
+                    sources[{device, allocation.id}].push_back(part & allocation.region);
+                }
             }
         }
     }
+    for (const auto& [source, parts] : sources) {
+        transfer(Command::Kind::download, source.first, parts, cause);
+    }
 }
 
-void DataPlanner::transfer(Command::Kind kind, DeviceId device, const Region& region,
+/// The regions are in order, and in one allocation.
+void DataPlanner::transfer(Command::Kind kind, DeviceId device, const Regions& regions,
                            Cause& cause) {
     const bool up = kind == Command::Kind::upload;
     Allocator& allocator = allocators_[device];
-    CLSCHED_ASSERT(allocator.find(region) != nullptr);
-    const CommandId id = add(kind, device, *allocator.find(region), region, cause);
-    allocator.use(id, region);
-    coherence_.plan_copy(id, up ? host_memory : device, up ? device : host_memory, region);
-    commands_.seal(id);
+    std::uint64_t bytes = 0;
+    for (const region::Rect& rect : region::to_rects(regions)) {
+        CLSCHED_ASSERT(allocator.find(rect.hull()) != nullptr);
+        const CommandId id = add(kind, device, *allocator.find(rect.hull()), rect, cause);
+        allocator.use(id, rect.hull());
+        for (const Region& row : rect) {
+            coherence_.plan_copy(id, up ? host_memory : device, up ? device : host_memory, row);
+        }
+        commands_.seal(id);
+        bytes += rect.size();
+    }
 
     auto traffic = std::ranges::find(cause.traffic, device, &Traffic::device);
     traffic = traffic == cause.traffic.end() ? cause.traffic.insert(traffic, {device}) : traffic;
-    (up ? traffic->up : traffic->down) += region.size();
+    (up ? traffic->up : traffic->down) += bytes;
 }
 
 void DataPlanner::succeed(CommandId id) {
@@ -210,8 +232,13 @@ void DataPlanner::succeed(CommandId id) {
     case Command::Kind::allocate:
         allocators_[command.device].confirm_allocate(command.allocation);
         break;
-    case Command::Kind::upload: coherence_.confirm_copy(command.device, command.region); break;
-    case Command::Kind::download: coherence_.confirm_copy(host_memory, command.region); break;
+    case Command::Kind::upload:
+    case Command::Kind::download:
+        for (const Region& row : command.rect()) {
+            coherence_.confirm_copy(
+                command.kind == Command::Kind::upload ? command.device : host_memory, row);
+        }
+        break;
     case Command::Kind::free:
         allocators_[command.device].confirm_free(command.allocation);
         coherence_.confirm_discard(command.device, command.region, nullptr);
@@ -225,7 +252,9 @@ void DataPlanner::limit_writes(BatchId batch, const Footprints& footprints) {
     if (CommandGraph::Node* node = commands_.find(batch)) {
         node->writes.clear();
         for (const Footprint& footprint : footprints) {
-            node->writes.push_back(footprint.output());
+            for (const Region& output : footprint.outputs()) {
+                node->writes.push_back(output);
+            }
         }
     }
     invalidate();
@@ -234,7 +263,9 @@ void DataPlanner::limit_writes(BatchId batch, const Footprints& footprints) {
 /// The poison waits for the next plan, since an earlier batch may yet confirm the same bytes.
 void DataPlanner::poison(DeviceId device, const Footprints& footprints, const LossPtr& loss) {
     for (const Footprint& footprint : footprints) {
-        poisons_.push_back({device, footprint.output(), loss});
+        for (const Region& output : footprint.outputs()) {
+            poisons_.push_back({device, output, loss});
+        }
     }
 }
 

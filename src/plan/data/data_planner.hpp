@@ -88,11 +88,11 @@ private:
     };
 
     CommandId add(Command::Kind kind, DeviceId device, const Allocation& allocation,
-                  const Region& region, const Cause& cause);
+                  const region::Rect& rect, const Cause& cause);
     void make_room(const Demand& demand, Cause& cause);
     void evict(DeviceId device, const Allocation& allocation, Cause& cause);
-    void download(const Region& region, std::optional<DeviceId> only_from, Cause& cause);
-    void transfer(Command::Kind kind, DeviceId device, const Region& region, Cause& cause);
+    void download(const Regions& regions, std::optional<DeviceId> only_from, Cause& cause);
+    void transfer(Command::Kind kind, DeviceId device, const Regions& regions, Cause& cause);
     Admission add_footprints(const Demand& demand);
     void free_if_unused(DataId buffer);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/host/host.hpp"
+#include "runtime/merge_history.hpp"
 #include "support/fork.hpp"
 #include "trace/recorder.hpp"
 
@@ -42,6 +43,7 @@ struct SchedulerState {
     mutable std::mutex write_back_mutex;
     /// The application has waited since a submission last took the short path.
     mutable std::atomic<bool> has_waited = false;
+    mutable MergeHistory merges;
 };
 
 } // namespace clsched::runtime

@@ -1,7 +1,7 @@
 #include "runtime/host/host_runner.hpp"
 
 #include "work/host_call.hpp"
-#include <algorithm>
+#include "work/merging.hpp"
 
 namespace clsched::runtime {
 namespace {
@@ -42,14 +42,7 @@ void run_host_batch(Engine& engine, device::Batch& batch) {
 
 std::exception_ptr combine(JobRecord& job, device::Attempt& attempt) try {
     const std::scoped_lock lock(job.reduction_mutex());
-    const work::Partials partials = std::move(attempt.partials);
-    auto partial = partials.begin();
-    for (const work::Array& array : attempt.task().arrays) {
-        if (array.reduction) {
-            array.reducer->combine(array.host, (partial++)->data(),
-                                   array.bytes() / array.element.size);
-        }
-    }
+    work::merge(*attempt.active, std::exchange(attempt.partials, {}));
     return nullptr;
 } catch (...) {
     return std::current_exception();
@@ -74,10 +67,7 @@ void run_on_host(Engine& engine, std::shared_ptr<device::Batch> batch) {
 
 void run_reduction(Engine& engine, PendingReduction reduction) {
     const bool is_quick =
-        std::ranges::all_of(reduction.attempt->task().arrays, [](const work::Array& array) {
-            return !array.reduction ||
-                   (array.reducer->is_standard() && array.bytes() <= tuning::quick_reduction);
-        });
+        work::is_quick_to_merge(reduction.attempt->task(), reduction.attempt->partials);
     auto run = [kept = engine.shared_from_this(), own = std::move(reduction)] {
         const std::exception_ptr error = combine(*own.job, *own.attempt);
         kept->transact([&](Core& core) {

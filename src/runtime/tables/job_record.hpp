@@ -77,6 +77,10 @@ struct JobRecord : detail::JobState {
     Range range{0};
     std::string label;
     int priority = 0;
+    /// Zero unless the `MergeHistory` has chosen whether to split it. Its time for that counts from
+    /// when a phase was first planned.
+    std::size_t merge_key = 0;
+    plan::Seconds planned_at = 0;
 
     JobPhase phase;
     /// The phases to come, the next one last.

@@ -2,6 +2,7 @@
 
 #include "runtime/tables/job_errors.hpp"
 #include "support/assert.hpp"
+#include "support/clock.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -164,6 +165,27 @@ void JobTable::on_notice(const plan::Notice& notice) {
     }
 }
 
+plan::JobSpec JobTable::spec_of(const JobRecord& job) const {
+    const work::BoundTask& task = job.active->task;
+    return {job.phase.sequence->id,
+            job.phase.devices,
+            task.shape(),
+            job.priority,
+            static_cast<unsigned>(configuration_.options.retries),
+            task.uses_buffers() ? job.active.get() : nullptr};
+}
+
+/// For a job whose last phase is done.
+void JobTable::record_merging(const JobRecord& job) {
+    const plan::Seconds time = support::now() - job.planned_at;
+    if (job.kind == JobRecord::Kind::whole) {
+        scheduler_.merges.record_whole(job.merge_key, time);
+    } else {
+        scheduler_.merges.record_split(job.merge_key, time,
+                                       planner_.costs().time_alone(spec_of(job)));
+    }
+}
+
 /// Hands the job to the planner, if nothing holds it back any more.
 void JobTable::advance(JobRecord& job) {
     const bool unblocked = job.order == JobRecord::Order::unblocked;
@@ -178,15 +200,12 @@ void JobTable::advance(JobRecord& job) {
         (!unblocked && job.phase_count > 1)) {
         return;
     }
-    const work::BoundTask& task = job.active->task;
-    const plan::JobSpec spec{job.phase.sequence->id,
-                             job.phase.devices,
-                             task.shape(),
-                             job.priority,
-                             static_cast<unsigned>(configuration_.options.retries),
-                             task.uses_buffers() ? job.active.get() : nullptr};
+    const plan::JobSpec spec = spec_of(job);
     if (unblocked || (spec.shape.units > 0 && planner_.placer().would_place(spec))) {
         job.stage = JobRecord::Stage::planned;
+        if (job.merge_key != 0 && job.planned_at == 0) {
+            job.planned_at = support::now();
+        }
         planner_.enqueue(job.id(), spec);
     }
 }
@@ -238,6 +257,9 @@ bool JobTable::on_ending(const plan::Ending& ending) {
         job.stage = JobRecord::Stage::early;
         return false;
     } else if (job.later.empty()) {
+        if (job.merge_key != 0) {
+            record_merging(job);
+        }
         end(job, nullptr);
         return false;
     } else {
@@ -302,7 +324,7 @@ void JobTable::finish_phase(JobRecord& job) {
         const work::BoundTask& task = job.active->task;
         const bool in_chunks = task.grain < task.indices.size();
         if (std::ranges::any_of(task.arrays, [&](const work::Array& array) {
-                return array.borrowed || (in_chunks && array.replicated());
+                return array.borrowed || array.is_shared() || (in_chunks && array.replicated());
             })) {
             devices_.forget(job.active->id);
         }

@@ -69,6 +69,8 @@ private:
     void bind_when_built(JobRecord& job, BoundCall guess = {});
     void take_bound(JobRecord& job, std::shared_ptr<work::ActiveTask> active);
     void claim_variables(JobRecord& job);
+    [[nodiscard]] plan::JobSpec spec_of(const JobRecord& job) const;
+    void record_merging(const JobRecord& job);
     void advance(JobRecord& job);
     void start_check(JobRecord& job);
     void stop(JobRecord& job, JobRecord::Stop kind, const std::exception_ptr& reason);

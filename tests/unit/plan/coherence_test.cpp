@@ -25,12 +25,12 @@ struct Cohering : testing::Test {
 
 TEST_F(Cohering, APlannedWriteLeavesOneCopyButConfirmsNothing) {
     plan_write(gpu0, half);
-    EXPECT_EQ(coherence.missing_on(host_memory, all), Regions{half});
+    EXPECT_EQ(coherence.missing_on(host_memory, {all}), Regions{half});
     EXPECT_EQ(coherence.sole_copies(all).at(0).device, gpu0);
     EXPECT_TRUE(coherence.away_from_host(buffer).empty());
     graph.drop_unstarted();
     coherence.restart_plan();
-    EXPECT_TRUE(coherence.missing_on(host_memory, all).empty());
+    EXPECT_TRUE(coherence.missing_on(host_memory, {all}).empty());
 }
 
 TEST_F(Cohering, OnlyBytesWithNoOtherCopyAreLostAndAWriteMendsThem) {

@@ -74,7 +74,7 @@ const Machine::Job& Machine::submit(const Call& call) {
         const clsched::region::AccessMap array{
             {plan::DataId{view.buffer + 1}, view.first * cell_bytes,
              (view.first + call.count) * cell_bytes},
-            {call.split ? 1U : 0U, cell_bytes, halo * cell_bytes},
+            {call.split ? 1U : 0U, cell_bytes, halo * cell_bytes, halo * cell_bytes},
             reads,
             writes};
         job.arrays.push_back(array);

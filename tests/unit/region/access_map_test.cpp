@@ -8,7 +8,7 @@ namespace {
 constexpr Region thousand_bytes{DataId{1}, 5000, 6000};
 
 TEST(AccessMap, AHaloWidensWhatIsReadButNotWhatIsWritten) {
-    const AccessMap map{thousand_bytes, {1, 10, 20}, true, Writes::all};
+    const AccessMap map{thousand_bytes, {1, 10, 20, 20}, true, Writes::all};
     const Footprint middle = map.footprint({10, 30});
     EXPECT_EQ(middle.may_read, (Interval{5080, 5320}));
     EXPECT_EQ(middle.may_write, (Interval{5100, 5300}));

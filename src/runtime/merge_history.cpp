@@ -1,0 +1,63 @@
+#include "runtime/merge_history.hpp"
+
+#include "support/tuning.hpp"
+#include "work/access.hpp"
+#include "work/data_object.hpp"
+#include "work/source.hpp"
+
+#include <boost/container_hash/hash.hpp>
+
+#include <bit>
+
+namespace clsched::runtime {
+
+std::size_t MergeHistory::key_of(const Range& range, work::Steps steps) {
+    std::size_t key = 0;
+    for (const std::uint64_t side : detail::Access::size(range)) {
+        boost::hash_combine(key, std::bit_width(side));
+    }
+    for (const detail::Step& step : steps) {
+        boost::hash_combine(key, step.kernel->source->hash);
+        boost::hash_combine(key, step.kernel->name);
+    }
+    work::for_each_array(steps, [&](const detail::ArrayArgument& array, auto /*where*/) {
+        boost::hash_combine(key, std::bit_width(work::bytes_of(array)));
+    });
+    return key | 1U;
+}
+
+MergeHistory::Entry& MergeHistory::entry_for(std::size_t key) {
+    Entry& entry = entries_.at(key / 2 % entries_.size());
+    if (entry.key != key) {
+        entry = {key};
+    }
+    return entry;
+}
+
+bool MergeHistory::should_split(std::size_t key) {
+    const std::scoped_lock lock(mutex_);
+    Entry& entry = entry_for(key);
+    if (entry.poor_splits < 2 || (entry.whole_runs > 1 && entry.whole_time > entry.split_time)) {
+        return true;
+    }
+    const bool is_due = entry.whole_since_split > tuning::work_between_merges * entry.split_time;
+    entry.whole_since_split = is_due ? 0 : entry.whole_since_split;
+    return is_due;
+}
+
+void MergeHistory::record_split(std::size_t key, plan::Seconds time, plan::Seconds alone) {
+    const std::scoped_lock lock(mutex_);
+    Entry& entry = entry_for(key);
+    entry.split_time = time;
+    entry.poor_splits = alone < tuning::gain_worth_merging * time ? entry.poor_splits + 1 : 0;
+}
+
+void MergeHistory::record_whole(std::size_t key, plan::Seconds time) {
+    const std::scoped_lock lock(mutex_);
+    Entry& entry = entry_for(key);
+    ++entry.whole_runs;
+    entry.whole_time = time;
+    entry.whole_since_split += time;
+}
+
+} // namespace clsched::runtime
