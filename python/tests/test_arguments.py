@@ -128,7 +128,6 @@ def test_a_dtype_must_be_the_kernels(scheduler: Scheduler) -> None:
     [
         (np.ones(8)[::2], "strided"),
         (np.ones(8)[::-1], "strided"),
-        (np.ones((4, 2)).T, "strided"),
         (np.frombuffer(bytes(8)), "read-only"),
         (np.frombuffer(bytearray(9), offset=1), "not aligned"),
         (np.ones(8, ">f4"), "byte order"),

@@ -31,8 +31,11 @@ def test_a_strided_output_is_copied_and_assigned_back(scheduler: Scheduler) -> N
 
 def test_an_array_in_fortran_order_is_passed_transposed(scheduler: Scheduler) -> None:
     x = np.asfortranarray(counting(6).reshape(2, 3))
+    y = np.zeros((2, 3), np.uint32)
     with refused("pass x.T"):
-        inout(x)
+        scheduler.parallel_for(6, affine(1, in_(x), out(y)))
+    with refused("pass x.T"):
+        scheduler.parallel_for((3, 2), advance(1, inout(x)))
     scheduler.parallel_for(6, advance(1, inout(x.T))).wait()
     assert x.tolist() == [[1, 4, 7], [10, 13, 16]]
 

@@ -5,6 +5,12 @@ target_link_libraries(compare_sources PRIVATE clsched_objects CLI11::CLI11)
 target_compile_options(compare_sources PRIVATE -O0)
 set_target_properties(compare_sources PROPERTIES UNITY_BUILD ON)
 
+add_executable(split_darktable darktable.cpp)
+target_include_directories(split_darktable PRIVATE ..)
+target_compile_definitions(split_darktable PRIVATE CL_HPP_ENABLE_EXCEPTIONS)
+target_link_libraries(split_darktable PRIVATE clsched_objects)
+target_compile_options(split_darktable PRIVATE -O0)
+
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cl)
 foreach(case IN LISTS cases)
   cmake_path(GET case STEM name)

@@ -73,6 +73,11 @@ public:
         run_plainly(plain);
     }
 
+    /// Whether the kernel would leave its arrays if it ran on spoilt data.
+    [[nodiscard]] bool indexes_by_data() const {
+        return !x_.rows.empty() || !y_.rows.empty() || !list_.empty();
+    }
+
     /// Throws what the job does.
     testing::AssertionResult run(clsched::Scheduler& scheduler, const clsched::Kernel& fold) {
         Numbers y = y_.values;

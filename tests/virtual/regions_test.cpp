@@ -53,8 +53,10 @@ TEST_F(Regions, RandomOnesGiveItOrAnErrorWhenDevicesFail) {
     for_each_seed(3, [&](std::mt19937& random, const Plain& plain) {
         for (int i = 0; i < 12; ++i) {
             RandomRegions call(random, plain);
-            const bool is_refused = random() % 2 == 0;
-            vgpu::inject({.stage = static_cast<Stage>(random() % 3),
+            const auto stage = static_cast<Stage>(random() % 3);
+            const bool is_refused =
+                random() % 2 == 0 || (call.indexes_by_data() && stage != Stage::download);
+            vgpu::inject({.stage = stage,
                           .trouble = is_refused ? Trouble::refusal : Trouble::failure,
                           .after = random() % 10,
                           .error = random() % 2 == 0 ? -4 : -5,

@@ -70,6 +70,7 @@ CLSCHED_INLINE clsched_size clsched_global_linear_id(void) {
 )";
 
 // It lists the words in which `now` differs from `before`, as `work::Change`, and makes them equal.
+// The count is checked because some drivers run a kernel although the zeroing before it failed.
 constexpr const char* change_finder = R"(
 __kernel void clsched_find_changes(__global const uint2* clsched_now, __global uint2* clsched_before,
                                    __global uint4* clsched_changes,
@@ -84,7 +85,9 @@ __kernel void clsched_find_changes(__global const uint2* clsched_now, __global u
     uchar8 clsched_bits = as_uchar8(as_uchar8(clsched_flips) != (uchar8)(0)) &
                           (uchar8)(1, 2, 4, 8, 16, 32, 64, 128);
     uchar4 clsched_four = clsched_bits.s0123 | clsched_bits.s4567;
-    clsched_changes[1 + atomic_inc((volatile __global clsched_uint*)clsched_changes)] =
+    clsched_uint clsched_at = atomic_inc((volatile __global clsched_uint*)clsched_changes);
+    if (clsched_at >= clsched_words) return;
+    clsched_changes[1 + clsched_at] =
         (uint4)((clsched_uint)clsched_i,
                 (clsched_uint)(clsched_four.s0 | clsched_four.s1 | clsched_four.s2 | clsched_four.s3),
                 clsched_value);
