@@ -79,13 +79,13 @@ TEST_F(Mistakes, LimitsOfTheDevicesAreNamedAndCostNoDevice) {
     EXPECT_EQ(y, x);
 }
 
-TEST_F(Mistakes, AnImageIsNamedAsUnsupportedAndSpoilsNoOtherKernel) {
+TEST_F(Mistakes, AnArrayDoesNotServeForAnImage) {
     const Program images{R"(
         struct opaque;
         kernel void picture(read_only image2d_t image, global uint* y) {}
         kernel void plain(global struct opaque* unused, global uint* y) { y[get_global_id(0)] = 1; })"};
     EXPECT_TRUE(refused(1024, images.kernel("picture")(in(x), out(y)),
-                        {"argument 1", "image arguments are not supported"}));
+                        {"argument 1", "pass in(image(x, size, channels))"}));
     scheduler.parallel_for(1024, images.kernel("plain")(in(x), out(y))).wait();
     EXPECT_EQ(y, Numbers(1024, 1));
 }

@@ -184,7 +184,7 @@ void Simulation::start(const Command& command) {
     Seconds end = now_ + device.latency;
     if (command.kind == Command::Kind::upload || command.kind == Command::Kind::download) {
         const bool uploads = command.kind == Command::Kind::upload;
-        const double items = static_cast<double>(command.region.size()) / bytes_per_item;
+        const double items = static_cast<double>(command.rect().size()) / bytes_per_item;
         tallies[index(command.device)].items_uploaded += uploads ? items : 0;
         Seconds& link = uploads ? free_at.buffer_upload : free_at.buffer_download;
         end = link = std::max(link, now_) + device.latency + (items / device.link_items_per_second);

@@ -32,7 +32,7 @@ public:
     /// `halo` rows on each side.
     template <std::size_t outputs = 1>
     void run(const char* file, const char* name, int halo, auto... values) {
-        using clsched::image;
+        using clsched::image, clsched::in, clsched::out;
         std::array<Pixels, outputs> results;
         results.fill(Pixels(floats));
         const clsched::Kernel kernel = clsched::Program::from_file(folder_ / file).kernel(name);
@@ -43,12 +43,15 @@ public:
                               declared(values)...);
             },
             results);
-        // Otherwise the device whose build ends first could do all the work.
+        const clsched::Range range = clsched::Range{rounded[0], rounded[1]}.local(16, 8);
+        // PoCL compiles at a first launch, and another device could do all the work meanwhile.
         for (const clsched::DeviceInfo& device : scheduler_.devices()) {
-            scheduler_.parallel_for({0, 0}, task, {.devices = device.index}).wait();
+            scheduler_.parallel_for(range, task, {.devices = device.index}).wait();
         }
-        const clsched::Job job =
-            scheduler_.parallel_for(clsched::Range{rounded[0], rounded[1]}.local(16, 8), task);
+        for (Pixels& result : results) {
+            std::ranges::fill(result, -1.0F);
+        }
+        const clsched::Job job = scheduler_.parallel_for(range, task);
         job.wait();
         const auto devices = std::ranges::count_if(job.report().devices,
                                                    [](const auto& own) { return own.chunks > 0; });

@@ -264,12 +264,14 @@ void Machine::run_command(plan::DeviceId id) {
         ensure(device.memory.erase(command.allocation.id) == 1, "only an allocation is freed");
     } else {
         Memory& memory = device.memory.at(command.allocation.id);
-        ensure(memory.region.contains(region), "a transfer lies in its allocation");
+        ensure(memory.region.contains(command.rect().hull()), "a transfer lies in its allocation");
         Cells& host = host_[static_cast<std::size_t>(region.data) - 1];
-        for (std::uint64_t at = region.begin / cell_bytes; at < region.end / cell_bytes; ++at) {
-            std::uint64_t& own = memory.cells.at(at - (memory.region.begin / cell_bytes));
-            (command.kind == Kind::upload ? own : host[at]) =
-                command.kind == Kind::upload ? host[at] : own;
+        for (const plan::Region& row : command.rect()) {
+            for (std::uint64_t at = row.begin / cell_bytes; at < row.end / cell_bytes; ++at) {
+                std::uint64_t& own = memory.cells.at(at - (memory.region.begin / cell_bytes));
+                (command.kind == Kind::upload ? own : host[at]) =
+                    command.kind == Kind::upload ? host[at] : own;
+            }
         }
     }
     planner_.finish(command, now_ - 1e-5, now_);
