@@ -99,18 +99,24 @@ Measurement efficiency_of(const Setting& setting, const Case& job) {
         for (const clsched::DeviceInfo& device : scheduler.devices()) {
             scheduler.parallel_for(job.empty, task, {.devices = device.index}).wait();
         }
-        const double seconds = seconds_of([&] { scheduler.parallel_for(job.range, task).wait(); });
-        require(vgpu::loaded() && vgpu::take_violations().empty(), "the use of the virtual GPUs");
-        job.check();
+        const auto efficiency = [&] {
+            const double seconds =
+                seconds_of([&] { scheduler.parallel_for(job.range, task).wait(); });
+            require(vgpu::loaded() && vgpu::take_violations().empty(),
+                    "the use of the virtual GPUs");
+            job.check();
+            return ideal / seconds;
+        };
+        const double first = efficiency();
         double moved = 0;
         for (std::size_t i = 0; i < gpus.size(); ++i) {
             moved +=
                 static_cast<double>(vgpu::statistics(i).bytes_up + vgpu::statistics(i).bytes_down);
         }
         if (run >= 0 || setting.quick) {
-            measurement.values.push_back(ideal / seconds);
-            measurement.note = fmt::format("moves {:.3f} times the least",
-                                           moved / (job.bytes_up + job.bytes_down));
+            measurement.values.push_back(first);
+            measurement.note = fmt::format("moves {:.3f} times the least; a second job has {:.2f}",
+                                           moved / (job.bytes_up + job.bytes_down), efficiency());
         }
     }
     return measurement;
@@ -143,7 +149,8 @@ Measurement transposition(const Setting& setting) {
 }
 
 Measurement particles(const Setting& setting) {
-    const std::size_t count = setting.pick(1U << 20U, 1U << 14U);
+    // A virtual GPU fills each new buffer with noise, and more data would measure that.
+    const std::size_t count = setting.pick(1U << 18U, 1U << 14U);
     const Words velocities = words_from_zero(3 * count);
     Words positions(velocities.size(), 1);
     const auto check = [&] {
