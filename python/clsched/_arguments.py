@@ -52,7 +52,7 @@ class Argument:
         self._memory = memory
 
     def stride(self, k: SupportsIndex) -> Argument:
-        """`k` elements for each index of the range's split dimension, or each count of an append."""
+        """`k` elements for each index of the split dimension, or each count of an append."""
         own = self._native if self._mode == Mode.append else self._sliced("stride")
         assert isinstance(own, _core.Array)
         native = own.strided(to_count(k, 1, "a stride"), False)

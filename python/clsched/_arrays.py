@@ -56,8 +56,8 @@ def check_fortran_order(
 ) -> None:
     """`arrays` are in Fortran order, and the call's others have these `shapes`.
 
-    A kernel sees only the memory. So either the range must run through the arrays as they lie, or it
-    must be flat and all the arrays of that size lie alike.
+    A kernel sees only the memory. So either the range must run through the arrays as they lie, or
+    it must be flat and all the arrays of that size lie alike.
     """
     for x in arrays:
         shape = list(x.shape) + [1] * (3 - x.ndim)

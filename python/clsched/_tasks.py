@@ -19,7 +19,7 @@ from ._range import RangeLike, to_range
 from ._values import to_value
 
 Value: TypeAlias = (
-    "Argument | Sampler | None | complex | tuple[complex, ...] | bytes | np.generic | Array"
+    "Argument | Sampler | complex | tuple[complex, ...] | bytes | np.generic | Array | None"
 )
 _Native: TypeAlias = _core.Array | _core.Local | _core.Record | _core.Sampler | float | None
 
@@ -67,7 +67,7 @@ def _to_native(value: object, kernel: str, position: int) -> _Native:
     if type(value) is float or (type(value) is int and -(2**63) <= value < 2**63):
         return value
     if value is None or isinstance(value, Sampler):
-        return value and value._to_native()
+        return None if value is None else value._to_native()
     return to_value(value, f"kernel '{kernel}', argument {position}")
 
 

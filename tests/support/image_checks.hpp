@@ -26,10 +26,13 @@ struct ImageChecks {
         kernel void sample(read_only image2d_t x, sampler_t how, global float4* y) {
             y[get_global_id(0)] = read_imagef(x, how, (float2)(get_global_id(0) * 0.25f + 0.125f, 0.5f));
         }
-        kernel void kinds(read_only image1d_t a, read_only image1d_array_t b,
-                          read_only image2d_array_t c, read_only image3d_t d, global int* y) {
+        kernel void lines(read_only image1d_array_t x, global int* y) {
+            y[get_global_id(0)] = read_imagei(x, near, (int2)(1, get_global_id(0))).y;
+        }
+        kernel void kinds(read_only image1d_t a, read_only image2d_array_t c, read_only image3d_t d,
+                          global int* y) {
             int i = get_global_id(0);
-            y[i] = read_imagei(a, near, i).x + read_imagei(b, near, (int2)(1, i)).y +
+            y[i] = read_imagei(a, near, i).x +
                    read_imagei(c, near, (int4)(1, 0, i, 0)).z + read_imagei(d, near, (int4)(0, 1, i, 0)).w;
         })";
     static constexpr std::size_t width = 101;
@@ -108,12 +111,15 @@ struct ImageChecks {
         std::vector<std::int32_t> y(count);
         own.parallel_for(count,
                          images.kernel("kinds")(in(image(first(4), count, 4)),
-                                                in(image(first(8), {2, count}, 4)),
                                                 in(image(x, {2, 2, count}, 4)),
                                                 in(image(x, {2, 2, count}, 4)), out(y)),
                          options)
             .wait();
-        EXPECT_TRUE(follows(y, [](std::size_t i) { return (44 * i) + 5 + 6 + 11 - 20; }));
+        EXPECT_TRUE(follows(y, [](std::size_t i) { return (36 * i) + 6 + 11 - 15; }));
+        // On any device, since NVIDIA's are passed over.
+        own.parallel_for(count, images.kernel("lines")(in(image(first(8), {2, count}, 4)), out(y)))
+            .wait();
+        EXPECT_TRUE(follows(y, [](std::size_t i) { return 8 * i; }));
     }
 
     clsched::Program images{source};

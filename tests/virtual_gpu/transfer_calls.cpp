@@ -20,9 +20,10 @@ struct Extent {
     [[nodiscard]] std::size_t end_in(Rows side) const {
         return side.offset + ((rows - 1) * side.pitch) + bytes;
     }
+    /// NVIDIA also wants room for a whole pitch in the last row.
     [[nodiscard]] bool fits(Rows side, const Memory& memory) const {
         return bytes > 0 && rows > 0 && (rows == 1 || side.pitch >= bytes) &&
-               end_in(side) <= memory.size;
+               end_in(side) <= memory.size && rows * side.pitch <= memory.size;
     }
     /// A spoilt one leaves noise in the first half of each row.
     void move(std::byte* to, Rows target, const std::byte* from, Rows source, bool spoil) const {

@@ -170,6 +170,10 @@ bool may_be_a_kernel_without_parameters(const DeviceProperties& properties, std:
     return contains(properties.info.vendor, "NVIDIA") && contains(log, "Parsing error near '}'");
 }
 
+bool cannot_copy_to_1d_arrays(const DeviceProperties& properties) {
+    return contains(properties.info.vendor, "NVIDIA");
+}
+
 bool is_generic_platform(const DeviceProperties& properties) {
     return contains(properties.info.platform, "Portable Computing Language") ||
            contains(properties.info.platform, "rusticl") ||

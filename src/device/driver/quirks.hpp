@@ -135,6 +135,9 @@ bool may_be_a_cache_collision(const DeviceProperties& properties, std::string_vi
 /// NVIDIA's compiler cannot read its own description of a kernel that has no parameters.
 bool may_be_a_kernel_without_parameters(const DeviceProperties& properties, std::string_view log);
 
+/// NVIDIA refuses to copy between a buffer and any layer but the first of an `image1d_array_t`.
+bool cannot_copy_to_1d_arrays(const DeviceProperties& properties);
+
 /// ROCm lists the blocks that a kernel may launch among a program's kernels.
 bool is_a_block(std::string_view kernel);
 

@@ -291,18 +291,20 @@ void Launcher::enqueue_device_copies(bool back) {
         if (copy.attempt == position() && (back ? copy.back : copy.there)) {
             const DeviceCopy::End& from = back ? copy.own : copy.resident;
             const DeviceCopy::End& to = back ? copy.resident : copy.own;
-            cl_event after = std::exchange(after_, nullptr);
-            if (copy.rows == 1) {
-                watch(enqueue(CLSCHED_CALL(clEnqueueCopyBuffer), after, exec_->queue.get(),
-                              memory_of(from.slot), memory_of(to.slot), from.offset, to.offset,
-                              copy.bytes));
-                continue;
+            // The last row goes by itself, as in a transfer.
+            const std::size_t last = copy.rows - 1;
+            if (last > 0) {
+                using Three = std::array<std::size_t, 3>;
+                watch(enqueue(CLSCHED_CALL(clEnqueueCopyBufferRect), std::exchange(after_, nullptr),
+                              exec_->queue.get(), memory_of(from.slot), memory_of(to.slot),
+                              Three{from.offset}.data(), Three{to.offset}.data(),
+                              Three{copy.bytes, last, 1}.data(), copy.pitch, std::size_t{0},
+                              copy.pitch, std::size_t{0}));
             }
-            using Three = std::array<std::size_t, 3>;
-            watch(enqueue(CLSCHED_CALL(clEnqueueCopyBufferRect), after, exec_->queue.get(),
-                          memory_of(from.slot), memory_of(to.slot), Three{from.offset}.data(),
-                          Three{to.offset}.data(), Three{copy.bytes, copy.rows, 1}.data(),
-                          copy.pitch, std::size_t{0}, copy.pitch, std::size_t{0}));
+            watch(enqueue(CLSCHED_CALL(clEnqueueCopyBuffer), std::exchange(after_, nullptr),
+                          exec_->queue.get(), memory_of(from.slot), memory_of(to.slot),
+                          from.offset + (last * copy.pitch), to.offset + (last * copy.pitch),
+                          copy.bytes));
         }
     }
 }

@@ -54,8 +54,11 @@ void Transfer::stage_all() {
 void Transfer::stage_next(bool flows) {
     const Part& part = parts_[next_part_];
     std::uint64_t bytes = part.bytes - next_byte_;
+    const std::uint64_t row = part.rows > 1 ? part.bytes / part.rows : 1;
+    // NVIDIA refuses a rectangle unless its buffer could hold a whole pitch for each row, so the
+    // last row is a block of its own.
+    bytes -= part.rows > 1 && bytes > row ? row : 0;
     const auto at_most = [&](std::uint64_t limit) {
-        const std::uint64_t row = part.rows > 1 ? part.bytes / part.rows : 1;
         return std::min(bytes, std::max(limit / row * row, row));
     };
     bytes = part.direct ? bytes : at_most(tuning::largest_block);
@@ -65,7 +68,8 @@ void Transfer::stage_next(bool flows) {
     }
     Block& block = blocks_.emplace_back();
     if (part.host != nullptr) {
-        block.host = part.host + next_byte_;
+        block.host =
+            part.host + (part.direct && part.rows > 1 ? next_byte_ / row * part.pitch : next_byte_);
     } else if (pinned) {
         block.host = pinned->data();
         block.charge = flows ? pinned->size() : 0;
@@ -87,17 +91,19 @@ Owned<cl_event> Transfer::enqueue_block(const Block& block, cl_command_queue que
                                         cl_event after) const {
     const Part& part = block.part;
     const bool up = direction_ == Direction::up;
-    if (part.rows == 1) {
+    const std::size_t row = part.bytes / part.rows;
+    const std::size_t offset =
+        part.offset + (part.rows == 1 ? block.range.begin : block.range.begin / row * part.pitch);
+    if (block.range.size() <= row) {
         const auto send = [&](const char* call, auto function) {
-            return enqueue(call, function, after, queue, part.memory, cl_bool{CL_FALSE},
-                           part.offset + block.range.begin, block.range.size(), block.host);
+            return enqueue(call, function, after, queue, part.memory, cl_bool{CL_FALSE}, offset,
+                           block.range.size(), block.host);
         };
         return up ? send(CLSCHED_CALL(clEnqueueWriteBuffer))
                   : send(CLSCHED_CALL(clEnqueueReadBuffer));
     }
     using Three = std::array<std::size_t, 3>;
-    const std::size_t row = part.bytes / part.rows;
-    const Three origin{part.offset + (block.range.begin / row * part.pitch), 0, 0};
+    const Three origin{offset, 0, 0};
     const Three host_origin{};
     const Three region{row, block.range.size() / row, 1};
     const auto send = [&](const char* call, auto function) {

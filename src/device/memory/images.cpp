@@ -1,5 +1,7 @@
 #include "device/memory/images.hpp"
 
+#include "device/driver/quirks.hpp"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -72,6 +74,10 @@ Owned<cl_event> enqueue_image_copy(cl_command_queue queue, cl_event after, const
 std::optional<std::string> ImageSupport::obstacle_to(const work::Image& image) {
     if (!context_.properties().has_images) {
         return "the device has no images";
+    }
+    if (type_of(image) == CL_MEM_OBJECT_IMAGE1D_ARRAY &&
+        quirks::cannot_copy_to_1d_arrays(context_.properties())) {
+        return "the driver cannot fill an image1d_array_t from a buffer; use an image2d_t";
     }
     const work::Sizes largest = largest_size(image, context_.properties());
     if (!std::ranges::equal(image.size, largest, std::less_equal{})) {
