@@ -224,8 +224,9 @@ Measurement image_filter(const Setting& setting) {
     const std::size_t height = setting.pick(8192U, 128U);
     // Each row's value is its number, which the mean keeps but for the edges.
     std::vector<float> x(4 * width * height);
-    std::ranges::generate(
-        x, [i = std::size_t{0}]() mutable { return static_cast<float>(i++ / (4 * width)); });
+    for (std::size_t row = 0; row < height; ++row) {
+        std::fill_n(&x[4 * width * row], 4 * width, static_cast<float>(row));
+    }
     std::vector<float> y(x.size());
     const auto check = [&] {
         for (std::size_t i = 8 * width; i < x.size() - (8 * width); ++i) {

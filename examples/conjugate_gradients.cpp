@@ -22,7 +22,7 @@ struct Matrix {
             add(row >= side, row - side, -1);
             add(row % side > 0, row - 1, -1);
             add(true, row, 4.05F);
-            add(row % side + 1 < side, row + 1, -1);
+            add((row % side) + 1 < side, row + 1, -1);
             add(row + side < n, row + side, -1);
             offsets.push_back(static_cast<std::uint32_t>(values.size()));
         }

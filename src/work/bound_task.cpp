@@ -87,8 +87,8 @@ plan::Shape BoundTask::shape() const {
     shape.units = units();
     const std::uint64_t unit = cuts ? divide_up(indices.size(), shape.units) : grain;
     shape.items_per_unit = static_cast<double>(std::min(unit, indices.size()));
-    for (unsigned d = 0; d < dimensions; ++d) {
-        shape.items_per_unit *= d == split_axis ? 1 : static_cast<double>(size.at(d));
+    for (unsigned d = 1; d < dimensions; ++d) {
+        shape.items_per_unit *= static_cast<double>(size.at((split_axis + d) % dimensions));
     }
     const Sizes& group = steps.front().group;
     shape.groups_per_unit =
@@ -128,8 +128,7 @@ plan::Shape BoundTask::shape() const {
         if (array.is_resident()) {
             const auto halo = static_cast<double>(
                 std::min(std::max(slicing.halo_before, slicing.halo_after), array.bytes()));
-            shape.halo_units =
-                std::max(shape.halo_units, halo > 0 ? halo / std::max(per_unit, 1.0) : 0);
+            shape.halo_units = std::max(shape.halo_units, halo / std::max(per_unit, 1.0));
             shape.halo_bytes += 2 * halo * planes;
             continue;
         }

@@ -47,9 +47,9 @@ void give_host_memory(const Mentions& scratch) {
 void connect(std::vector<detail::Step>& steps, const Phases& phases) {
     std::map<const void*, Mentions> arrays;
     std::size_t phase = 0;
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-        phase += &steps[i] > &phases[phase].steps.back() ? 1U : 0U;
-        for (detail::Argument& argument : steps[i].arguments) {
+    for (detail::Step& step : steps) {
+        phase += &step > &phases[phase].steps.back() ? 1U : 0U;
+        for (detail::Argument& argument : step.arguments) {
             if (auto* array = std::get_if<ArrayArgument>(&argument)) {
                 Mentions& mentions =
                     arrays[array->mode == Mode::scratch ? array->owner.get() : array->data];

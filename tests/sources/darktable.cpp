@@ -31,7 +31,7 @@ public:
     /// The kernel takes the picture, its outputs, the width, the height and then `values`. It reads
     /// `halo` rows on each side.
     template <std::size_t outputs = 1>
-    void run(const char* file, const char* name, int halo, auto... values) {
+    void run(const char* file, const char* name, int halo, const auto&... values) {
         using clsched::image, clsched::in, clsched::out;
         std::array<Pixels, outputs> results;
         results.fill(Pixels(floats));
@@ -77,7 +77,7 @@ private:
     }
 
     std::vector<Pixels> plainly(const char* file, const char* name, std::size_t outputs,
-                                auto... values) {
+                                const auto&... values) {
         const test::Plain plain(("#include \"" + (folder_ / file).string() + "\"").c_str());
         cl::Kernel kernel(plain.program, name);
         cl_uint position = 0;

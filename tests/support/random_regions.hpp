@@ -86,7 +86,7 @@ public:
         Numbers count{first_count};
         const bool whole = pick(8) == 0;
         const auto call = [&](auto& x_in, auto& y_in, auto& z_in, auto& list_in, auto& count_in) {
-            const auto with = [&](auto output) {
+            const auto with = [&](const auto& output) {
                 return fold(axis_, keeps_, blocks_, x_.map, clsched::whole(x_.rows),
                             arranged(clsched::in(x_in), x_).halo(x_.map.before, x_.map.after),
                             y_.map, clsched::whole(y_.rows), arranged(output, y_), z_.size(),
@@ -115,10 +115,10 @@ public:
             call(x_.values, y, z, list, count);
         }
         std::ranges::sort(list);
-        const char* wrong = y != ideal_y_ ? "y" : z != ideal_z_ ? "z" : "";
-        wrong = list != ideal_list_ || count != ideal_count_ ? "the list" : wrong;
-        return testing::AssertionResult(*wrong == '\0') << wrong << " is wrong: " << about_.str()
-                                                        << ", home " << home << ", whole " << whole;
+        const bool has_list = list == ideal_list_ && count == ideal_count_;
+        return testing::AssertionResult(y == ideal_y_ && z == ideal_z_ && has_list)
+               << "right: y " << (y == ideal_y_) << ", z " << (z == ideal_z_) << ", list "
+               << has_list << "; " << about_.str() << ", home " << home << ", whole " << whole;
     }
 
 private:
@@ -150,15 +150,15 @@ private:
         map.per_group = offset_.at(axis_) == 0 && pick(5) == 0 ? 1 : 0;
         map.before = is_input ? pick(3) : 0;
         map.after = is_input ? pick(3) : 0;
-        std::uint32_t blocks = map.per_group != 0 ? blocks_ / group_.at(axis_) : blocks_;
+        std::uint32_t strides = map.per_group != 0 ? blocks_ / group_.at(axis_) : blocks_;
         if (pick(4) == 0) {
             array.rows = {pick(3)};
             while (array.rows.size() <= blocks_) {
                 array.rows.push_back(array.rows.back() + (pick(40) == 0 ? pick(60) : pick(3)));
             }
-            blocks = array.rows.back();
+            strides = array.rows.back();
         }
-        map.length = map.shift + std::max(blocks * map.stride, 1U) + (pick(3) == 0 ? pick(9) : 0);
+        map.length = map.shift + std::max(strides * map.stride, 1U) + (pick(3) == 0 ? pick(9) : 0);
         array.gives_pitch = pick(2) == 0;
         map.pitch = map.length + (array.gives_pitch ? pick(20) : 0);
         array.values.resize(((map.planes - 1) * map.pitch) + map.length);

@@ -95,7 +95,7 @@ struct ChaosOverBuffers : OnVirtualGpus {
         const Range whole_range = Range{count}.local(64);
         for (std::size_t step = 0; step < 10; ++step) {
             // The steps before a fault get the devices measured.
-            if (step == (has_watchdog ? 0 : 4) || step == 7) {
+            if (step == (has_watchdog ? 0U : 4U) || step == 7) {
                 inject();
             }
             const std::size_t from = step % 2;

@@ -63,7 +63,7 @@ TEST_F(Images, ADeviceWithoutThemIsPassedOverWithANote) {
 
 TEST_F(Images, MistakesAreRefusedBeforeAnythingRuns) {
     Scheduler& own = start({{}});
-    const auto is_refused = [&](const Range& range, auto argument, std::string_view why) {
+    const auto is_refused = [&](const Range& range, const auto& argument, std::string_view why) {
         return fails(own.parallel_for(range, images.kernel("evens")(argument)),
                      errc::invalid_argument, {why});
     };

@@ -163,7 +163,7 @@ TEST_F(Merging, AnAppendCountsPastTheEndAndKeepsWhatWasThere) {
 TEST_F(Merging, TwoStepsAndATwinAppendToOneArray) {
     const auto on_host = [](Chunk chunk, int factor, auto x, std::size_t, auto kept, auto count) {
         for (const std::uint32_t value : x.subspan(chunk.begin, chunk.size())) {
-            if (value % unsigned(factor) == 0) {
+            if (value % static_cast<unsigned>(factor) == 0) {
                 kept[count[0]++] = value;
             }
         }

@@ -169,7 +169,7 @@ TEST_F(Regions, ARangeThatEndsInOnesIsSplitUnlessItsKernelAsksAboutThem) {
 TEST_F(Regions, ThoseThatLeaveTheirArrayAreRefusedBeforeAnythingRuns) {
     Scheduler& own = start({{}});
     Numbers y(100);
-    const auto is_refused = [&](auto output, std::string_view why) {
+    const auto is_refused = [&](const auto& output, std::string_view why) {
         return fails(own.parallel_for(10, fill(0, output)), errc::invalid_argument,
                      {"'fill'", why});
     };

@@ -65,14 +65,34 @@ Alternative best_alternative(const Prospect& best, std::span<const Prospect> pro
     return alternative;
 }
 
+/// The tasks that are waiting depend on none but placed ones, so an idle GPU can take one for as
+/// long as the others need for the rest. That also measures it again, at no cost.
+const Prospect* idle_taker(const Job& job, const Prospect& best,
+                           std::span<const Prospect> prospects, const Devices& devices,
+                           bool brief) {
+    const Seconds backlog = best.run * static_cast<double>(job.lane->unplaced - 1) /
+                            static_cast<double>(prospects.size());
+    for (const Prospect& other : prospects) {
+        const Device& idle = devices[other.device];
+        const Seconds cost = other.run + (2 * other.travel);
+        const bool is_left_out =
+            brief ? stands_in(*job.lane, best.device, devices) && other.run >= best.run
+                  : (1 - tuning::clear_margin) * other.run > best.run;
+        if (is_left_out && has_nothing_to_do(idle) &&
+            ((!brief && cost < backlog && !idle.spec.on_host_cores) ||
+             deserves_a_trial(*job.lane, other.device, idle, cost))) {
+            return &other;
+        }
+    }
+    return nullptr;
+}
+
 } // namespace
 
 std::optional<Placement> choose_placement(const Job& job, const Devices& devices,
                                           const Coherence& coherence, Affinities& affinities,
                                           Seconds now) {
-
     const auto candidates = candidates_for(*job.lane, devices);
-
     const bool brief = std::ranges::any_of(
         candidates, [&](DeviceId id) { return run_time(job, id, devices) < tuning::brief_task; });
     // Brief tasks would go to the same device later, and are cheapest to place while they are
@@ -107,22 +127,10 @@ std::optional<Placement> choose_placement(const Job& job, const Devices& devices
         prospect.finish = start + prospect.travel + prospect.run;
         prospects.push_back(prospect);
     }
+    const std::span<const Prospect> all(prospects.data(), prospects.size());
     const Prospect& best = *std::ranges::min_element(prospects, {}, &Prospect::finish);
-    // The tasks that are waiting depend on none but placed ones, so an idle GPU can take one for as
-    // long as the others need for the rest. That also measures it again, at no cost.
-    const Seconds backlog = best.run * static_cast<double>(job.lane->unplaced - 1) /
-                            static_cast<double>(candidates.size());
-    for (const Prospect& other : prospects) {
-        const Device& idle = devices[other.device];
-        const Seconds cost = other.run + (2 * other.travel);
-        const bool is_left_out =
-            brief ? stands_in(*job.lane, best.device, devices) && other.run >= best.run
-                  : (1 - tuning::clear_margin) * other.run > best.run;
-        if (is_left_out && has_nothing_to_do(idle) &&
-            ((!brief && cost < backlog && !idle.spec.on_host_cores) ||
-             deserves_a_trial(*job.lane, other.device, idle, cost))) {
-            return Placement{other.device, other.finish};
-        }
+    if (const Prospect* idle = idle_taker(job, best, all, devices, brief)) {
+        return Placement{idle->device, idle->finish};
     }
     // One task seldom pays for a move, but a chain of them does. So the data moves once staying
     // has cost as much as moving would.
@@ -130,8 +138,7 @@ std::optional<Placement> choose_placement(const Job& job, const Devices& devices
         footprints, [](const Footprint& own) { return !own.output().empty(); });
     Seconds& regret =
         affinities[(written == footprints.end() ? footprints.front() : *written).data].regret;
-    const auto [other, gain] =
-        best_alternative(best, {prospects.data(), prospects.size()}, devices);
+    const auto [other, gain] = best_alternative(best, all, devices);
     const Seconds after = other != nullptr ? regret + gain : 0;
     const bool moves = other != nullptr && after > 2 * other->travel;
     const Prospect& chosen = moves ? *other : best;

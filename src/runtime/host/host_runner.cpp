@@ -53,22 +53,23 @@ std::exception_ptr combine(JobRecord& job, device::Attempt& attempt) try {
 void run_on_host(Engine& engine, std::shared_ptr<device::Batch> batch) {
     // Its end may start another, and a chain of them must not deepen the stack.
     static thread_local bool is_copying = false;
-    if (batch->attempts.front().task().is_quick_copy() && !is_copying) {
+    const bool is_quick = batch->attempts.front().task().is_quick_copy() && !is_copying;
+    nofail::Function run = [kept = engine.shared_from_this(), own = std::move(batch)] {
+        run_host_batch(*kept, *own);
+    };
+    if (is_quick) {
         is_copying = true;
-        run_host_batch(engine, *batch);
+        run();
         is_copying = false;
-        return;
+    } else {
+        engine.scheduler->host->post(Host::Role::step, std::move(run));
     }
-    engine.scheduler->host->post(Host::Role::step,
-                                 [kept = engine.shared_from_this(), own = std::move(batch)] {
-                                     run_host_batch(*kept, *own);
-                                 });
 }
 
 void run_reduction(Engine& engine, PendingReduction reduction) {
     const bool is_quick =
         work::is_quick_to_merge(reduction.attempt->task(), reduction.attempt->partials);
-    auto run = [kept = engine.shared_from_this(), own = std::move(reduction)] {
+    nofail::Function run = [kept = engine.shared_from_this(), own = std::move(reduction)] {
         const std::exception_ptr error = combine(*own.job, *own.attempt);
         kept->transact([&](Core& core) {
             if (error) {
