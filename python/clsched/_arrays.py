@@ -20,7 +20,7 @@ def _obstacle(x: Array, writes: bool) -> str:
     """Why the array cannot be used where it lies, and what gives the result that was meant."""
     if x.flags.f_contiguous and x.flags.aligned:
         return (
-            "strided, in Fortran order; pass x.T, the same memory, to a kernel that takes it "
+            "in Fortran order; pass x.T, the same memory, to a kernel that takes it "
             "column by column, or keep it in C order for one that takes it row by row"
         )
     problem = "not aligned" if x.flags.c_contiguous else "strided, not contiguous in C order"

@@ -97,6 +97,11 @@ def _bind(
             continue
         if value._mode == Mode.scratch:
             raise mistake("a Python function cannot reach scratch memory; pass an array as inout")
+        if is_fortran(value._memory):
+            raise mistake(
+                "a Python function's slice is of an array's first axis, and this array is in "
+                "Fortran order; pass x.T, the same memory"
+            )
         array = None if value._memory is None else on_host(value._memory).view()
         if array is not None and value._mode not in WRITING:
             array.flags.writeable = False
@@ -139,7 +144,7 @@ class Kernel:
 class HostStep:
     """A function that is called like a `Kernel`, and runs in the order that its data demands.
 
-    It gets a `slice` of the range's last dimension, and then the arguments, each array whole.
+    It gets a `slice` of the range's split dimension, and then the arguments, each array whole.
     """
 
     __slots__ = ("_function", "_native")

@@ -36,6 +36,8 @@ def test_an_array_in_fortran_order_is_passed_transposed(scheduler: Scheduler) ->
         scheduler.parallel_for(6, affine(1, in_(x), out(y)))
     with refused("pass x.T"):
         scheduler.parallel_for((3, 2), advance(1, inout(x)))
+    with refused("pass x.T"):
+        clsched.HostStep(print)(inout(x))
     scheduler.parallel_for(6, advance(1, inout(x.T))).wait()
     assert x.tolist() == [[1, 4, 7], [10, 13, 16]]
 

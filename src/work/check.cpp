@@ -1,5 +1,6 @@
 #include "work/check.hpp"
 
+#include "work/merging.hpp"
 #include "work/reduction_check.hpp"
 
 #include <clsched/error.hpp>
@@ -105,6 +106,7 @@ public:
         }
         check_written(whole);
         check_shared(whole);
+        check_appends(whole);
         check_reductions();
     }
 
@@ -293,6 +295,24 @@ private:
                                      "work-groups communicate through it; pass reduction(x, ...) "
                                      "if they add to it, or else use submit",
                                      *at / task_.arrays[i].element.size));
+            }
+        }
+    }
+
+    void check_appends(const Contents& whole) const {
+        for (std::size_t i = 0; i < whole.size(); ++i) {
+            const Array& array = task_.arrays[i];
+            if (!array.is_appended()) {
+                continue;
+            }
+            const std::uint64_t count = read_count(
+                std::span(whole[array.counter]).first(task_.arrays[array.counter].bytes()));
+            const Interval rest{product_up_to(count, array.appended_bytes, array.bytes()),
+                                array.bytes()};
+            if (const auto at = first_difference(initial_[i], whole[i], rest)) {
+                blame(i, fmt::format("element {} is written although its counter ends at {}; give "
+                                     ".stride(k) if the kernel writes k elements for each count",
+                                     *at / array.element.size, count));
             }
         }
     }

@@ -145,6 +145,22 @@ TEST_F(Merging, TheCheckFindsWorkGroupsThatCommunicate) {
     EXPECT_TRUE(fails(job, errc::invalid_argument, {"communicate through it"}));
 }
 
+TEST_F(Merging, TheCheckFindsAnAppendThatLacksItsStride) {
+    const Kernel pairs = Program{R"(kernel void pairs(global uint* y, global uint* count) {
+        vstore2((uint2)(7), atomic_inc(count), y);
+    })"}
+                             .kernel("pairs");
+    Scheduler& own = start({{}}, {.check = true});
+    Numbers y(200);
+    std::uint32_t count = 0;
+    EXPECT_TRUE(fails(own.parallel_for(100, pairs(append(y, count), counter(count))),
+                      errc::invalid_argument, {"element 100", ".stride(k)"}));
+    Numbers z(200);
+    std::uint32_t pair_count = 0;
+    own.parallel_for(100, pairs(append(z, pair_count).stride(2), counter(pair_count))).wait();
+    EXPECT_EQ(z, Numbers(200, 7));
+}
+
 TEST_F(Merging, AnAppendCountsPastTheEndAndKeepsWhatWasThere) {
     const Numbers x = counting(items);
     Numbers kept(1000, 1);
