@@ -65,7 +65,7 @@ void copy_on(Threads& threads, unsigned helpers, std::span<std::byte> to, const 
         const std::size_t begin = std::max<std::size_t>(part * tuning::huge_page, lead) - lead;
         const std::size_t end =
             std::min<std::size_t>(((part + 1) * tuning::huge_page) - lead, to.size());
-        if (from != nullptr) {
+        if (from != nullptr && begin < end) {
             std::memcpy(&to[begin], from + begin, end - begin);
         }
         for (std::size_t at = begin; from == nullptr && at < end; at += page) {

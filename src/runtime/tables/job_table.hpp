@@ -21,7 +21,9 @@ struct Submission {
 
     void prefetch() const {
         support::prefetch(*job);
-        support::prefetch(*bound.active);
+        if (bound.active) {
+            support::prefetch(*bound.active);
+        }
     }
 };
 
