@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <optional>
+#include <random>
 #include <utility>
 
 namespace test {
@@ -18,6 +19,17 @@ using vgpu::Trouble;
 inline std::size_t setting(const char* name, std::size_t fallback) {
     const char* text = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
     return text == nullptr ? fallback : std::stoull(text);
+}
+
+/// Calls `body(seed, random)` until one fails. NAME_SEEDS=N runs more, from NAME_SEED on.
+void run_seeds(const std::string& name, unsigned count, const auto& body) {
+    const auto first = static_cast<unsigned>(setting((name + "_SEED").c_str(), 1));
+    const std::size_t end = first + setting((name + "_SEEDS").c_str(), count);
+    for (unsigned seed = first; seed < end && !testing::Test::HasFailure(); ++seed) {
+        SCOPED_TRACE("seed " + std::to_string(seed));
+        std::mt19937 random(seed);
+        body(seed, random);
+    }
 }
 
 /// Data for the kernel `everything`, and its reference result.

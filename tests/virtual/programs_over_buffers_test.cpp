@@ -205,11 +205,7 @@ struct RandomPrograms : OnVirtualGpus {
     /// PROGRAM_SEEDS=N runs more, from PROGRAM_SEED on.
     template <class Body>
     void for_each_seed(unsigned count, Body body) {
-        const auto first = static_cast<unsigned>(setting("PROGRAM_SEED", 1));
-        for (unsigned seed = first; seed < first + setting("PROGRAM_SEEDS", count) && !HasFailure();
-             ++seed) {
-            SCOPED_TRACE("seed " + std::to_string(seed));
-            std::mt19937 random(seed);
+        run_seeds("PROGRAM", count, [&](unsigned seed, std::mt19937& random) {
             std::vector<Gpu> gpus(1 + (random() % 4));
             for (Gpu& gpu : gpus) {
                 gpu.is_cpu = random() % 5 == 0;
@@ -228,7 +224,7 @@ struct RandomPrograms : OnVirtualGpus {
                  ++device) {
                 EXPECT_LE(vgpu::statistics(device).peak_memory, limit);
             }
-        }
+        });
     }
 
     std::uint64_t limit = 0;

@@ -12,11 +12,7 @@ using namespace clsched;
 struct Regions : OnVirtualGpus {
     /// REGION_SEEDS=N runs more, from REGION_SEED on.
     void for_each_seed(unsigned count, const auto& body) {
-        const auto first = static_cast<unsigned>(setting("REGION_SEED", 1));
-        for (unsigned seed = first; seed < first + setting("REGION_SEEDS", count) && !HasFailure();
-             ++seed) {
-            SCOPED_TRACE("seed " + std::to_string(seed));
-            std::mt19937 random(seed);
+        run_seeds("REGION", count, [&](unsigned /*seed*/, std::mt19937& random) {
             std::vector<Gpu> gpus(1 + (random() % 4));
             for (Gpu& gpu : gpus) {
                 gpu.is_cpu = random() % 5 == 0;
@@ -25,7 +21,7 @@ struct Regions : OnVirtualGpus {
             start(gpus, {.exec_queues = 1 + static_cast<int>(random() % 2),
                          .memory_limit = random() % 2 == 0 ? 0U : 24U << 20U});
             body(random, Plain(RandomRegions::source));
-        }
+        });
     }
 
     static std::uint64_t sum_of(std::size_t devices, auto field) {
