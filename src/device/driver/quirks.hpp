@@ -138,6 +138,13 @@ bool may_be_a_kernel_without_parameters(const DeviceProperties& properties, std:
 /// NVIDIA refuses to copy between a buffer and any layer but the first of an `image1d_array_t`.
 bool cannot_copy_to_1d_arrays(const DeviceProperties& properties);
 
+/// How many of the `rows` that are left to move the next command may take. NVIDIA refuses a
+/// rectangle unless its buffer could hold a whole pitch for each row, so the last row goes by
+/// itself. That costs one command, and is done on every driver.
+inline std::uint64_t rows_in_one_copy(std::uint64_t rows) {
+    return rows > 1 ? rows - 1 : rows;
+}
+
 /// ROCm lists the blocks that a kernel may launch among a program's kernels.
 bool is_a_block(std::string_view kernel);
 

@@ -1,5 +1,7 @@
 #include "device/execution/launcher.hpp"
 
+#include "device/driver/quirks.hpp"
+
 #include <algorithm>
 
 namespace clsched::device {
@@ -62,9 +64,14 @@ const BuiltKernel* Launcher::fused_kernel_for(const work::Step& step) const {
     return kernel != nullptr && kernel->rebases ? kernel : nullptr;
 }
 
+/// Whether `latest_kernel_` is this step's. A library step is always looked up.
+bool Launcher::has_latest_kernel(const work::Step& step) const {
+    return step.signature.get() == latest_kernel_.first && !step.is_library;
+}
+
 /// Null if the kernel is not here. If it is, its program lasts as long as the launcher.
 const BuiltKernel* Launcher::keep_kernel(const work::Step& step) {
-    if (step.signature.get() == latest_kernel_.first && !step.is_library) {
+    if (has_latest_kernel(step)) {
         return latest_kernel_.second;
     }
     const auto program = resources_.programs.find(step.program);
@@ -79,9 +86,8 @@ const BuiltKernel* Launcher::keep_kernel(const work::Step& step) {
 }
 
 const BuiltKernel& Launcher::kernel_for(const work::Step& step) const {
-    return step.signature.get() == latest_kernel_.first && !step.is_library
-               ? *latest_kernel_.second
-               : programs_.at(step.program)->kernels.at(step.signature->name);
+    return has_latest_kernel(step) ? *latest_kernel_.second
+                                   : programs_.at(step.program)->kernels.at(step.signature->name);
 }
 
 unsigned Launcher::variants() const {
@@ -291,20 +297,25 @@ void Launcher::enqueue_device_copies(bool back) {
         if (copy.attempt == position() && (back ? copy.back : copy.there)) {
             const DeviceCopy::End& from = back ? copy.own : copy.resident;
             const DeviceCopy::End& to = back ? copy.resident : copy.own;
-            // The last row goes by itself, as in a transfer.
-            const std::size_t last = copy.rows - 1;
-            if (last > 0) {
-                using Three = std::array<std::size_t, 3>;
-                watch(enqueue(CLSCHED_CALL(clEnqueueCopyBufferRect), std::exchange(after_, nullptr),
-                              exec_->queue.get(), memory_of(from.slot), memory_of(to.slot),
-                              Three{from.offset}.data(), Three{to.offset}.data(),
-                              Three{copy.bytes, last, 1}.data(), copy.pitch, std::size_t{0},
-                              copy.pitch, std::size_t{0}));
+            for (std::size_t row = 0; row < copy.rows;) {
+                const std::size_t rows = quirks::rows_in_one_copy(copy.rows - row);
+                const std::size_t source = from.offset + (row * copy.pitch);
+                const std::size_t target = to.offset + (row * copy.pitch);
+                const auto send = [&](const char* call, auto function, auto... where) {
+                    watch(enqueue(call, function, std::exchange(after_, nullptr),
+                                  exec_->queue.get(), memory_of(from.slot), memory_of(to.slot),
+                                  where...));
+                };
+                if (rows == 1) {
+                    send(CLSCHED_CALL(clEnqueueCopyBuffer), source, target, copy.bytes);
+                } else {
+                    using Three = std::array<std::size_t, 3>;
+                    send(CLSCHED_CALL(clEnqueueCopyBufferRect), Three{source}.data(),
+                         Three{target}.data(), Three{copy.bytes, rows, 1}.data(), copy.pitch,
+                         std::size_t{0}, copy.pitch, std::size_t{0});
+                }
+                row += rows;
             }
-            watch(enqueue(CLSCHED_CALL(clEnqueueCopyBuffer), std::exchange(after_, nullptr),
-                          exec_->queue.get(), memory_of(from.slot), memory_of(to.slot),
-                          from.offset + (last * copy.pitch), to.offset + (last * copy.pitch),
-                          copy.bytes));
         }
     }
 }

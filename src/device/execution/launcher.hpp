@@ -82,6 +82,7 @@ private:
 
     using Program = std::pair<work::ProgramId, std::shared_ptr<BuiltProgram>>;
 
+    [[nodiscard]] bool has_latest_kernel(const work::Step& step) const;
     const BuiltKernel* keep_kernel(const work::Step& step);
     nofail::vector<bool> find_fusable();
     [[nodiscard]] const BuiltKernel* fused_kernel_for(const work::Step& step) const;

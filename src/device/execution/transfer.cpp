@@ -1,5 +1,6 @@
 #include "device/execution/transfer.hpp"
 
+#include "device/driver/quirks.hpp"
 #include "device/execution/slices.hpp"
 #include "support/assert.hpp"
 #include "support/clock.hpp"
@@ -55,9 +56,7 @@ void Transfer::stage_next(bool flows) {
     const Part& part = parts_[next_part_];
     std::uint64_t bytes = part.bytes - next_byte_;
     const std::uint64_t row = part.rows > 1 ? part.bytes / part.rows : 1;
-    // NVIDIA refuses a rectangle unless its buffer could hold a whole pitch for each row, so the
-    // last row is a block of its own.
-    bytes -= part.rows > 1 && bytes > row ? row : 0;
+    bytes = part.rows > 1 ? quirks::rows_in_one_copy(bytes / row) * row : bytes;
     const auto at_most = [&](std::uint64_t limit) {
         return std::min(bytes, std::max(limit / row * row, row));
     };
