@@ -62,6 +62,7 @@ void BatchTracker::add_attempt(Batch& batch, const std::shared_ptr<Chunk>& chunk
     Job& job = *chunk->job;
     if (job.spec.shape.shared_bytes > 0 && std::ranges::count(job.sharers, batch.device) == 0) {
         job.sharers.push_back(batch.device);
+        job.shared_at = std::min(job.shared_at, batch.assigned_at);
     }
     chunk->attempts.push_back({batch.id, batch.attempts.size()});
     batch.attempts.push_back({chunk});

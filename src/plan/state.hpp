@@ -100,6 +100,8 @@ struct Pace {
     Sample last;
     /// A time that smaller chunks of this job have failed to get under.
     Seconds latency = 0;
+    /// Of its first chunk, which brought what the later ones share.
+    Seconds first_service = 0;
 };
 
 struct Job {
@@ -147,6 +149,8 @@ struct Job {
     PerDevice<Pace> paces;
     /// The devices that have been sent its shared arrays, if it has any.
     nofail::vector<DeviceId> sharers;
+    /// When the first of them was.
+    Seconds shared_at = never;
 
     // Where it waits.
     std::uint64_t ticket = 0;

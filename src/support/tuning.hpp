@@ -22,6 +22,10 @@ inline constexpr double floors_in_a_chunk = 3;
 inline constexpr double floors_in_a_pausing_chunk = 12;
 /// A chunk takes at most this part of the remaining time, so that devices finish together.
 inline constexpr double chunks_to_the_end = 6;
+/// A device searches its `shared` arrays after each chunk, in a few hundredths of the time that
+/// their upload took. So a chunk may last this many uploads, and fewer chunks lead to the end.
+inline constexpr double uploads_in_a_searched_chunk = 2;
+inline constexpr double searched_chunks_to_the_end = 3;
 /// An unmeasured device starts with this part of its share, and at most this many items, since it
 /// may be a thousand times slower than the others.
 inline constexpr double probes_per_device = 16384;

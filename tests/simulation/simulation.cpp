@@ -78,6 +78,9 @@ void Simulation::Link::add_footprints(std::uint64_t first_unit, std::uint64_t en
 JobId Simulation::enqueue(const JobSpec& spec) {
     const JobId job{items_per_unit_.size()};
     items_per_unit_.push_back(spec.shape.items_per_unit);
+    if (spec.shape.shared_bytes > 0) {
+        sharers_.try_emplace(job);
+    }
     planner_.enqueue(job, spec);
     return job;
 }
@@ -167,13 +170,18 @@ void Simulation::start(Assignment assignment) {
     const Seconds transfer =
         assignment.epoch != 0 ? 0 : device.latency + (items / device.link_items_per_second);
     free_at.upload = std::max(free_at.upload, now_) + transfer;
+    Seconds search = 0;
+    if (const auto job = sharers_.find(assignment.pieces.front().job); job != sharers_.end()) {
+        free_at.upload += job->second.insert(assignment.device).second ? device.shared_upload : 0;
+        search = device.shared_search;
+    }
     const Seconds begin = std::max(free_at.kernel, free_at.upload);
     const Seconds time = effort / device.items_per_second;
     const Seconds at_full_speed = std::clamp(device.slows_at - begin, 0.0, time);
     const Seconds kernel = at_full_speed + ((time - at_full_speed) * device.slowdown);
     tally.longest_kernel = std::max(tally.longest_kernel, kernel);
-    free_at.kernel =
-        begin + device.latency + kernel + (++tally.batches == device.spike_at ? device.spike : 0);
+    free_at.kernel = begin + device.latency + kernel + search +
+                     (++tally.batches == device.spike_at ? device.spike : 0);
     free_at.download = std::max(free_at.download, free_at.kernel) + transfer;
     running_.emplace(free_at.download, std::move(assignment));
 }

@@ -10,6 +10,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <set>
 #include <variant>
 #include <vector>
 
@@ -31,6 +32,9 @@ struct Device {
     Seconds spike = 0;
     bool on_host_cores = false;
     bool pauses_between_chunks = false;
+    /// In a job with shared arrays: before the device's first chunk, and after each.
+    Seconds shared_upload = 0;
+    Seconds shared_search = 0;
 };
 
 struct Tally {
@@ -109,6 +113,8 @@ private:
     clsched::plan::Planner planner_;
     const clsched::plan::DeviceSet* all_ = nullptr;
     std::vector<double> items_per_unit_;
+    /// For each job with shared arrays, the devices that have them.
+    std::map<clsched::plan::JobId, std::set<clsched::plan::DeviceId>> sharers_;
     std::size_t job_count_ = 0;
     std::uint64_t buffer_count_ = 0;
     std::deque<Chain> chains_;

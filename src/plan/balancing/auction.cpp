@@ -71,7 +71,8 @@ private:
     }
 
     /// A further device must first be sent all of the job's shared arrays, so it keeps out until
-    /// those that have them are known to need far longer than that.
+    /// those that have them are known to need far longer than that. While their speed is unknown,
+    /// it waits only that long: by then waiting has cost as much as joining in vain would.
     [[nodiscard]] bool is_worth_joining(DeviceId id, const Device& device) const {
         bool has_sharer = false;
         double rate = 0;
@@ -88,8 +89,8 @@ private:
             }
         }
         const Seconds journey = travel_time(job_.spec.shape.shared_bytes, device);
-        return !has_sharer ||
-               (rate > 0 && job_.queued_items / rate > tuning::least_saving + (2 * journey));
+        const Seconds time = rate > 0 ? job_.queued_items / rate : situation_.now - job_.shared_at;
+        return !has_sharer || time > tuning::least_saving + (2 * journey);
     }
 
     /// A split job that does not fill an idle GPU ends no sooner for giving a part to a CPU, unless

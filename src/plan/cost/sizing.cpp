@@ -23,6 +23,24 @@ double units_that_fit(const Shape& shape, const Device& device, double needed) {
                     std::max(transfer / std::max(shape.traffic_per_unit, 1e-30), needed));
 }
 
+/// How long a measured device's next chunk should last.
+Seconds chunk_time(const Shape& shape, const DeviceSpec& device, const Pace& pace, Seconds floor,
+                   Seconds horizon) {
+    const Seconds pausing = tuning::floors_in_a_pausing_chunk * floor;
+    const Seconds usual =
+        std::max(tuning::longest_chunk,
+                 device.pauses_between_chunks ? pausing : tuning::floors_in_a_chunk * floor);
+    // The first chunk's time shows what shared arrays take to upload. It may also include a
+    // compilation, but no search outlasts the device's latency.
+    const Seconds searched =
+        shape.shared_bytes > 0 && !device.is_host
+            ? std::min(pausing, tuning::uploads_in_a_searched_chunk * pace.first_service)
+            : 0;
+    return std::max(floor, searched > usual
+                               ? std::min(searched, horizon / tuning::searched_chunks_to_the_end)
+                               : std::min(usual, horizon / tuning::chunks_to_the_end));
+}
+
 } // namespace
 
 double units_that_fill(const Shape& shape, const DeviceSpec& device) {
@@ -64,13 +82,7 @@ ChunkSize chunk_size(const Job& job, DeviceId id, const Device& device, Seconds 
         // Without a floor tied to latency, a distant device would shrink to single units.
         const Seconds floor =
             std::max(tuning::shortest_chunk, 2 * std::max(entry.speed.latency(), pace.latency));
-        const Seconds longest =
-            std::max(tuning::longest_chunk,
-                     (device.spec.pauses_between_chunks ? tuning::floors_in_a_pausing_chunk
-                                                        : tuning::floors_in_a_chunk) *
-                         floor);
-        const Seconds time =
-            std::max(floor, std::min(longest, horizon / tuning::chunks_to_the_end));
+        const Seconds time = chunk_time(shape, device.spec, pace, floor, horizon);
         // Other scalars may make an item cost a thousand times what the rate remembers.
         const bool comparable = entry.fingerprint == shape.fingerprint ||
                                 entry.steady_changes == tuning::changes_that_clear_scalars;
@@ -173,6 +185,7 @@ void note_sample(Pace& pace, const Sample& sample) {
         pace.latency = std::max(pace.latency, std::min(sample.service, pace.last.service));
     }
     pace.latency = std::min(pace.latency, sample.turnaround);
+    pace.first_service = pace.largest == 0 ? sample.service : pace.first_service;
     pace.largest = std::max(pace.largest, sample.items);
     pace.last = sample;
 }

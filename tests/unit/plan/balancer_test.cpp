@@ -83,6 +83,55 @@ TEST(Balance, ADeviceThatPausesAfterEachChunkGetsLongerOnes) {
     EXPECT_GT(simulation.tallies[1].longest_kernel, 3 * simulation.tallies[0].longest_kernel);
 }
 
+/// The uploads leave an efficiency of 0.96 to a job of 2 s.
+std::vector<sim::Device> with_slow_sharing(std::initializer_list<double> speeds) {
+    std::vector<sim::Device> devices = with_speeds(speeds);
+    for (sim::Device& device : devices) {
+        device.shared_upload = 80e-3;
+        device.shared_search = 3e-3;
+    }
+    return devices;
+}
+
+Shape sharing(Shape shape) {
+    shape.shared_bytes = 4 << 20;
+    return shape;
+}
+
+TEST(Balance, SharedArraysAreUploadedSideBySideAndSeldomSearched) {
+    Simulation simulation(with_slow_sharing({1, 1, 2, 4}));
+    for (int job = 0; job < 2; ++job) {
+        simulation.add(sharing(lasting(2, 8)));
+        EXPECT_GT(2 / simulation.run(), 0.9);
+    }
+}
+
+TEST(Balance, LongChunksOverSharedArraysStillFollowARisingCostOrASlowdown) {
+    std::vector<sim::Device> devices = with_slow_sharing({1, 1, 1, 1});
+    Simulation rising(devices);
+    const auto units = static_cast<double>(lasting(2, 4).units);
+    rising.cost = [&](double begin, double end) {
+        return (end - begin) * (1 + (99 * (begin + end) / 2 / units)) / 50.5;
+    };
+    rising.add(sharing(lasting(2, 4)));
+    EXPECT_GT(2 / rising.run(), 0.88);
+
+    devices[0].slows_at = 1;
+    devices[0].slowdown = 4;
+    Simulation slowing(devices);
+    slowing.add(sharing(lasting(2, (4 + 3.25) / 2)));
+    EXPECT_GT(2 / slowing.run(), 0.83);
+}
+
+TEST(Balance, AJobThatIsBrieferThanItsSharedArraysUploadStaysOnOneDevice) {
+    std::vector<sim::Device> devices = with_speeds({1, 1});
+    devices[0].shared_upload = devices[1].shared_upload = 0.8e-3;
+    Simulation simulation(devices);
+    simulation.add(sharing(lasting(0.5e-3, 1)));
+    simulation.run();
+    EXPECT_EQ(simulation.tallies[1].batches, 0U);
+}
+
 TEST(Balance, WholeTasksGoToWhoeverFinishesThemInTime) {
     Simulation simulation(with_speeds({1, 1, 4, 16}));
     for (int i = 0; i < 1000; ++i) {
