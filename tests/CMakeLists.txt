@@ -1,8 +1,9 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
-# CTest reads this file itself, so every test inherits the variable.
-file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/assertions.cmake" "set(ENV{CLSCHED_ASSERTIONS} 1)\n")
+# CTest reads this file itself, so every test inherits the variables.
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/assertions.cmake" "set(ENV{CLSCHED_ASSERTIONS} 1)
+  set(ENV{CLSCHED_CACHE} [=[${PROJECT_BINARY_DIR}/analyses]=])\n")
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/assertions.cmake")
 
 function(add_suite name)

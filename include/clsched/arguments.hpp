@@ -136,6 +136,19 @@ struct LocalView {
     LocalArgument local;
 };
 
+/// Memory that a kernel is given with no wrapper. Whatever could be a value stays one.
+template <class X>
+concept Bare =
+    Memory<X> && (!Plain<std::remove_cvref_t<X>> || std::is_array_v<std::remove_reference_t<X>>);
+
+/// `T` is const if the elements are.
+template <class T>
+ArrayView<Mode::bare, T> make_bare(ArrayArgument array) {
+    array.mode = Mode::bare;
+    array.is_read_only = std::is_const_v<T>;
+    return {std::move(array)};
+}
+
 template <class Op, class T, template <class> class... Functors>
 inline constexpr bool is_one_of_functors =
     ((std::same_as<Op, Functors<T>> || std::same_as<Op, Functors<void>>) || ...);

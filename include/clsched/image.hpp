@@ -12,6 +12,8 @@ CLSCHED_API void make_image(ArrayArgument& array, const Range& size, std::uint64
 /// `T` is const if the pixels are.
 template <class T>
 struct ImageView {
+    using Pixel = T;
+
     ArrayArgument array;
 
     /// The kernel sees integers of 8 or 16 bits as reals from 0, or -1 if they are signed, to 1.
@@ -29,11 +31,16 @@ struct ImageView {
     }
 };
 
+template <class T>
+inline constexpr bool is_image = false;
+template <class T>
+inline constexpr bool is_image<ImageView<T>> = true;
+
 } // namespace detail
 
 /// `x` as the pixels of an image, row after row, with 1, 2 or 4 numbers for each. The kernel's
 /// parameter says what kind: `size` is `{w, h}` for an `image2d_t`, and `{w, h, layers}` for an
-/// `image2d_array_t`. It serves as `x` in `in`, `out`, `inout` and `whole`.
+/// `image2d_array_t`. It is an argument as it is, or as `x` in `in`, `out`, `inout` and `whole`.
 template <detail::Memory X, detail::Integer Channels>
 [[nodiscard]] detail::ImageView<typename detail::SpanOf<X>::element_type>
 image(X&& x, const Range& size, Channels channels) {

@@ -114,7 +114,7 @@ public:
         requires std::is_same_v<Setup, detail::NoState>
         : LibraryStep({}, std::move(function)) {}
 
-    template <detail::KernelArgument... Arguments>
+    template <detail::DeclaredArgument... Arguments>
     [[nodiscard]] Task operator()(Arguments&&... arguments) const {
         const auto call = [parts = parts_](detail::Invocation& invocation, auto&&... values) {
             const LibraryCall own(invocation);

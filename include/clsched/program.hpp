@@ -5,6 +5,7 @@
 #include <clsched/detail/export.hpp>
 #include <clsched/task.hpp>
 
+#include <clsched/image.hpp>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -53,14 +54,31 @@ Argument to_argument(T value) {
     }
 }
 
+/// Gives bare memory the form of the other arrays, and passes anything else on.
+template <class X>
+decltype(auto) wrap(X&& x) {
+    if constexpr (Bare<X>) {
+        return make_bare<typename SpanOf<X>::element_type>(detail::describe(Mode::bare, x));
+    } else if constexpr (is_image<std::remove_cvref_t<X>>) {
+        return make_bare<typename std::remove_cvref_t<X>::Pixel>(x.array);
+    } else {
+        return std::forward<X>(x);
+    }
+}
+
 template <class T>
-concept KernelArgument = requires(T&& value) { detail::to_argument(std::forward<T>(value)); };
+concept DeclaredArgument = requires(T&& value) { detail::to_argument(std::forward<T>(value)); };
+
+template <class T>
+concept KernelArgument = DeclaredArgument<T> || Bare<T> || is_image<std::remove_cvref_t<T>>;
 
 template <class... Arguments>
 Step make_step(std::shared_ptr<const KernelName> name, Arguments&&... arguments) {
     Step step{std::move(name), {}, nullptr, nullptr};
     step.arguments.reserve(sizeof...(arguments));
-    (step.arguments.push_back(detail::to_argument(std::forward<Arguments>(arguments))), ...);
+    (step.arguments.push_back(
+         detail::to_argument(detail::wrap(std::forward<Arguments>(arguments)))),
+     ...);
     return step;
 }
 
@@ -73,7 +91,7 @@ public:
     template <detail::KernelArgument... Arguments>
     [[nodiscard]] Task operator()(Arguments&&... arguments) const {
         detail::Step step = detail::make_step(name_, arguments...);
-        step.code = detail::make_host_code(twin_, arguments...);
+        step.code = detail::make_host_code(twin_, detail::wrap(arguments)...);
         return detail::make_task(std::move(step));
     }
 
@@ -90,9 +108,10 @@ private:
 /// A kernel of a `Program`, which it keeps alive. Immutable, so any thread may call it.
 class Kernel {
 public:
-    /// Each argument is a number, a plain struct, `nullptr`, a `Sampler`, or the result of a
-    /// function of arguments.hpp, such as `in` or `out`. Pointers, spans and bare containers do not
-    /// compile. The job checks the arguments against the kernel's parameters.
+    /// Each argument is a number, a plain struct, `nullptr`, a `Sampler`, or memory: a container, a
+    /// span, a `Buffer` or an `image`, bare or in a function of arguments.hpp such as `in`.
+    /// Pointers and temporary containers do not compile. The job checks the arguments against the
+    /// kernel's parameters.
     template <detail::KernelArgument... Arguments>
     [[nodiscard]] Task operator()(Arguments&&... arguments) const {
         return detail::make_task(detail::make_step(name_, std::forward<Arguments>(arguments)...));

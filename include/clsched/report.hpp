@@ -28,6 +28,8 @@ struct Report {
     std::vector<DeviceReport> devices;
     /// Host steps and twins.
     DeviceReport host;
+    /// Why its bare arrays kept it from being split, or had to be merged. Empty if they did not.
+    std::string note{}; // NOLINT(readability-redundant-member-init)
 };
 
 /// What a device has done since its scheduler was made. The counts are those of `DeviceReport`.

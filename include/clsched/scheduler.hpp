@@ -47,8 +47,13 @@ public:
     /// their own.
     Job submit(Task task, const JobOptions& options = {});
 
-    /// Splits the range's last dimension into chunks across the devices. Returns at once.
+    /// Splits the range into chunks across the devices. Returns at once, except that a program's
+    /// first job waits for the analysis of its source.
     Job parallel_for(const Range& range, Task task, const JobOptions& options = {});
+
+    /// Says how `parallel_for` would cut the range and each array, and which line of the kernel
+    /// stops a better choice. Nothing runs.
+    [[nodiscard]] std::string explain(const Range& range, Task task) const;
 
     /// Takes items from `source()`, a `std::optional`, until it is empty. Each goes to
     /// `launch(item)`, which submits its work and returns a `Job` of it, and when all of that is

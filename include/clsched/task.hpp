@@ -16,6 +16,7 @@ class Task;
 namespace detail {
 
 struct Code;
+struct Objection;
 struct Source;
 
 struct KernelName {
@@ -30,6 +31,10 @@ struct Step {
     std::shared_ptr<const Code> code;
     /// Null for the job's.
     std::shared_ptr<const Range> range;
+    // A job sets these as it is submitted.
+    std::shared_ptr<const Objection> objection = nullptr;
+    /// It needs what other chunks of the earlier steps have written.
+    bool starts_phase = false;
 };
 
 Task make_task(Step step);

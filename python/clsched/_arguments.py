@@ -31,10 +31,11 @@ class Mode(enum.IntEnum):
     scratch = 5
     shared = 6
     append = 7
-    local_memory = 8
+    bare = 8
+    local_memory = 9
 
 
-WRITING = frozenset((Mode.out, Mode.inout, Mode.reduction, Mode.shared, Mode.append))
+WRITING = frozenset((Mode.out, Mode.inout, Mode.reduction, Mode.shared, Mode.append, Mode.bare))
 _UNSLICED = frozenset((Mode.whole, Mode.reduction, Mode.shared, Mode.append))
 PRIVATE = frozenset((Mode.reduction, Mode.append))
 
@@ -102,11 +103,12 @@ def on_host(memory: Array | Buffer) -> Array:
 
 
 def _describe(mode: Mode, x: Memory) -> tuple[_core.Array, Array | Buffer]:
-    memory = (
-        x
-        if isinstance(x, Buffer)
-        else to_array(x, mode._name_, mode in WRITING, mode not in PRIVATE)
-    )
+    if isinstance(x, Buffer):
+        memory: Array | Buffer = x
+    elif mode == Mode.bare:
+        memory = to_array(x, "a kernel", np.asarray(x).flags.writeable, True)
+    else:
+        memory = to_array(x, mode._name_, mode in WRITING, mode not in PRIVATE)
     untyped = isinstance(x, bytes | bytearray)
     element = RAW_BYTES if untyped else element_of(memory.dtype)
     lying = memory.T if isinstance(memory, np.ndarray) and is_fortran(memory) else memory
@@ -127,6 +129,15 @@ def _argument(mode: Mode, x: Memory | Image) -> Argument:
         return Argument(native.as_image(x._size, x._channels, x._normalized), mode, memory)
     native, memory = _describe(mode, x)
     return Argument(native, mode, memory)
+
+
+def bare(x: Array | Buffer | Image) -> Argument:
+    """What a kernel makes of memory that it is given with no wrapper."""
+    argument = _argument(Mode.bare, x)
+    if isinstance(argument._memory, np.ndarray) and not argument._memory.flags.writeable:
+        assert isinstance(argument._native, _core.Array)
+        return Argument(argument._native.read_only(), Mode.in_, argument._memory)
+    return argument
 
 
 def in_(x: Memory | Image) -> Argument:

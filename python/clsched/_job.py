@@ -75,7 +75,7 @@ class Job:
     def report(self) -> Report:
         """The work finished so far."""
         *devices, host = (DeviceReport(*fields) for fields in self._native.report())
-        return Report(devices, host)
+        return Report(devices, host, self._native.note())
 
     def on_done(self, handler: Callable[[Job], object]) -> None:
         """Calls `handler(job)` once, after the end, on a thread of the scheduler."""

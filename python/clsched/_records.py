@@ -76,6 +76,7 @@ class DeviceReport(_Work):
 class Report:
     devices: list[DeviceReport]
     host: DeviceReport
+    note: str = ""
 
 
 @dataclass(frozen=True)

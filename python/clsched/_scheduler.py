@@ -157,6 +157,10 @@ class Scheduler:
         """Splits the range into chunks across the devices. Returns at once."""
         return self._start(to_range(range), to_task(task), True, label, priority, devices)
 
+    def explain(self, range: RangeLike, task: Task, /) -> str:
+        """How `parallel_for` would cut the range and each array, and why. Nothing runs."""
+        return self._native.explain(to_range(range), to_task(task)._native)
+
     def _start(
         self,
         range: _core.Range | None,

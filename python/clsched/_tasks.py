@@ -10,18 +10,20 @@ from typing import TypeAlias
 import numpy as np
 
 from . import _core
-from ._arguments import PRIVATE, WRITING, Argument, Mode, on_host
+from ._arguments import PRIVATE, WRITING, Argument, Mode, bare, on_host
 from ._arrays import Array, check_fortran_order, is_fortran
 from ._buffer import Buffer
 from ._errors import check_function, mistake
-from ._images import Sampler
+from ._images import Image, Sampler
 from ._range import RangeLike, to_range
 from ._values import to_value
 
 Value: TypeAlias = (
-    "Argument | Sampler | complex | tuple[complex, ...] | bytes | np.generic | Array | None"
+    "Array | Buffer | Image | Argument | Sampler | complex | tuple[complex, ...] | bytes"
+    " | np.generic | None"
 )
 _Native: TypeAlias = _core.Array | _core.Local | _core.Record | _core.Sampler | float | None
+_BARE = (np.ndarray, Buffer, Image)
 
 
 class Task:
@@ -126,13 +128,16 @@ class Kernel:
     def __call__(self, *values: Value) -> Task:
         natives: list[_Native] = []
         arguments = []
-        for value in values:
+        given: list[object] = list(values)
+        for position, value in enumerate(values):
+            if isinstance(value, _BARE) and (not isinstance(value, np.ndarray) or value.ndim > 0):
+                given[position] = value = bare(value)
             if isinstance(value, Argument):
                 natives.append(value._native)
                 arguments.append(value)
             else:
-                natives.append(_to_native(value, self._name, len(natives) + 1))
-        code = None if self._twin is None else _bind(self._twin, values)
+                natives.append(_to_native(value, self._name, position + 1))
+        code = None if self._twin is None else _bind(self._twin, given)
         return Task(self._native.with_arguments(natives, code), tuple(arguments))
 
     def with_twin(self, twin: Callable[..., object]) -> Kernel:

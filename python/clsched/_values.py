@@ -6,7 +6,6 @@ from typing import SupportsIndex, TypeAlias
 import numpy as np
 
 from . import _core
-from ._buffer import Buffer
 from ._elements import RAW_BYTES, element_of, list_of
 from ._errors import mistake
 
@@ -36,11 +35,6 @@ def _to_scalar(value: object, where: str) -> np.generic:
 def to_value(value: object, where: str) -> Native:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return to_value(value[()], where)
-    if isinstance(value, np.ndarray | Buffer):
-        raise TypeError(
-            f"{where}: say how the array is used, with in_, out, inout or whole; "
-            "or for a vector parameter pass tuple(x), and for a struct a record or bytes"
-        )
     if isinstance(value, complex):
         value = np.complex128(value)
     if isinstance(value, np.void | np.complexfloating | np.longdouble):
@@ -59,5 +53,5 @@ def to_value(value: object, where: str) -> Native:
         return _core.Record.of(element, b"".join(number.tobytes() for number in numbers))
     raise TypeError(
         f"{where}: a {type(value).__name__} means nothing on a device; pass a number, a tuple of "
-        "them, a NumPy scalar or record, bytes, or in_(x) and its kin"
+        "them, a NumPy scalar or record, bytes, or a NumPy array"
     )

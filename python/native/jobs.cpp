@@ -48,6 +48,7 @@ void define_jobs(nb::module_& module) {
              [](const JobHandle& handle) { return static_cast<int>(handle.job.status()); })
         .def("progress", [](const JobHandle& handle) { return handle.job.progress(); })
         .def("report", report_of)
+        .def("note", [](const JobHandle& handle) { return to_text(handle.job.report().note); })
         .def("on_done", [](const JobHandle& handle, nb::handle handler) {
             handle.job.on_done([held = hold(handler)](const Job& /*job*/) {
                 in_python([&] { nb::handle(held.get())(); });

@@ -59,18 +59,29 @@ private:
     std::shared_ptr<Scheduler> scheduler_;
 };
 
-/// It keeps the GIL: a submission is too brief to be worth handing that to another thread.
+/// It keeps the GIL, unless it waits for the analyser: a submission is too brief to be worth
+/// handing that to another thread.
 JobHandle submit(const SchedulerHandle& handle, const std::optional<Range>& range, const Task& task,
                  bool split, const std::string& label, int priority, const std::string& devices,
                  nb::handle on_failure) {
     const std::shared_ptr<Scheduler> scheduler = handle.open();
     const JobOptions options{label, priority, devices};
     Job job;
-    if (!range) {
-        job = scheduler->submit(task, options);
-    } else {
-        job = split ? scheduler->parallel_for(*range, task, options)
-                    : scheduler->submit(*range, task, options);
+    {
+        std::optional<Unlocked> unlocked;
+        const auto start = [&] {
+            if (!range) {
+                job = scheduler->submit(task, options);
+            } else {
+                job = split ? scheduler->parallel_for(*range, task, options)
+                            : scheduler->submit(*range, task, options);
+            }
+        };
+        embedding::run_submission(std::cref(start), [&unlocked] {
+            if (!unlocked) {
+                unlocked.emplace();
+            }
+        });
     }
     const auto keeper = std::make_shared<Keeper>(on_failure);
     embedding::when_ended(job, [keeper](bool failed) { keeper->let_go(failed); });
@@ -155,6 +166,11 @@ void define_scheduler(nb::module_& module) {
                       int, const std::optional<nb::object>&>(),
              arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg().none())
         .def("submit", submit, arg().none(), arg(), arg(), arg(), arg(), arg(), arg())
+        .def("explain",
+             [](Handle handle, const Range& range, const Task& task) {
+                 return to_text(
+                     handle.unlocked([&](Scheduler& own) { return own.explain(range, task); }));
+             })
         .def("stream", stream)
         .def("devices", [](Handle handle) { return to_list(handle.open()->devices()); })
         .def("totals", totals_of)

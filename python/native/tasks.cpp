@@ -212,6 +212,11 @@ void define_tasks(nb::module_& module) {
                  detail::rearrange(array).normalized = normalized;
                  return array;
              })
+        .def("read_only",
+             [](ArrayArgument array) {
+                 array.is_read_only = true;
+                 return array;
+             })
         .def("as_counter", as_counter)
         .def("counted_by",
              [](ArrayArgument array, const ArrayArgument& counter) {

@@ -1,4 +1,5 @@
 #include "cli/devices_command.hpp"
+#include "cli/explain_command.hpp"
 #include "report/page.hpp"
 #include "report/summary.hpp"
 
@@ -26,7 +27,8 @@ int print_report(const std::filesystem::path& path, const std::filesystem::path&
 } // namespace
 
 int main(int argc, char** argv) try {
-    CLI::App app("Shows how clsched sees this machine, and what it did in a run.", "clsched");
+    CLI::App app("Shows how clsched sees this machine and a kernel, and what it did in a run.",
+                 "clsched");
     app.set_version_flag("--version", CLSCHED_VERSION);
     app.require_subcommand(1);
 
@@ -45,7 +47,20 @@ int main(int argc, char** argv) try {
         ->required();
     report->add_option("--html", page, "Also write a page with a timeline")->type_name("FILE");
 
+    std::string file;
+    std::string options;
+    std::string kernel;
+    CLI::App* explain = app.add_subcommand(
+        "explain", "Say where each kernel of a file reads and writes its arrays");
+    explain->add_option("file", file, "OpenCL C source")->required();
+    explain->add_option("kernel", kernel, "Only this kernel");
+    explain->add_option("--options", options, "Its build options, as in --options=\"-D N=4\"");
+
     CLI11_PARSE(app, argc, argv);
+    if (explain->parsed()) {
+        clsched::cli::explain_file(file, options, kernel);
+        return 0;
+    }
     return report->parsed() ? print_report(trace, page) : clsched::cli::list_devices(filter, json);
 } catch (const std::exception& error) {
     std::fputs(fmt::format("clsched: {}\n", error.what()).c_str(), stderr);

@@ -33,7 +33,9 @@ Interval bytes_of(const AccessMap& map, Interval indices, bool with_halo) {
     }
     begin = slicing.shift + product_up_to(begin, slicing.block_bytes, saturated);
     end = slicing.shift + product_up_to(end, slicing.block_bytes, saturated);
-    return {std::min(begin - std::min(begin, before), limit), std::min(end + after, limit)};
+    end += after;
+    return {std::min(begin - std::min(begin, before + slicing.skip), limit),
+            std::min(end - std::min(end, slicing.skip), limit)};
 }
 
 } // namespace
@@ -41,7 +43,7 @@ Interval bytes_of(const AccessMap& map, Interval indices, bool with_halo) {
 bool operator==(const Slicing& a, const Slicing& b) {
     const auto numbers = [](const Slicing& own) {
         return std::tie(own.block, own.block_bytes, own.halo_before, own.halo_after, own.first,
-                        own.shift, own.planes, own.pitch);
+                        own.shift, own.planes, own.pitch, own.skip);
     };
     return numbers(a) == numbers(b) &&
            (a.rows == b.rows || (a.rows && b.rows && *a.rows == *b.rows));

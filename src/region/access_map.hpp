@@ -24,6 +24,8 @@ struct Slicing {
     std::uint64_t pitch = 0;
     /// For ragged data: where each block starts, in multiples of `block_bytes`.
     std::shared_ptr<const std::vector<std::uint64_t>> rows = nullptr;
+    /// How far before the array the first block would start. Only for a single plane.
+    std::uint64_t skip = 0;
 
     friend bool operator==(const Slicing& a, const Slicing& b);
 };

@@ -157,6 +157,9 @@ Analysis analyse(const Trace& trace) {
         analysis.host_items += event.items;
         analysis.lacks_events |=
             event.category == Category::mark && trace.texts[event.name] == trace::overflow_mark;
+        if (event.category == Category::mark && trace.texts[event.name] == trace::fallback_mark) {
+            analysis.fallback = trace.texts[event.label];
+        }
     }
     const Times slow_sink =
         times_of(trace.host, Category::window).within(times_of(trace.host, Category::sink));

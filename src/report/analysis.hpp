@@ -81,6 +81,8 @@ struct Analysis {
     bool cut_short = false;
     /// Nothing if the devices were busy enough.
     std::optional<Cause> worst;
+    /// Why the latest job that could not be cut into slices could not. Empty if all could.
+    std::string fallback;
 };
 
 Analysis analyse(const Trace& trace);

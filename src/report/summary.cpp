@@ -90,6 +90,10 @@ std::string summary_of(const Analysis& analysis) {
                             100 * static_cast<double>(analysis.host_items) / items,
                             analysis.host_items);
     }
+    // With the devices busy, it has cost nothing.
+    if (analysis.worst && !analysis.fallback.empty()) {
+        text += fmt::format("Advice: {}\n", printable(analysis.fallback));
+    }
     const std::string_view otherwise =
         analysis.devices.empty()
             ? "the host did all the work: install an OpenCL driver"

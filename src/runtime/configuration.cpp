@@ -162,6 +162,16 @@ std::vector<plan::DeviceSpec> specs_for(const Configuration& configuration) {
     return specs;
 }
 
+inference::Machine machine_of(const Configuration& configuration) {
+    inference::Machine machine{configuration.limits, configuration.devices.size(),
+                               configuration.options.check};
+    for (const device::DeviceProperties& device : configuration.devices) {
+        machine.extensions.push_back(device.extensions);
+        machine.has_narrow_pointers |= device.address_bits < 64;
+    }
+    return machine;
+}
+
 void borrow_where_safe(work::BoundTask& task, work::Steps steps,
                        const device::DeviceProperties& device, const Options& options) {
     const auto is_large = [](const work::Array& array) { return array.bytes() >= least_borrowed; };

@@ -2,6 +2,7 @@
 
 #include "device/driver/properties.hpp"
 #include "device/execution/resources.hpp"
+#include "inference/machine.hpp"
 #include "plan/specs.hpp"
 #include "work/binding.hpp"
 
@@ -37,6 +38,7 @@ Configuration configure(Options options);
 std::uint64_t memory_of(const device::DeviceProperties& device, const Options& options);
 device::Settings settings_for(const device::DeviceProperties& device, const Options& options);
 std::vector<plan::DeviceSpec> specs_for(const Configuration& configuration);
+inference::Machine machine_of(const Configuration& configuration);
 
 /// Marks the arrays that `device`, the job's only one, may compute on where they are.
 void borrow_where_safe(work::BoundTask& task, work::Steps steps,

@@ -2,6 +2,7 @@
 
 #include "runtime/engine.hpp"
 #include "runtime/host/stream.hpp"
+#include "runtime/submission.hpp"
 #include "runtime/waiting.hpp"
 #include "support/clock.hpp"
 #include "work/access.hpp"
@@ -30,6 +31,15 @@ void when_ended(const Job& job, std::function<void(bool)> function) {
 Job start_stream(Scheduler& scheduler, std::unique_ptr<detail::Stages> stages,
                  const StreamOptions& options, double patience) {
     return runtime::start_stream(std::move(stages), options, Access::engine(scheduler), patience);
+}
+
+void run_submission(const std::function<void()>& submit, std::function<void()> before_blocking) {
+    const auto restore = [](std::function<void()>* /*own*/) {
+        runtime::before_blocking() = nullptr;
+    };
+    const std::unique_ptr<std::function<void()>, decltype(restore)> scope(&before_blocking);
+    runtime::before_blocking() = scope.get();
+    submit();
 }
 
 void refuse_if_forked(const Scheduler& scheduler) {

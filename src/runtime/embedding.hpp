@@ -22,6 +22,9 @@ void when_ended(const Job& job, std::function<void(bool failed)> function);
 Job start_stream(Scheduler& scheduler, std::unique_ptr<detail::Stages> stages,
                  const StreamOptions& options, double patience);
 
+/// Calls `submit`, and `before_blocking` each time that is about to wait for the analyser.
+void run_submission(const std::function<void()>& submit, std::function<void()> before_blocking);
+
 /// Throws `Error` in a child of `fork`.
 void refuse_if_forked(const Scheduler& scheduler);
 /// Whether `wait_all` would return within this time. It throws no failure.

@@ -21,7 +21,7 @@ Engine::Engine(Options options)
     : configuration(std::make_shared<Configuration>(configure(std::move(options)))),
       scheduler(std::make_shared<SchedulerState>()),
       copiers(std::make_shared<support::Threads>("clsched-copy", copier_count())),
-      plans(configuration->limits),
+      plans(configuration->limits), analyses(machine_of(*configuration)),
       core_(configuration, *scheduler, std::bind_front(start_worker, std::ref(*this))) {}
 
 /// Ends a transaction. The calls that it leaves to be bound need one more.

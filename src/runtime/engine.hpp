@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inference/analyses.hpp"
 #include "runtime/core.hpp"
 #include "runtime/handover.hpp"
 #include "runtime/intake.hpp"
@@ -64,6 +65,7 @@ public:
     /// The alarm's thread is apart from the workers, which are what the watchdog watches.
     support::Threads timer{"clsched-timer", 1};
     PlanCache plans;
+    inference::Analyses analyses;
     /// From workers to threads that are submitting or waiting.
     Handover<Delivery> deliveries;
     Intake intake;

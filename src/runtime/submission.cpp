@@ -1,6 +1,8 @@
 #include "runtime/submission.hpp"
 
 #include "device/driver/quirks.hpp"
+#include "inference/explanation.hpp"
+#include "inference/resolution.hpp"
 #include "support/clock.hpp"
 #include "work/access.hpp"
 #include "work/footprints.hpp"
@@ -14,8 +16,7 @@
 namespace clsched::runtime {
 namespace {
 
-/// Refuses other schedulers' Buffers, and starts the threads that the arguments will need.
-void prepare_arguments(work::Steps steps, const SchedulerState& scheduler) {
+void refuse_foreign_buffers(work::Steps steps, const SchedulerState& scheduler) {
     work::for_each_array(steps, [&](const detail::ArrayArgument& array, work::ArgumentIndex where) {
         if (array.object != nullptr &&
             static_cast<const detail::BufferState*>(array.object)->scheduler.get() != &scheduler) {
@@ -24,10 +25,70 @@ void prepare_arguments(work::Steps steps, const SchedulerState& scheduler) {
                                     "copy it with scheduler.buffer(x.read())",
                                     steps[where.step].kernel->name, where.argument + 1));
         }
+    });
+}
+
+/// Starts the threads that the arguments will need, and marks the Buffers that they write.
+void prepare_arguments(work::Steps steps, const SchedulerState& scheduler) {
+    work::for_each_array(steps, [&](const detail::ArrayArgument& array, auto /*where*/) {
         if (work::is_merged(array.mode)) {
             scheduler.host->prepare(Host::Role::reduction);
         }
+        if (array.object != nullptr && work::writes(array.mode)) {
+            array.object->may_have_changed.store(true, std::memory_order_relaxed);
+        }
     });
+}
+
+class EngineHooks final : public inference::Hooks {
+public:
+    /// `filter` is null if nothing is to run.
+    EngineHooks(Engine& engine, const Filter* filter) : engine_(engine), filter_(filter) {}
+
+    void before_analysing(const detail::Step& step, const Range& range) override {
+        if (before_blocking() != nullptr) {
+            (*before_blocking())();
+        }
+        if (filter_ != nullptr && !engine_.configuration->devices.empty()) {
+            engine_.transact([&](Core& core) {
+                core.admit();
+                core.jobs.build_ahead({&step, 1}, range, *filter_);
+            });
+        }
+    }
+
+    bool has_writer(const region::Region& memory) override {
+        engine_.transact([&](Core& core) { engine_.intake.drain(core.jobs); });
+        return engine_.locked([&](Core& core) { return core.graph.has_writer(memory); });
+    }
+
+private:
+    Engine& engine_;
+    const Filter* filter_;
+};
+
+/// Chooses the axis, and gives each array the mode and the slices that it will run with.
+inference::Resolution resolve(Engine& engine, Range& range, Task& task, bool split,
+                              const Filter* filter) {
+    std::vector<detail::Step>& steps = detail::Access::steps(task);
+    refuse_foreign_buffers(steps, *engine.scheduler);
+    if (split) {
+        work::choose_split_axis(range, steps);
+    }
+    EngineHooks hooks(engine, filter);
+    return {engine.analyses, hooks, range, steps, split};
+}
+
+void check_steps(work::Steps steps, bool split) {
+    if (steps.empty()) {
+        throw Error(errc::invalid_argument, "the Task has been moved from; make a new one");
+    }
+    if (split &&
+        std::ranges::any_of(steps, [](const auto& step) { return step.range != nullptr; })) {
+        throw Error(errc::invalid_argument,
+                    "parallel_for splits one range for all steps, but a step has its own from "
+                    ".over(); use submit, or a job for each range");
+    }
 }
 
 /// Whether a `parallel_for` with a shared array is to be split, and the key to record that under.
@@ -49,17 +110,17 @@ std::pair<bool, std::size_t> weigh_merging(Engine& engine, const Range& range, w
 /// All the work that grows with the task happens here, without the lock.
 Submission prepare_submission(Engine& engine, Range range, Task task, const JobOptions& options,
                               bool split) {
-    prepare_arguments(detail::Access::steps(task), *engine.scheduler);
+    const inference::Resolution resolution = resolve(engine, range, task, split, &options.devices);
+    split = resolution.is_split();
     std::size_t merge_key = 0;
-    if (split) {
-        work::choose_split_axis(range, detail::Access::steps(task));
-    }
     if (split && work::has_shared(detail::Access::steps(task))) {
         std::tie(split, merge_key) = weigh_merging(engine, range, detail::Access::steps(task));
     }
     if (!split) {
+        resolution.keep_whole(detail::Access::steps(task));
         work::keep_in_one_piece(task);
     }
+    prepare_arguments(detail::Access::steps(task), *engine.scheduler);
     Submission submission;
     submission.footprints = work::footprints_of(range, detail::Access::steps(task));
     submission.phases = work::divide(task, split && engine.configuration->options.check);
@@ -71,6 +132,12 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
     job.label = options.label;
     job.priority = options.priority;
     job.merge_key = merge_key;
+    if (std::shared_ptr<const std::string> note = resolution.fallback()) {
+        if (engine.scheduler->recorder) {
+            engine.scheduler->recorder->mark(trace::on_host, trace::fallback_mark, *note);
+        }
+        job.set_fallback(std::move(note));
+    }
     job.phase.steps = submission.phases.front().steps;
     job.phase.silent = submission.phases.front().silent;
     submission.bound = engine.plans.try_bind(job.call());
@@ -129,20 +196,23 @@ Job enter_job(Engine& engine, const Range& range, Task task, const JobOptions& o
 } // namespace
 
 Job submit(Engine& engine, const Range& range, Task task, const JobOptions& options, bool split) {
-    const work::Steps steps = detail::Access::steps(task);
-    if (steps.empty()) {
-        throw Error(errc::invalid_argument, "the Task has been moved from; make a new one");
-    }
-    if (split &&
-        std::ranges::any_of(steps, [](const auto& step) { return step.range != nullptr; })) {
-        throw Error(errc::invalid_argument,
-                    "parallel_for splits one range for all steps, but a step has its own from "
-                    ".over(); use submit, or a job for each range");
-    }
+    check_steps(detail::Access::steps(task), split);
     if (split && engine.configuration->options.check) {
         engine.scheduler->host->prepare(Host::Role::check);
     }
     return enter_job(engine, range, std::move(task), options, split, true, Caller::submitter);
+}
+
+std::function<void()>*& before_blocking() {
+    thread_local std::function<void()>* function = nullptr;
+    return function;
+}
+
+std::string explain(Engine& engine, Range range, Task task) {
+    check_steps(detail::Access::steps(task), true);
+    const inference::Resolution resolution = resolve(engine, range, task, true, nullptr);
+    return inference::explain(resolution, range, detail::Access::steps(task),
+                              engine.configuration->limits);
 }
 
 Job submit_host_access(Engine& engine, const detail::ArrayArgument& buffer,

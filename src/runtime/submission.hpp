@@ -14,4 +14,9 @@ Job submit(Engine& engine, const Range& range, Task task, const JobOptions& opti
 Job submit_host_access(Engine& engine, const detail::ArrayArgument& buffer,
                        std::function<void()> code);
 
+/// If a thread has set this, its submissions call it before they wait for the analyser.
+std::function<void()>*& before_blocking();
+
+std::string explain(Engine& engine, Range range, Task task);
+
 } // namespace clsched::runtime

@@ -354,6 +354,30 @@ inline constexpr double spare_thread_lifetime = 1;
 
 // A scheduler's end.
 
+/// The analyser gets this many seconds for a program, whose first job waits for it.
+inline constexpr int time_for_analysis = 10;
+/// A program is analysed under each outcome of this many conditions that depend on the driver.
+inline constexpr std::size_t open_conditions = 4;
+inline constexpr std::size_t analyses_remembered = 256;
+inline constexpr std::size_t analyses_on_disk = 4096;
+/// Of each kernel. A multigrid or an FFT calls one with a dozen sizes in turn.
+inline constexpr std::size_t step_plans_remembered = 32;
+/// Some tens of milliseconds, for one step.
+inline constexpr std::int64_t expressions_evaluated = 400'000;
+/// Enough for an index that is clamped in three dimensions.
+inline constexpr unsigned paths_of_an_access = 96;
+/// Regions are compared by what they move for one of this many chunks.
+inline constexpr int typical_chunks = 8;
+/// The planner tracks each plane, so many of them only pay if they are wide.
+inline constexpr int few_planes = 16;
+inline constexpr int most_planes = 16384;
+inline constexpr int narrowest_plane = 1024;
+/// Each chunk fills and downloads all of a reduction, and a Buffer's passes through the host. So an
+/// array becomes one only if it is small, or small beside the job.
+inline constexpr std::uint64_t small_reduction = 256 * kib;
+inline constexpr std::uint64_t items_for_each_byte_reduced = 8;
+inline constexpr std::uint64_t items_for_reducing_a_buffer = 1U << 20U;
+
 /// The destructor waits this long for work that nobody wants, such as a speculative copy that lost,
 /// unless a hang_timeout is shorter. Leaving it running is safe, but less so while a process exits.
 inline constexpr double patience_at_exit = 10;

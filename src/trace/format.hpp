@@ -47,5 +47,6 @@ inline constexpr std::string_view lost_mark = "device lost";
 inline constexpr std::string_view rejoined_mark = "device rejoined";
 inline constexpr std::string_view bad_stamp_mark = "impossible timestamp";
 inline constexpr std::string_view overflow_mark = "events dropped";
+inline constexpr std::string_view fallback_mark = "fallback";
 
 } // namespace clsched::trace

@@ -88,6 +88,7 @@ public:
             }
             check_outputs();
             find_counters();
+            raise_objections();
         } catch (const Mismatch& mismatch) {
             refuse(task_, where_, mismatch);
         }
@@ -248,6 +249,7 @@ private:
                     !split_ && may_keep_a_tail(argument, range_of(steps_[where_.step], range_)),
                     array.first_use.step == where_.step);
         array.whole &= argument.mode == Mode::whole;
+        task_.steps[where_.step].is_inferred |= argument.is_inferred;
         const std::size_t alignment = steps_[where_.step].kernel->source->survey.alignment;
         array.misaligned |=
             array.is_resident() && alignment > 0 && argument.origin % alignment != 0;
@@ -300,6 +302,15 @@ private:
                                "pointer, with the same one integer");
             }
             task_.arrays[i].counter = static_cast<std::size_t>(counter - origins_.begin());
+        }
+    }
+
+    void raise_objections() {
+        for (where_.step = 0; where_.step < steps_.size(); ++where_.step) {
+            if (const auto& objection = steps_[where_.step].objection) {
+                where_.argument = objection->argument;
+                throw Mismatch(objection->text);
+            }
         }
     }
 

@@ -142,6 +142,8 @@ struct Step {
     /// Zeros leave the choice to the driver.
     Sizes group{};
     bool is_library = false;
+    /// Some of its arrays are as the analysis of its kernel has found them.
+    bool is_inferred = false;
     /// A library step's is shared, since a device may run it after the job has ended. Host code is
     /// only pointed to, so that its destructor never runs on a device's worker.
     std::shared_ptr<const detail::Code> code;

@@ -38,6 +38,7 @@ BuildOptions::BuildOptions(std::string_view options, std::string_view program) {
         const std::string flag = word->substr(0, 2);
         warnings_are_errors |= word->starts_with("-Werror");
         if (flag != "-I" && flag != "-D") {
+            others.push_back(*word);
             continue;
         }
         std::string value = word->substr(2);
@@ -53,6 +54,7 @@ BuildOptions::BuildOptions(std::string_view options, std::string_view program) {
         if (flag == "-I") {
             folders.push_back(std::move(value));
         } else {
+            others.push_back(flag + value);
             const std::size_t equals = value.find('=');
             definitions +=
                 fmt::format("#define {} {}\n", value.substr(0, equals),

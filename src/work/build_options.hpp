@@ -16,6 +16,8 @@ struct BuildOptions {
     /// A `#define` line for each `-D`.
     std::string definitions;
     bool warnings_are_errors = false;
+    /// Every option but the folders, each as one word.
+    std::vector<std::string> others;
 };
 
 } // namespace clsched::work

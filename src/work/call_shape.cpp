@@ -52,10 +52,11 @@ public:
         add(array.element);
         put(array.mode, array.count, array.stride, array.per_group, array.halo_before,
             array.halo_after, array.row, same_as, array.object != nullptr,
-            alignment > 0 && array.origin % alignment != 0, array.arrangement != nullptr);
+            alignment > 0 && array.origin % alignment != 0, array.arrangement != nullptr,
+            (array.is_read_only ? 2U : 0U) | (array.is_inferred ? 1U : 0U));
         if (const detail::Arrangement* own = array.arrangement.get()) {
             // A remembered plan keeps its offsets alive, so their address stands for them.
-            put(own->shift, own->planes, own->pitch,
+            put(own->shift, own->skip, own->planes, own->pitch,
                 reinterpret_cast<std::uintptr_t>(own->rows.get()), own->image_dimensions,
                 own->image_size[0], own->image_size[1], own->image_size[2], own->channels,
                 own->normalized);
@@ -76,7 +77,7 @@ std::optional<CallShape> shape_of(const Range& range, Steps steps, bool split) {
     writer.put(split);
     writer.add(range);
     for (const detail::Step& step : steps) {
-        writer.put(step.arguments.size(), step.range != nullptr);
+        writer.put(step.arguments.size(), step.range != nullptr, step.objection != nullptr);
         if (step.range) {
             writer.add(*step.range);
         }

@@ -5,6 +5,7 @@
 
 #include <clsched/detail/argument.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -15,6 +16,8 @@ struct DataObject {
     const region::DataId id;
     /// The host's copy.
     const std::shared_ptr<std::byte> home;
+    /// Until a job is to write it, that copy can be read at any time.
+    std::atomic<bool> may_have_changed = false;
 };
 
 } // namespace clsched::detail

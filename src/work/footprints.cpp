@@ -17,7 +17,7 @@ bool may_keep_a_tail(const ArrayArgument& array, const Range& range) {
     const auto& size = Access::size(range);
     const detail::Arrangement& parts = arrangement_of(array);
     const bool has_gaps =
-        parts.shift > 0 || parts.pitch > 0 || parts.rows ||
+        parts.shift > 0 || parts.skip > 0 || parts.pitch > 0 || parts.rows ||
         (parts.image_dimensions > 0 &&
          size.at(Access::split_axis(range)) < parts.image_size.at(parts.image_dimensions - 1));
     return has_gaps || std::ranges::find(size, 0) != size.end() ||

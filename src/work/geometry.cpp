@@ -165,6 +165,10 @@ Grid grid_of(const Range& range) {
             Access::size(range), Access::offset(range)};
 }
 
+std::uint64_t longest_chosen_group(std::uint64_t extent) {
+    return std::bit_floor(std::clamp<std::uint64_t>(extent / enough_units, 1, usual_group));
+}
+
 Sizes group_that_divides(const BoundTask& task, std::uint64_t largest) {
     GeometryLimits limits;
     limits.largest_group = largest;

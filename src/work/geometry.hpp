@@ -31,6 +31,9 @@ Grid grid_of(const Range& range);
 void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limits,
                      BoundTask& task);
 
+/// The most indices that a work-group chosen here spans, along a split axis of this extent.
+std::uint64_t longest_chosen_group(std::uint64_t extent);
+
 /// For a task that has left its work-group to the driver.
 Sizes group_that_divides(const BoundTask& task, std::uint64_t largest);
 

@@ -1,5 +1,6 @@
 // Reads what each kernel's own text does. All code outside the kernels counts for every one.
 
+#include "work/image.hpp"
 #include "work/survey.hpp"
 
 #include <algorithm>
@@ -28,7 +29,7 @@ bool is_atomic(const Token& token) {
 }
 
 KernelSurvey read(Tokens tokens) {
-    KernelSurvey found{1, false, false, {}};
+    KernelSurvey found{1, false, false, {}, false, {}};
     for (std::size_t i = 0; i < tokens.size(); ++i) {
         const bool asks = starts_with_any(tokens[i], {"get_global_", "get_group_", "get_local_",
                                                       "get_num_groups", "get_enqueued_local"}) &&
@@ -44,6 +45,7 @@ KernelSurvey read(Tokens tokens) {
                                 tokens[i] == "char" || tokens[i] == "uchar" ||
                                 (tokens[i] == "void" && token_at(tokens, i + 1) == "*");
         found.has_other_atomics |= is_atomic(tokens[i]);
+        found.has_volatile |= tokens[i] == "volatile" || tokens[i] == "##";
     }
     return found;
 }
@@ -52,6 +54,7 @@ void add_to(KernelSurvey& sum, const KernelSurvey& part) {
     sum.dimensions = std::max(sum.dimensions, part.dimensions);
     sum.casts_pointers |= part.casts_pointers;
     sum.has_other_atomics |= part.has_other_atomics;
+    sum.has_volatile |= part.has_volatile;
 }
 
 /// An empty name for each that is no pointer.
@@ -116,6 +119,67 @@ std::optional<std::vector<bool>> atomic_parameters_of(const Definition& kernel,
     return touched;
 }
 
+/// Whether a const pointer is only ever indexed. C lets a copy of it, or of an element's address,
+/// drop the `const` with a mere warning.
+bool is_only_indexed(std::string_view name, Tokens body,
+                     const std::unordered_set<std::string_view>& suspects) {
+    for (std::size_t i = 0; i < body.size(); ++i) {
+        std::size_t before = i - 1;
+        while (body[i] == name && token_at(body, before) == "(") {
+            --before;
+        }
+        if (suspects.contains(body[i].text) && body[i] != name) {
+            return false;
+        }
+        if (body[i] == name && (token_at(body, i + 1) != "[" || token_at(body, before) == "&")) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool is_read_only(Tokens parameter, Tokens body, const Outline& outline) {
+    const Tokens type(parameter.begin(), std::ranges::find(parameter, "*", &Token::text));
+    const auto has = [&](auto test) { return std::ranges::any_of(type, test); };
+    if (has([](const Token& own) { return own == "constant" || own == "__constant"; })) {
+        return true;
+    }
+    if (has([&](const Token& own) { return outline.is_macro(own.text); })) {
+        return false;
+    }
+    if (has([](const Token& own) { return !image_type_in(own.text).empty(); })) {
+        return !has([](const Token& own) { return own.text.find("write") != std::string::npos; });
+    }
+    // A struct's member could be an array, which is an address too.
+    const std::string_view name = parameter.back().text;
+    std::unordered_set<std::string_view> suspects = outline.spellings_of({name});
+    for (const Token& token : body) {
+        for (const Directive* macro : outline.definitions_of(token.text)) {
+            if (std::ranges::any_of(macro->body(), [&](const Token& own) {
+                    return own == "&" || own == "##" || outline.is_macro(own.text);
+                })) {
+                suspects.insert(token.text);
+            }
+        }
+    }
+    return has([](const Token& own) { return own == "const"; }) &&
+           has([](const Token& own) { return builtin_type(own.text).has_value(); }) &&
+           is_only_indexed(name, body, suspects);
+}
+
+std::vector<bool> read_only_parameters_of(const Definition& kernel, const Outline& outline) {
+    std::vector<bool> found;
+    for (Tokens rest = kernel.parameters; !rest.empty();) {
+        const Tokens own(rest.begin(), std::ranges::find(rest, ",", &Token::text));
+        if (own.empty() || std::ranges::any_of(own, &Token::is_directive)) {
+            return {};
+        }
+        found.push_back(is_read_only(own, kernel.body, outline));
+        rest = rest.subspan(std::min(own.size() + 1, rest.size()));
+    }
+    return found;
+}
+
 /// The kernel whose keyword is at `at`, if it is written out plainly.
 std::optional<Definition> definition_at(Tokens code, std::size_t at) {
     if (code[at].depth > 0 || (code[at] != "kernel" && code[at] != "__kernel")) {
@@ -160,6 +224,7 @@ void survey_kernels(const Outline& outline, Survey& found) {
     std::map<std::string_view, unsigned> definitions;
     for (const Definition& kernel : kernels) {
         add_to(found.any_kernel, read(kernel.body));
+        found.any_kernel.has_volatile |= read(kernel.parameters).has_volatile;
         ++definitions[kernel.name];
     }
     // A kernel that is called brings its own text along.
@@ -181,6 +246,8 @@ void survey_kernels(const Outline& outline, Survey& found) {
             own.atomic_parameters = std::move(*touched);
         }
         add_to(own, common);
+        own.has_volatile |= std::ranges::count(kernel.parameters, "volatile", &Token::text) > 0;
+        own.read_only_parameters = read_only_parameters_of(kernel, outline);
         found.kernels.emplace(kernel.name, std::move(own));
     }
 }

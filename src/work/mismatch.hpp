@@ -1,6 +1,11 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+
+namespace clsched::detail {
+struct Objection;
+} // namespace clsched::detail
 
 namespace clsched::work {
 
@@ -11,3 +16,10 @@ struct Mismatch : std::invalid_argument {
 };
 
 } // namespace clsched::work
+
+/// A mismatch that the analysis of a kernel has shown. Binding reports it after its own checks,
+/// since an array of the wrong type also seems to have the wrong size.
+struct clsched::detail::Objection {
+    std::size_t argument = 0;
+    std::string text;
+};

@@ -33,6 +33,20 @@ bool Outline::takes_arguments(std::string_view macro) const {
                        [](const auto& entry) { return entry.second->has_parameters(); });
 }
 
+std::vector<const Directive*> Outline::definitions_of(std::string_view macro) const {
+    std::vector<const Directive*> found;
+    for (auto [entry, last] = macros_.equal_range(macro); entry != last; ++entry) {
+        found.push_back(entry->second);
+    }
+    return found;
+}
+
+bool Outline::is_an_option(std::string_view macro) const {
+    return std::ranges::any_of(options_.directives, [&](const Directive& directive) {
+        return token_at(directive.tokens, 1) == macro;
+    });
+}
+
 std::unordered_set<std::string_view>
 Outline::spellings_of(std::initializer_list<std::string_view> words) const {
     std::unordered_multimap<std::string_view, std::string_view> users;

@@ -37,6 +37,8 @@ public:
 
     [[nodiscard]] bool is_macro(std::string_view name) const { return macros_.contains(name); }
     [[nodiscard]] bool takes_arguments(std::string_view macro) const;
+    [[nodiscard]] std::vector<const Directive*> definitions_of(std::string_view macro) const;
+    [[nodiscard]] bool is_an_option(std::string_view macro) const;
     /// These words, and the macros that may expand to something with one of them in it.
     [[nodiscard]] std::unordered_set<std::string_view>
     spellings_of(std::initializer_list<std::string_view> words) const;

@@ -136,8 +136,10 @@ bool needs_own_phase(const ArrayArgument& array) {
 
 /// How many of the steps, from the first on, can run as one phase.
 std::size_t phase_length(Steps steps) {
-    const auto other_side = std::ranges::find(steps, !on_host(steps.front()), on_host);
-    steps = {steps.begin(), other_side};
+    const auto apart = std::ranges::find_if(steps.subspan(1), [&](const detail::Step& step) {
+        return step.starts_phase || on_host(step) != on_host(steps.front());
+    });
+    steps = steps.first(1 + static_cast<std::size_t>(apart - steps.subspan(1).begin()));
     bool has_any = false;
     if (steps.size() > 1) {
         for_each_array(

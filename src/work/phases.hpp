@@ -2,7 +2,7 @@
 
 // A task that mixes host steps with a device's steps runs as phases, one after another, with its
 // data passing through the host's memory between them. So does one whose later step needs a merged
-// array.
+// array, or other chunks' results.
 
 #include <clsched/task.hpp>
 

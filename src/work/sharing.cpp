@@ -30,7 +30,7 @@ Sharing sharing_of(const Range& range, Steps steps, const CommonLimits& limits) 
         if (array.mode == Mode::shared) {
             const detail::Step& step = steps[where.step];
             const Source& source = *step.kernel->source;
-            has_atomics |= source.form == Source::Form::kernels &&
+            has_atomics |= source.form == Source::Form::kernels && !array.is_inferred &&
                            source.survey.of_kernel(step.kernel->name)
                                .may_use_atomics_on(where.argument, step.arguments.size());
             has_buffer |= array.object != nullptr;

@@ -72,6 +72,9 @@ struct Signature {
     bool is_function = false;
     /// A variable of its program that outlives a launch and may be written. Empty if there is none.
     std::string variable;
+    /// The driver defines a macro that the program tests, and that the analysis takes for
+    /// undefined.
+    bool defies_analysis = false;
 
     /// Such as "kernel 'saxpy'".
     [[nodiscard]] std::string title() const { return is_function ? name : "kernel '" + name + "'"; }

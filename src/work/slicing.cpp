@@ -154,7 +154,7 @@ void check_arrangement(const ArrayArgument& array) {
 region::Slicing slicing_of(const ArrayArgument& array, const Image* image, const Range& range,
                            const BoundTask& task, const Step& step) {
     if (array.count == 0 && array.stride == 0) {
-        if (array.mode == Mode::out) {
+        if (array.mode == Mode::out && !arrangement_of(array).rows) {
             throw Mismatch("it is empty but the range is not; resize it before the call, or pass "
                            "nullptr");
         }
@@ -195,7 +195,8 @@ region::Slicing slicing_of(const ArrayArgument& array, const Image* image, const
                             parts.shift * size,
                             parts.planes,
                             parts.planes > 1 ? pitch_of(array) * size : 0,
-                            parts.rows};
+                            parts.rows,
+                            parts.skip * size};
     // One spelling for each map, so that stride(1) and per_group(group size) compare equal.
     if (!parts.rows && slicing.block_bytes % slicing.block == 0) {
         slicing.block_bytes /= std::exchange(slicing.block, 1);

@@ -32,6 +32,8 @@ struct Source {
     /// An equal source is the same program: the driver reads no other file, and the kernels keep
     /// nothing between launches.
     bool interchangeable = false;
+    /// Otherwise only the driver can tell what it includes.
+    bool has_all_files = false;
     /// Those that may outlive a launch and be written, in any branch of it.
     std::vector<work::Variable> variables;
     work::Survey survey;
@@ -48,6 +50,11 @@ namespace clsched::work {
 using detail::Source;
 
 inline constexpr std::size_t largest_source = std::size_t{64} << 20U;
+
+inline bool same_program(const Source& a, const Source& b) {
+    return &a == &b ||
+           (a.interchangeable && a.files == b.files && a.options == b.options && a.name == b.name);
+}
 
 /// What `Source::files[index]` is included as.
 std::string header_name(std::size_t index);

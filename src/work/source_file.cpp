@@ -254,6 +254,7 @@ Source assemble(std::string text, const std::optional<fs::path>& folder, std::st
         source.survey = headers.are_all_known() ? survey(outline) : Survey{};
     }
     source.interchangeable = headers.are_all_known() && source.variables.empty();
+    source.has_all_files = headers.are_all_known();
     if (!headers.are_all_known()) {
         for (Variable& variable : source.variables) {
             variable.place.reset();

@@ -16,6 +16,9 @@ struct KernelSurvey {
     /// it has no atomics at all.
     bool has_other_atomics = true;
     std::vector<bool> atomic_parameters;
+    bool has_volatile = true;
+    /// For each parameter: the kernel cannot write through it. Empty if their list is unclear.
+    std::vector<bool> read_only_parameters;
 
     [[nodiscard]] bool may_use_atomics_on(std::size_t argument, std::size_t arguments) const {
         return has_other_atomics ||

@@ -28,7 +28,8 @@ struct Reducer {
     [[nodiscard]] virtual bool is_standard() const { return false; }
 };
 
-enum class Mode : std::uint8_t { in, out, inout, whole, reduction, scratch, shared, append };
+/// A job gives each `bare` array another mode as it is submitted.
+enum class Mode : std::uint8_t { in, out, inout, whole, reduction, scratch, shared, append, bare };
 
 struct DataObject;
 
@@ -38,6 +39,8 @@ using RowOffsets = std::vector<std::uint64_t>;
 /// What few arrays have, and so is kept apart. Positions are in elements.
 struct Arrangement {
     std::uint64_t shift = 0;
+    /// A shift the other way: the first slices would start this far before the array.
+    std::uint64_t skip = 0;
     std::uint64_t planes = 1;
     /// Zero if the planes are equal parts of the array.
     std::uint64_t pitch = 0;
@@ -62,6 +65,10 @@ struct ArrayArgument {
     /// Elements for each index or work-group; 0 shares `count` out evenly.
     std::uint64_t stride = 0;
     bool per_group = false;
+    /// It is bare, and const.
+    bool is_read_only = false;
+    /// Its mode and its modifiers come from the analysis of its kernel.
+    bool is_inferred = false;
     std::uint64_t halo_before = 0;
     std::uint64_t halo_after = 0;
     std::shared_ptr<const void> owner;

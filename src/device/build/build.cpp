@@ -5,6 +5,7 @@
 #include "device/build/type_probes.hpp"
 #include "device/driver/quirks.hpp"
 #include "work/build_options.hpp"
+#include "work/conditions.hpp"
 #include "work/variables.hpp"
 
 #include <fmt/format.h>
@@ -105,6 +106,18 @@ private:
         return may_call ? Rebasing::wrapper : Rebasing::none;
     }
 
+    /// Has the preprocessor note whether the driver defines any name that looks like the
+    /// application's. False if the program tests none.
+    bool watch_macros(Rewrite& rewrite) const {
+        const work::Conditions conditions(outline_);
+        if (!conditions.own_names.empty()) {
+            rewrite.head += fmt::format("#if defined({})\n#define CLSCHED_HAS_OWN_MACRO 1\n#else\n"
+                                        "#define CLSCHED_HAS_OWN_MACRO 0\n#endif\n",
+                                        fmt::join(conditions.own_names, ") || defined("));
+        }
+        return !conditions.own_names.empty();
+    }
+
     /// Nothing if this has been tried already.
     std::optional<BuiltProgram> build_with(Rebasing best, TypeProbes::Depth depth) {
         std::optional<BuiltProgram> built = build_once(best, depth);
@@ -128,6 +141,7 @@ private:
         // The user's text has had its warnings, and ours must not become errors.
         std::string options = "-w " + source_.options;
         Rewrite rewrite(outline_);
+        const bool tests_macros = watch_macros(rewrite);
         add_prelude(context_.properties(), variant_, rewrite, options);
         Probes probes(rewrite);
         const TypeProbes types(kernels_, depth, rewrite, probes);
@@ -150,6 +164,8 @@ private:
         for (const work::Place place : calls_of("enqueue_kernel")) {
             child_launches.push_back(probes.ask("0", 1, {&place, 1}));
         }
+        const std::optional<Probes::Question> macros =
+            tests_macros ? std::optional(probes.ask("CLSCHED_HAS_OWN_MACRO", 1)) : std::nullopt;
 
         const std::vector<std::string> files = rewrite.apply();
         if (!tried_.insert(files).second) {
@@ -184,6 +200,7 @@ private:
         const std::string variable = first_that_lasts(kept);
         for (std::size_t i = 0; i < kernels.size(); ++i) {
             kernels[i].signature.variable = variable;
+            kernels[i].signature.defies_analysis = macros && probes.answer(*macros) == 1;
             built.kernels.emplace(kernels[i].signature.name,
                                   take_kernel(kernels[i], ways[i], entries));
         }

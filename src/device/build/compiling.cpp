@@ -1,7 +1,7 @@
 #include "device/build/compiling.hpp"
 
-#include "device/build/splicing.hpp"
 #include "device/driver/quirks.hpp"
+#include "work/splicing.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/container_hash/hash.hpp>
@@ -63,14 +63,23 @@ bool write_headers(const TemporaryFolder& folder, std::span<const std::string> f
     return true;
 }
 
+Owned<cl_program> compile_as_one_text(const Context& context, std::span<const std::string> files,
+                                      const std::string& options) {
+    try {
+        return context.compile(work::splice(files), options);
+    } catch (const std::length_error& error) {
+        throw BuildError(error.what());
+    }
+}
+
 Owned<cl_program> compile_with_headers(const Context& context, std::span<const std::string> files,
                                        const std::string& options) {
     if (quirks::is_remote(context.properties())) {
-        return context.compile(splice(files), options);
+        return compile_as_one_text(context, files, options);
     }
     const TemporaryFolder folder(boost::hash_range(files.begin(), files.end()));
     if (!write_headers(folder, files)) {
-        return context.compile(splice(files), options);
+        return compile_as_one_text(context, files, options);
     }
     // By their whole paths, since drivers split a `-I` at its spaces.
     const std::string prefix = work::header_name(0).substr(0, work::header_name(0).find('0'));

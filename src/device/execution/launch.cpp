@@ -66,6 +66,10 @@ std::optional<Refusal> check_limits(const work::BoundTask& task, std::size_t ste
         return refuse("its parameters or its reqd_work_group_size differ here from another "
                       "device's; make them the same on all, or filter the devices");
     }
+    if (own.is_inferred && kernel.signature->defies_analysis) {
+        return refuse("the driver defines a macro that the program tests, so what was found about "
+                      "its arrays may not hold here; define that macro in the build options too");
+    }
     const work::Grid& grid = task.grid_of(own);
     if (device.address_bits < 64 &&
         grid.size.at(grid.split_axis) + std::ranges::max(grid.offset) > UINT32_MAX) {

@@ -236,6 +236,14 @@ void TaskGraph::pass_on_priorities() {
     }
 }
 
+bool TaskGraph::has_writer(const region::Region& region) const {
+    bool found = false;
+    segments_.read(region, [&](const region::Region&, const Segment& segment) {
+        found |= is_live(segment.writer);
+    });
+    return found;
+}
+
 void TaskGraph::issue(JobId job) {
     Node& node = *jobs_.at(job);
     node.issued = true;

@@ -53,6 +53,8 @@ public:
     std::optional<Notice> take_notice();
 
     [[nodiscard]] Losses& losses() { return losses_; }
+    /// Whether a job that has not ended is to write any of it.
+    [[nodiscard]] bool has_writer(const region::Region& region) const;
     [[nodiscard]] bool empty() const {
         return segments_.empty() && jobs_.empty() && wide_reads_.empty();
     }

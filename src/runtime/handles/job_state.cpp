@@ -282,6 +282,7 @@ Report JobState::report() const {
                                                      : report.host) = total;
     }
     report.host.name = runtime::host_name;
+    report.note = fallback_ ? *fallback_ : "";
     for (std::size_t i = 0; i < report.devices.size(); ++i) {
         DeviceReport& entry = report.devices[i];
         entry.name = scheduler_->devices[i].name;

@@ -50,6 +50,8 @@ public:
         const std::scoped_lock lock(mutex_);
         notes_ = std::move(notes);
     }
+    /// For `Report::note`. Only before anyone else has the job.
+    void set_fallback(std::shared_ptr<const std::string> note) { fallback_ = std::move(note); }
     /// Adds the counts of `part`, and takes its note if it has one. Host threads all count as one.
     void tally(plan::DeviceId device, const DeviceReport& part, double progress = 0);
 
@@ -94,6 +96,7 @@ private:
     const plan::JobId id_;
     const std::shared_ptr<const runtime::SchedulerState> scheduler_;
     std::shared_ptr<const runtime::BuildNotes> notes_;
+    std::shared_ptr<const std::string> fallback_;
     std::atomic<double> progress_ = 0;
 
     std::mutex reduction_mutex_;

@@ -126,6 +126,10 @@ Job Scheduler::parallel_for(const Range& range, Task task, const JobOptions& opt
               [&] { return runtime::submit(*engine_, range, std::move(task), options, true); });
 }
 
+std::string Scheduler::explain(const Range& range, Task task) const {
+    return on(*engine_, [&] { return runtime::explain(*engine_, range, std::move(task)); });
+}
+
 void Scheduler::wait_all() {
     engine_->scheduler->refuse_if_forked();
     runtime::Host& host = *engine_->scheduler->host;

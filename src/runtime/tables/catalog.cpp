@@ -9,11 +9,6 @@
 namespace clsched::runtime {
 namespace {
 
-bool same_program(const work::Source& a, const work::Source& b) {
-    return &a == &b ||
-           (a.interchangeable && a.files == b.files && a.options == b.options && a.name == b.name);
-}
-
 std::string no_such_kernel(const ProgramRecord& program, std::string_view name,
                            const work::Signatures& kernels) {
     std::string names;
@@ -75,7 +70,7 @@ ProgramRecord& Catalog::record_for(const std::shared_ptr<const work::Source>& so
                                    const device::Variant& variant) {
     for (auto [it, end] = by_hash_.equal_range(source->hash); it != end; ++it) {
         ProgramRecord& known = *it->second;
-        if (known.variant == variant && same_program(*known.source, *source)) {
+        if (known.variant == variant && work::same_program(*known.source, *source)) {
             // The next job will probably come from this copy, and then needs no comparison.
             known.source = source;
             return known;

@@ -31,6 +31,10 @@ void JobTable::add(Submission& submission, const Filter& filter) {
     bind_when_built(job, std::move(submission.bound));
 }
 
+void JobTable::build_ahead(work::Steps steps, const Range& range, const Filter& filter) {
+    builds_.leave(builds_.enter(steps, range, *choices_.choose(filter, {}).devices));
+}
+
 void JobTable::add_check(const std::shared_ptr<JobRecord>& job, SequenceRecord& sequence,
                          const plan::DeviceSet& devices) {
     jobs_.emplace(job->id(), job);

@@ -40,6 +40,8 @@ public:
 
     /// Throws `Error`, with nothing changed, if the filter leaves the job nowhere to run.
     void add(Submission& submission, const Filter& filter);
+    /// Asks for the builds that these steps would need. Throws as `add` does.
+    void build_ahead(work::Steps steps, const Range& range, const Filter& filter);
     /// Adds a launch for `Options::check`, which is bound already and waits for no other job.
     void add_check(const std::shared_ptr<JobRecord>& job, SequenceRecord& sequence,
                    const plan::DeviceSet& devices);

@@ -1,9 +1,9 @@
 #include "device/build/prelude.hpp"
-#include "device/build/splicing.hpp"
 #include "support/common.hpp"
 #include "support/folder.hpp"
 #include "work/conversion.hpp"
 #include "work/source_file.hpp"
+#include "work/splicing.hpp"
 
 #include <fmt/core.h>
 
@@ -114,7 +114,7 @@ TEST(Source, HeadersThatIncludeEachOtherAreReadOnceAndSplicedOnce) {
     }
     const work::Source source = work::read_source(folder.write("k.cl", includes), "");
     EXPECT_EQ(source.files.size(), count + 1);
-    const std::string spliced = clsched::device::splice(source.files);
+    const std::string spliced = clsched::work::splice(source.files);
     for (std::size_t i = 0; i < count; ++i) {
         const std::string declaration = "int f_h" + std::to_string(i) + ';';
         EXPECT_NE(spliced.find(declaration), std::string::npos);

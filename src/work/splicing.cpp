@@ -1,6 +1,5 @@
-#include "device/build/splicing.hpp"
+#include "work/splicing.hpp"
 
-#include "device/driver/context.hpp"
 #include "work/lexing.hpp"
 #include "work/source.hpp"
 
@@ -8,26 +7,25 @@
 
 #include <algorithm>
 #include <map>
+#include <stdexcept>
 #include <utility>
 
-namespace clsched::device {
+namespace clsched::work {
 namespace {
-
-using work::Directive;
 
 /// An unguarded file that includes itself does so in a branch that its inner copy skips.
 constexpr unsigned most_copies_open = 2;
 
 bool is_pragma_once(const Directive& directive) {
-    return directive.name() == "pragma" && work::token_at(directive.tokens, 1) == "once";
+    return directive.name() == "pragma" && token_at(directive.tokens, 1) == "once";
 }
 
 /// Whether all of it lies in one `#ifndef X`, which starts with `#define X`.
-bool has_guard(const work::Lexed& file) {
+bool has_guard(const Lexed& file) {
     const std::vector<Directive>& lines = file.directives;
     // The first is the `#line` that names the file.
     return lines.size() > 3 && lines[1].name() == "ifndef" && lines[2].defines_a_macro() &&
-           work::token_at(lines[1].tokens, 1) == lines[2].tokens[1].text &&
+           token_at(lines[1].tokens, 1) == lines[2].tokens[1].text &&
            lines.back().name() == "endif" && file.code.front().branch_end == file.code.size() - 1;
 }
 
@@ -36,13 +34,13 @@ public:
     explicit Splicer(std::span<const std::string> texts)
         : files_(texts.begin(), texts.end()), states_(texts.size()) {
         for (std::size_t i = 1; i < texts.size(); ++i) {
-            indices_['"' + work::header_name(i) + '"'] = i;
+            indices_['"' + header_name(i) + '"'] = i;
         }
     }
 
     // NOLINTNEXTLINE(misc-no-recursion): includes nest, to a checked depth.
     void add(std::size_t index, bool certain) {
-        const work::Lexed& file = files_[index];
+        const Lexed& file = files_[index];
         State& state = states_[index];
         const bool once = std::ranges::any_of(file.directives, is_pragma_once);
         const bool guarded = has_guard(file);
@@ -50,11 +48,12 @@ public:
             return;
         }
         if (state.open == most_copies_open) {
-            text += "#error a header includes itself too often for this device\n";
+            text += "#error a header includes itself too often to be given as one text\n";
             return;
         }
-        if (text.size() > work::largest_source) {
-            throw BuildError("its headers are too large to be sent to this device as one text");
+        if (text.size() > largest_source) {
+            throw std::length_error(
+                "its headers are too large to be given to a compiler as one text");
         }
         state.included |= certain;
         ++state.open;
@@ -74,7 +73,7 @@ private:
     };
 
     // NOLINTNEXTLINE(misc-no-recursion)
-    void copy(const work::Lexed& file, bool certain, int conditions) {
+    void copy(const Lexed& file, bool certain, int conditions) {
         std::size_t copied = 0;
         std::size_t line = 0;
         std::string_view name;
@@ -92,7 +91,7 @@ private:
             }
             conditions += static_cast<int>(directive.name().starts_with("if")) -
                           static_cast<int>(directive.name() == "endif");
-            const auto header = indices_.find(work::token_at(directive.tokens, 1).text);
+            const auto header = indices_.find(token_at(directive.tokens, 1).text);
             const bool includes = directive.name() == "include" && header != indices_.end();
             text += part.substr(
                 0,
@@ -110,7 +109,7 @@ private:
         text += file.text.substr(copied);
     }
 
-    std::vector<work::Lexed> files_;
+    std::vector<Lexed> files_;
     std::vector<State> states_;
     std::map<std::string, std::size_t, std::less<>> indices_;
 };
@@ -123,4 +122,4 @@ std::string splice(std::span<const std::string> files) {
     return std::move(splicer.text);
 }
 
-} // namespace clsched::device
+} // namespace clsched::work

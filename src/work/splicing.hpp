@@ -3,11 +3,11 @@
 #include <span>
 #include <string>
 
-namespace clsched::device {
+namespace clsched::work {
 
 /// A program's files as one text, for a compiler that cannot be given a folder. A header with a
-/// guard is left out once it is certain to have been included. Throws `BuildError` if the text
-/// grows too large.
+/// guard is left out once it is certain to have been included. Throws `std::length_error` if the
+/// text grows too large.
 std::string splice(std::span<const std::string> files);
 
-} // namespace clsched::device
+} // namespace clsched::work

@@ -1,0 +1,165 @@
+#include "inference/analyses.hpp"
+
+#include "inference/analyser.hpp"
+#include "support/tuning.hpp"
+#include "work/footprints.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace clsched::inference {
+namespace {
+
+/// A job that is not split takes its declarations as they are, unless it may write an input.
+bool needs_a_plan(const detail::Step& step, const std::vector<bool>& may_be_written) {
+    bool needs = false;
+    work::for_each_array({&step, 1}, [&](const detail::ArrayArgument& array, auto where) {
+        needs |= array.mode == detail::Mode::bare ||
+                 (!work::writes(array.mode) && where.argument < may_be_written.size() &&
+                  may_be_written[where.argument]);
+    });
+    return needs;
+}
+
+/// The bounds of the scalars that have changed since `earlier`, with room for them to go on.
+std::vector<Scalar> widened(std::vector<Scalar> scalars, const StepPlan& earlier,
+                            const detail::Step& step) {
+    constexpr Wide growth = 16;
+    constexpr Wide headroom = 1024;
+    for (Scalar& scalar : scalars) {
+        for (const Scalar& old : earlier.scalars) {
+            if (old.argument == scalar.argument && old.offset == scalar.offset &&
+                !scalar.bounds.empty() && old.bounds != old.read(step)) {
+                const Bounds both = hull(scalar.bounds, old.bounds);
+                const Bounds type = Bounds::of_type(scalar.bits, true);
+                scalar.bounds = {std::max(type.low, std::min<Wide>(growth * both.low, 0)),
+                                 std::min(type.high, (growth * magnitude(both.high)) + headroom)};
+            }
+        }
+    }
+    return scalars;
+}
+
+} // namespace
+
+std::map<std::string, std::vector<summary::Kernel>> parse_summaries(std::string_view lines,
+                                                                    std::string_view only) {
+    std::map<std::string, std::vector<summary::Kernel>> kernels;
+    std::set<std::string_view> seen;
+    while (!lines.empty()) {
+        const std::string_view line = lines.substr(0, lines.find('\n'));
+        lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+        const std::string_view name = line.substr(0, line.find(' '));
+        if ((only.empty() || name == only) && seen.insert(line).second) {
+            try {
+                kernels[std::string(name)].push_back(summary::from_text(line.substr(name.size())));
+            } catch (const std::bad_alloc&) {
+                throw;
+            } catch (const std::exception&) {
+                throw NoAnalysis("the analyser's output is damaged");
+            }
+        }
+    }
+    return kernels;
+}
+
+std::shared_ptr<Analyses::Program>
+Analyses::program_for(const std::shared_ptr<const work::Source>& source) {
+    if (programs_.size() > tuning::analyses_remembered && !programs_.contains(source->hash)) {
+        programs_.erase(programs_.begin());
+    }
+    std::shared_ptr<Program>& program = programs_[source->hash];
+    if (!program || !work::same_program(*program->source, *source)) {
+        program = std::make_shared<Program>();
+    }
+    if (program->source != source) {
+        program->source = source;
+    }
+    return program;
+}
+
+Analyses::Kernel& Analyses::add_kernel(Program& program, const std::string& name,
+                                       const std::function<void()>& on_miss) {
+    const std::scoped_lock own(program.mutex);
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<const work::Source> source = program.source;
+    lock.unlock();
+    Kernel kernel;
+    try {
+        if (!program.summaries && program.failure.empty()) {
+            program.summaries = summaries_of(*source, machine_, on_miss);
+        }
+        if (program.summaries) {
+            kernel.knowledge.variants = std::move(parse_summaries(*program.summaries, name)[name]);
+        }
+    } catch (const NoAnalysis& why) {
+        program.failure = why.what();
+    }
+    std::vector<summary::Kernel>& variants = kernel.knowledge.variants;
+    if (!std::ranges::all_of(variants, [&](const summary::Kernel& other) {
+            return other.required_group == variants.front().required_group &&
+                   other.parameters.size() == variants.front().parameters.size();
+        })) {
+        variants.clear();
+    }
+    kernel.knowledge.failure = program.failure.empty()
+                                   ? "its definition depends on the driver, or it has none"
+                                   : program.failure;
+    for (const summary::Kernel& variant : variants) {
+        kernel.may_be_written.resize(variant.parameters.size());
+        for (const summary::Access& access : variant.accesses) {
+            if (access.writes && !access.is_doubtful) {
+                kernel.may_be_written.at(access.parameter) = true;
+            }
+        }
+    }
+    lock.lock();
+    return program.kernels.try_emplace(name, std::move(kernel)).first->second;
+}
+
+std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const Range& range,
+                                               Ask ask, const std::function<void()>& on_miss) {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Program> program = program_for(step.kernel->source);
+    const auto found = program->kernels.find(step.kernel->name);
+    Kernel* kernel = found == program->kernels.end() ? nullptr : &found->second;
+    lock.unlock();
+    kernel = kernel != nullptr ? kernel : &add_kernel(*program, step.kernel->name, on_miss);
+    if ((ask == Ask::whole || kernel->knowledge.variants.empty()) && ask != Ask::any_axis &&
+        !needs_a_plan(step, kernel->may_be_written)) {
+        return nullptr;
+    }
+
+    std::optional<work::CallShape> shape = work::shape_of(range, {&step, 1}, ask != Ask::whole);
+    std::shared_ptr<const StepPlan> similar;
+    lock.lock();
+    for (const std::shared_ptr<const StepPlan>& plan : kernel->plans) {
+        if (plan->ask == ask && plan->shape == shape) {
+            if (plan->holds_for(step)) {
+                return plan;
+            }
+            similar = similar ? similar : plan;
+        }
+    }
+    lock.unlock();
+
+    std::shared_ptr<StepPlan> plan = plan_step(kernel->knowledge, step, range, ask, machine_, {});
+    // A loop's counter may be a new number in each step, and yet never change the outcome.
+    if (similar && !similar->resists_widening && plan->decides_as(*similar)) {
+        const std::shared_ptr<StepPlan> wide = plan_step(
+            kernel->knowledge, step, range, ask, machine_, widened(plan->scalars, *similar, step));
+        plan->resists_widening = true;
+        plan = wide->decides_as(*plan) ? wide : plan;
+    } else if (similar) {
+        plan->resists_widening = similar->resists_widening;
+    }
+    if (shape) {
+        plan->shape = std::move(*shape);
+        lock.lock();
+        kernel->plans.resize(std::min(kernel->plans.size(), tuning::step_plans_remembered - 1));
+        kernel->plans.insert(kernel->plans.begin(), plan);
+    }
+    return plan;
+}
+
+} // namespace clsched::inference
