@@ -72,6 +72,7 @@ Benchmark fft_benchmark();
 Benchmark overlap_benchmark();
 Benchmark resident_benchmark();
 Benchmark regions_benchmark();
+Benchmark bare_benchmark();
 Benchmark cold_benchmark();
 Benchmark balance_benchmark();
 Benchmark planner_benchmark();

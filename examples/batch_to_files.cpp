@@ -57,7 +57,7 @@ int main() {
         return batch;
     };
     const auto launch = [&](Batch& batch) {
-        return scheduler.submit(batch_size, square(clsched::inout(batch.values)));
+        return scheduler.submit(batch_size, square(batch.values));
     };
     const auto sink = [&](const Batch& batch) {
         std::ofstream file;

@@ -53,7 +53,6 @@ struct Matrix {
 } // namespace
 
 int main() {
-    using clsched::in, clsched::inout, clsched::out, clsched::whole;
     const Matrix matrix;
     std::vector<float> solution(n);
     for (std::size_t i = 0; i < n; ++i) {
@@ -74,22 +73,18 @@ int main() {
         return std::reduce(sums.begin(), sums.end(), 0.0);
     };
 
-    // Made once, since `rows` copies the offsets.
-    const clsched::Task multiply =
-        program.kernel("multiply")(in(scheduler.buffer(matrix.offsets)).stride(1).halo(0, 1),
-                                   in(scheduler.buffer(matrix.columns)).rows(matrix.offsets),
-                                   in(scheduler.buffer(matrix.values)).rows(matrix.offsets),
-                                   whole(p), out(q), out(sums).per_group(1));
+    const clsched::Task multiply = program.kernel("multiply")(
+        scheduler.buffer(matrix.offsets), scheduler.buffer(matrix.columns),
+        scheduler.buffer(matrix.values), p, q, sums);
     const double start = std::inner_product(b.begin(), b.end(), b.begin(), 0.0);
     clsched::Job product;
     int steps = 0;
     for (double residual = start; residual > 1e-11 * start && steps < 1000; ++steps) {
         product = scheduler.parallel_for(range, multiply);
         const double a = residual / sum_after(product);
-        const double next = sum_after(scheduler.parallel_for(
-            range, program.kernel("descend")(a, in(p), in(q), inout(x), inout(r),
-                                             out(sums).per_group(1))));
-        scheduler.parallel_for(range, program.kernel("turn")(next / residual, in(r), inout(p)));
+        const double next = sum_after(
+            scheduler.parallel_for(range, program.kernel("descend")(a, p, q, x, r, sums)));
+        scheduler.parallel_for(range, program.kernel("turn")(next / residual, r, p));
         residual = next;
     }
 

@@ -34,7 +34,6 @@ bool draw(const std::vector<float>& slice, const char* path) {
 } // namespace
 
 int main(int argc, char** argv) {
-    using clsched::in, clsched::out;
     const HeatWave wave({side, side, side}, {3, 5, 1});
 
     clsched::Scheduler scheduler;
@@ -44,8 +43,7 @@ int main(int argc, char** argv) {
     clsched::Job last;
     for (int step = 0; step < steps; ++step) {
         // Each plane needs its two neighbours, and only those pass between devices.
-        last = scheduler.parallel_for({side, side, side},
-                                      heat(HeatWave::rate, in(now).halo(1), out(next)));
+        last = scheduler.parallel_for({side, side, side}, heat(HeatWave::rate, now, next));
         std::swap(now, next);
     }
 

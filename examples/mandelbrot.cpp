@@ -25,8 +25,8 @@ constexpr int limit = 1000;
 
 clsched::Job draw(clsched::Scheduler& scheduler, const clsched::Kernel& mandelbrot, int samples,
                   std::vector<float>& counts) {
-    return scheduler.parallel_for(
-        {width, height}, mandelbrot(-2.8, 1.2, step, limit, samples, clsched::out(counts)));
+    return scheduler.parallel_for({width, height},
+                                  mandelbrot(-2.8, 1.2, step, limit, samples, counts));
 }
 
 double seconds_since(Clock::time_point start) {

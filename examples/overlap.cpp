@@ -26,8 +26,7 @@ double run(int exec_queues, std::vector<unsigned>& states) {
         std::iota(states.begin(), states.end(), 1U);
         const auto start = std::chrono::steady_clock::now();
         for (std::size_t i = 0; i < tasks; ++i) {
-            scheduler.submit(
-                width, walk(steps, clsched::inout(std::span(states).subspan(i * width, width))));
+            scheduler.submit(width, walk(steps, std::span(states).subspan(i * width, width)));
         }
         scheduler.wait_all();
         time = std::chrono::steady_clock::now() - start;

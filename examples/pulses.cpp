@@ -38,7 +38,6 @@ Pulse make_pulse(const std::vector<int>& code, std::minstd_rand& random) {
 } // namespace
 
 int main() {
-    using clsched::in, clsched::out, clsched::whole;
     std::minstd_rand random(1);
     std::vector<int> code(code_length);
     std::ranges::generate(code, [&] { return random() % 2 == 0 ? 1 : -1; });
@@ -53,10 +52,10 @@ int main() {
     for (Pulse& pulse : pulses) {
         // It never leaves the device that runs this pulse.
         const auto match = clsched::scratch<int>(gates * gate_width);
-        jobs.push_back(scheduler.submit(
-            correlate(in(pulse.echo), whole(code), code_length, match)
-                .over(gates * gate_width)
-                .then(best_in_gate(match, gate_width, out(pulse.found)).over(gates))));
+        jobs.push_back(
+            scheduler.submit(correlate(pulse.echo, code, code_length, match)
+                                 .over(gates * gate_width)
+                                 .then(best_in_gate(match, gate_width, pulse.found).over(gates))));
     }
     scheduler.wait_all();
 

@@ -4,7 +4,6 @@
 #include <vector>
 
 int main() {
-    using clsched::in, clsched::inout;
     const std::vector<float> x(1'000'000, 3);
     std::vector<float> y(x.size(), 1);
 
@@ -15,7 +14,7 @@ int main() {
             y[i] += a * x[i];
         })"};
     const auto saxpy = program.kernel("saxpy");
-    scheduler.parallel_for(x.size(), saxpy(2.0, in(x), inout(y))).wait();
+    scheduler.parallel_for(x.size(), saxpy(2.0, x, y)).wait();
 
     return std::ranges::count(y, 7.0F) == std::ssize(y) ? 0 : 1;
 }

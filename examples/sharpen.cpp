@@ -20,7 +20,7 @@ void require(int succeeded, const png_image& png, const std::string& path) {
 } // namespace
 
 int main(int argc, char** argv) try {
-    using clsched::image, clsched::in, clsched::out;
+    using clsched::image;
     if (argc != 3) {
         std::cerr << "Usage: sharpen FROM.png TO.png\n";
         return 2;
@@ -39,10 +39,10 @@ int main(int argc, char** argv) try {
     const auto original = image(pixels, size, 4).normalized();
     // It stays on the devices, and keeps the precision that bytes would lose.
     const auto blurred = image(scheduler.buffer<float>(pixels.size()), size, 4);
-    scheduler.parallel_for(size, program.kernel("blur")(in(original).halo(2), out(blurred)));
-    const clsched::Job job = scheduler.parallel_for(
-        size, program.kernel("sharpen")(1.5, in(original), in(blurred),
-                                        out(image(sharp, size, 4).normalized())));
+    scheduler.parallel_for(size, program.kernel("blur")(original, blurred));
+    const clsched::Job job =
+        scheduler.parallel_for(size, program.kernel("sharpen")(1.5, original, blurred,
+                                                               image(sharp, size, 4).normalized()));
     job.wait();
 
     require(png_image_write_to_file(&png, argv[2], 0, sharp.data(), 0, nullptr), png, argv[2]);

@@ -29,6 +29,11 @@ need_library_dependencies() {
     need nlohmann-json3-dev has_header nlohmann/json.hpp
     need libcli11-dev has_header CLI/CLI.hpp
     need libpng-dev has_header png.h
+    need clang-19 has_clang
+}
+
+has_clang() {
+    compgen -c clang- | grep -qE '^clang-(1[5-9]|[2-9][0-9])$'
 }
 
 need_python() {

@@ -25,7 +25,6 @@ add_layer(device USES work trace)
 add_layer(summary)
 add_layer(inference USES work summary)
 add_layer(runtime USES device inference)
-target_link_libraries(clsched_summary PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(clsched_trace PRIVATE nlohmann_json::nlohmann_json)
 
 # The programs and the tests link the objects themselves, since a shared library hides its internals.

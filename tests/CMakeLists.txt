@@ -82,7 +82,7 @@ set_tests_properties(Python.Suite PROPERTIES TIMEOUT 600 LABELS python FIXTURES_
 add_script_test(Docs.EveryExampleCompiles "${CMAKE_CURRENT_SOURCE_DIR}/docs/check" "${PROJECT_SOURCE_DIR}")
 add_script_test(Headers.AnOlderStandardGetsOneError
   "${CMAKE_CURRENT_SOURCE_DIR}/headers/check" "${PROJECT_SOURCE_DIR}")
-add_script_test(Programs.DevicesSaysWhatIsUsedAndSkipped
+add_script_test(Programs.DevicesAndExplainSayWhatTheyFind
   "${CMAKE_CURRENT_SOURCE_DIR}/cli/check" $<TARGET_FILE:clsched_cli>)
 add_script_test(Programs.ReportReadsTracesAndRefusesOtherFiles
   "${CMAKE_CURRENT_SOURCE_DIR}/report/check" $<TARGET_FILE:clsched_cli> text)
@@ -90,5 +90,5 @@ add_script_test(Programs.TheTimelineWorksInABrowser
   "${CMAKE_CURRENT_SOURCE_DIR}/report/check" $<TARGET_FILE:clsched_cli> page)
 set_tests_properties(Programs.TheTimelineWorksInABrowser PROPERTIES SKIP_RETURN_CODE 77)
 add_script_test(Programs.TheBenchmarksRunAndCheckTheirResults
-  $<TARGET_FILE:clsched-bench> --quick --json --only clsched --only planes --only images stream small compute memory-bound overlap fft resident balance growth
-  everyday scaling intervals regions)
+  $<TARGET_FILE:clsched-bench> --quick --json --only clsched --only declarations --only analysing --only planes --only images stream small compute memory-bound overlap fft resident balance growth
+  everyday scaling intervals regions bare)

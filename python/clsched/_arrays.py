@@ -61,13 +61,14 @@ def check_fortran_order(
     """
     for x in arrays:
         shape = list(x.shape) + [1] * (3 - x.ndim)
-        follows = shape == sides and x.shape != x.shape[::-1]
+        by_columns = sides == [x.shape[-1], 1, 1] and x.shape[0] != x.shape[-1]
+        follows = by_columns or (shape == sides and x.shape != x.shape[::-1])
         is_flat = sides == [x.size, 1, 1] and all(other.shape == x.shape for other in arrays)
         if not (follows or is_flat) or any(math.prod(other) == x.size for other in shapes):
             raise mistake(
                 f"an array of shape {x.shape} is {_obstacle(x, False)}. It is taken as it lies "
-                "only if the range is its shape, or its size, and all arrays of that size are in "
-                "Fortran order"
+                "only if the range is its shape, its size or its last axis, and all arrays of that "
+                "size are in Fortran order"
             )
 
 

@@ -52,10 +52,9 @@ std::map<std::string, std::vector<summary::Kernel>> parse_summaries(std::string_
         const std::string_view name = line.substr(0, line.find(' '));
         if ((only.empty() || name == only) && seen.insert(line).second) {
             try {
-                kernels[std::string(name)].push_back(summary::from_text(line.substr(name.size())));
-            } catch (const std::bad_alloc&) {
-                throw;
-            } catch (const std::exception&) {
+                kernels[std::string(name)].push_back(
+                    summary::from_text(line.substr(std::min(name.size() + 1, line.size()))));
+            } catch (const std::invalid_argument&) {
                 throw NoAnalysis("the analyser's output is damaged");
             }
         }

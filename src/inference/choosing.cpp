@@ -151,8 +151,10 @@ private:
         if (!fits(choice, array(aliases))) {
             return false;
         }
-        object_to_overrun(aliases);
-        adopt(aliases, choice);
+        // Binding may then find the cause, such as a lack of padding.
+        if (!object_to_overrun(aliases)) {
+            adopt(aliases, choice);
+        }
         return true;
     }
 
@@ -267,6 +269,12 @@ private:
             choice.reason =
                 fmt::format("{}: its index {}", unknown->unknown_place, describe(unknown->cause));
             choice.rows = find_rows(aliases, *unknown);
+        } else if (!conduct.cases.empty() &&
+                   std::ranges::all_of(conduct.cases, [&](const Case& own) {
+                       return own.rates.at(at_.axis) == 0;
+                   })) {
+            choice.reason = fmt::format("{}: its index does not follow dimension {}",
+                                        conduct.cases.back().place, at_.axis);
         } else if (!conduct.cases.empty()) {
             choice.reason = fmt::format(
                 "{}: no slices hold what each chunk {}", conduct.cases.back().place,
@@ -346,7 +354,7 @@ private:
     }
 
     /// Kernels often read a little past an edge, and then ignore what they have read.
-    void object_to_overrun(const Aliases& aliases) {
+    bool object_to_overrun(const Aliases& aliases) {
         const ArrayArgument& own = array(aliases);
         const Wide bytes = work::bytes_of(own);
         const std::optional<Witness> found = bytes > 0 ? evidence_.overrun(aliases) : std::nullopt;
@@ -358,7 +366,9 @@ private:
                                found->place, found->is_written ? "writes" : "reads",
                                static_cast<std::int64_t>(floor_of(found->byte, own.element.size)),
                                own.count));
+            return true;
         }
+        return false;
     }
 
     void object_to_straying(const Aliases& aliases) {

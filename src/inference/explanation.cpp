@@ -28,6 +28,7 @@ std::string declaration_of(const detail::ArrayArgument& array, const std::string
         text += fmt::format(".planes({}, {})", parts.planes,
                             parts.pitch != 0 ? parts.pitch : array.count / parts.planes);
     }
+    text += parts.has_short_plane ? ", of which the last is short" : "";
     text += parts.rows ? ".rows(offsets)" : "";
     return parts.skip != 0 ? fmt::format("{}, shifted back by {}", text, parts.skip) : text;
 }

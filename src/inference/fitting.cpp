@@ -187,7 +187,7 @@ private:
         const bool has_halo = before > 0 || after > 0;
         if ((best_ && moved >= least_moved_) || shift >= room || -shift > Wide{work::far} ||
             (has_halo && (usage_.is_written || moved > bytes_ / 4 * 3)) ||
-            (cut.planes > 1 && (shift < 0 || cut.last >= std::min(room, shift + cut.pitch)))) {
+            (cut.planes > 1 && (shift < 0 || cut.last >= shift + cut.pitch))) {
             return;
         }
         const Wide element = usage_.array.element.size;
@@ -205,6 +205,7 @@ private:
             (shift > 0 ? own.shift : own.skip) = elements(magnitude(shift));
             own.planes = static_cast<std::uint64_t>(cut.planes);
             own.pitch = elements(cut.pitch);
+            own.has_short_plane = cut.planes > 1 && cut.last >= room;
         }
     }
 

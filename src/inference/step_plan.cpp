@@ -105,7 +105,8 @@ bool are_alike(const Declaration& a, const Declaration& b) {
         const detail::Arrangement parts =
             own.arrangement ? *own.arrangement : detail::Arrangement{};
         return std::tuple(own.mode, own.stride, own.per_group, own.halo_before, own.halo_after,
-                          parts.shift, parts.skip, parts.planes, parts.pitch);
+                          parts.shift, parts.skip, parts.planes, parts.pitch,
+                          parts.has_short_plane);
     };
     return numbers(a) == numbers(b);
 }

@@ -17,8 +17,8 @@ Interval bytes_of(const AccessMap& map, Interval indices, bool with_halo) {
     }
     const Slicing& slicing = map.slicing;
     if (slicing.planes > 1) {
-        limit =
-            std::min(limit - ((slicing.planes - 1) * slicing.pitch), slicing.shift + slicing.pitch);
+        limit -= slicing.has_short_plane ? 0 : (slicing.planes - 1) * slicing.pitch;
+        limit = std::min(limit, slicing.shift + slicing.pitch);
     }
     std::uint64_t before = with_halo ? slicing.halo_before : 0;
     std::uint64_t after = with_halo ? slicing.halo_after : 0;
@@ -43,7 +43,7 @@ Interval bytes_of(const AccessMap& map, Interval indices, bool with_halo) {
 bool operator==(const Slicing& a, const Slicing& b) {
     const auto numbers = [](const Slicing& own) {
         return std::tie(own.block, own.block_bytes, own.halo_before, own.halo_after, own.first,
-                        own.shift, own.planes, own.pitch, own.skip);
+                        own.shift, own.planes, own.pitch, own.skip, own.has_short_plane);
     };
     return numbers(a) == numbers(b) &&
            (a.rows == b.rows || (a.rows && b.rows && *a.rows == *b.rows));
@@ -51,7 +51,12 @@ bool operator==(const Slicing& a, const Slicing& b) {
 
 Rect AccessMap::rect(Interval indices) const {
     const Interval bytes = bytes_of(*this, indices, true);
-    const Rect all{{array.data, bytes.begin, bytes.end}, slicing.planes, slicing.pitch};
+    Rect all{{array.data, bytes.begin, bytes.end}, slicing.planes, slicing.pitch};
+    if (slicing.has_short_plane && all.row(all.rows - 1).begin >= array.size()) {
+        --all.rows;
+    } else if (slicing.has_short_plane) {
+        all.limit = array.size();
+    }
     return all.rows > 1 && bytes.size() >= all.pitch ? Rect{all.hull()} : all;
 }
 
@@ -71,9 +76,13 @@ Footprint AccessMap::footprint(Interval indices) const {
     if (has_output() && has_halo) {
         written = in_object(bytes_of(*this, indices, false));
     }
-    return {array.data,   reads ? all : Interval{},
-            written,      writes == Writes::all ? written : Interval{},
-            touched.rows, touched.pitch};
+    return {array.data,
+            reads ? all : Interval{},
+            written,
+            writes == Writes::all ? written : Interval{},
+            touched.rows,
+            touched.pitch,
+            touched.limit == UINT64_MAX ? UINT64_MAX : array.begin + touched.limit};
 }
 
 double AccessMap::bytes_for(std::uint64_t indices) const {

@@ -26,6 +26,8 @@ struct Slicing {
     std::shared_ptr<const std::vector<std::uint64_t>> rows = nullptr;
     /// How far before the array the first block would start. Only for a single plane.
     std::uint64_t skip = 0;
+    /// Otherwise no plane is used further than the last one goes.
+    bool has_short_plane = false;
 
     friend bool operator==(const Slicing& a, const Slicing& b);
 };

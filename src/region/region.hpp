@@ -73,14 +73,23 @@ struct Rect {
     Region first;
     std::uint64_t rows = 1;
     std::uint64_t pitch = 0;
+    /// The last of several rows may be cut short here, by the end of its array.
+    std::uint64_t limit = UINT64_MAX;
 
     [[nodiscard]] Region row(std::uint64_t number) const {
-        return {first.data, first.begin + (number * pitch), first.end + (number * pitch)};
+        return {first.data, first.begin + (number * pitch),
+                std::min(first.end + (number * pitch), limit)};
+    }
+    /// How many of the rows are as long as the first.
+    [[nodiscard]] std::uint64_t full_rows() const {
+        return rows - (row(rows - 1).size() < first.size() ? 1 : 0);
     }
     [[nodiscard]] Region hull() const {
         return empty() ? first : Region{first.data, first.begin, row(rows - 1).end};
     }
-    [[nodiscard]] std::uint64_t size() const { return rows * first.size(); }
+    [[nodiscard]] std::uint64_t size() const {
+        return ((rows - 1) * first.size()) + row(rows - 1).size();
+    }
     [[nodiscard]] bool empty() const { return first.empty(); }
     [[nodiscard]] Iterator begin() const { return {*this, 0}; }
     [[nodiscard]] Iterator end() const { return {*this, empty() ? 0 : rows}; }
@@ -112,10 +121,12 @@ struct Footprint {
     /// Those three repeat in each of this many planes.
     std::uint64_t planes = 1;
     std::uint64_t pitch = 0;
+    /// As in `Rect`.
+    std::uint64_t limit = UINT64_MAX;
 
     /// The bytes that must be valid beforehand: those read, and those that may be left as they are.
-    [[nodiscard]] Rect inputs() const { return {input(), planes, pitch}; }
-    [[nodiscard]] Rect outputs() const { return {output(), planes, pitch}; }
+    [[nodiscard]] Rect inputs() const { return {input(), planes, pitch, limit}; }
+    [[nodiscard]] Rect outputs() const { return {output(), planes, pitch, limit}; }
     /// The same in the first plane, which for a whole job is the only one.
     [[nodiscard]] Region input() const {
         return at(may_write == must_write ? may_read : hull(may_read, may_write));
@@ -123,7 +134,7 @@ struct Footprint {
     [[nodiscard]] Region output() const { return at(may_write); }
     /// The bytes that need memory: a kernel reaches all planes through one pointer.
     [[nodiscard]] Region bounds() const {
-        return Rect{at(hull(may_read, may_write)), planes, pitch}.hull();
+        return Rect{at(hull(may_read, may_write)), planes, pitch, limit}.hull();
     }
 
 private:

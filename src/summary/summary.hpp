@@ -154,7 +154,7 @@ struct Kernel {
 
 /// One line of text, without its end.
 std::string to_text(const Kernel& kernel);
-/// Throws `std::exception` for any other text.
+/// Throws `std::invalid_argument` for any other text.
 Kernel from_text(std::string_view text);
 
 /// The analyser prints a line `name summary` for each kernel, and then this one.

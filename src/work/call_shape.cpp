@@ -56,7 +56,7 @@ public:
             (array.is_read_only ? 2U : 0U) | (array.is_inferred ? 1U : 0U));
         if (const detail::Arrangement* own = array.arrangement.get()) {
             // A remembered plan keeps its offsets alive, so their address stands for them.
-            put(own->shift, own->skip, own->planes, own->pitch,
+            put(own->shift, own->skip, own->has_short_plane, own->planes, own->pitch,
                 reinterpret_cast<std::uintptr_t>(own->rows.get()), own->image_dimensions,
                 own->image_size[0], own->image_size[1], own->image_size[2], own->channels,
                 own->normalized);

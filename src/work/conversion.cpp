@@ -29,8 +29,8 @@ void expect(bool suits, const Parameter& parameter, std::string_view given) {
         return;
     }
     if (parameter.is_buffer()) {
-        throw Mismatch(fmt::format("it needs memory but was given {}; pass an array x as it is, or "
-                                   "as in(x), out(x), inout(x) or whole(x)",
+        throw Mismatch(fmt::format("it needs memory but was given {}; pass in(x), out(x), inout(x) "
+                                   "or whole(x), or the array as it is",
                                    given));
     }
     if (parameter.space == Space::image) {

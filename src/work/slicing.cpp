@@ -196,7 +196,8 @@ region::Slicing slicing_of(const ArrayArgument& array, const Image* image, const
                             parts.planes,
                             parts.planes > 1 ? pitch_of(array) * size : 0,
                             parts.rows,
-                            parts.skip * size};
+                            parts.skip * size,
+                            parts.has_short_plane};
     // One spelling for each map, so that stride(1) and per_group(group size) compare equal.
     if (!parts.rows && slicing.block_bytes % slicing.block == 0) {
         slicing.block_bytes /= std::exchange(slicing.block, 1);

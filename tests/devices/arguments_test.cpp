@@ -223,9 +223,10 @@ static_assert(!CanRead<int*&> && !CanRead<std::vector<bool>&> && !CanRead<std::v
 static_assert(!CanWrite<const Numbers&> && !CanWrite<std::span<const int>> &&
               !CanWrite<std::shared_ptr<const Numbers>>);
 static_assert(CanPass<int> && CanPass<const Settings&> && CanPass<std::array<float, 4>>);
-static_assert(!CanPass<float*> && !CanPass<std::span<float>> && !CanPass<Numbers&> &&
-              !CanPass<decltype("text")>);
-static_assert(!CanPass<std::string_view> && CanPass<std::nullptr_t> && !CanPass<Numbers::iterator>);
+static_assert(CanPass<Numbers&> && CanPass<const Numbers&> && CanPass<std::span<float>> &&
+              CanPass<std::shared_ptr<Numbers>> && CanPass<Buffer<int>> && CanPass<std::nullptr_t>);
+static_assert(!CanPass<float*> && !CanPass<Numbers> && !CanPass<Numbers::iterator> &&
+              !CanPass<std::vector<bool>&>);
 static_assert(!std::is_constructible_v<Range, double> &&
               !std::is_constructible_v<Filter, std::nullptr_t>);
 

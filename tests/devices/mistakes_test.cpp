@@ -1,4 +1,5 @@
 #include "devices/fixture.hpp"
+#include "support/environment.hpp"
 
 #include <span>
 
@@ -36,6 +37,7 @@ TEST_F(Mistakes, WrongCountsAndKindsNameTheKernelTheArgumentAndTheRemedy) {
 }
 
 TEST_F(Mistakes, SlicesMustFitTheRange) {
+    const WithoutAnalyser trusting;
     EXPECT_TRUE(refused(1000, affine(1, in(x), out(y)),
                         {"argument 2", "1024 elements", "1000", ".stride(k)"}));
     EXPECT_TRUE(refused(1024, affine(1, in(x), out(y).per_group(4)), {"argument 3", ".local("}));

@@ -1,6 +1,7 @@
 // Each test makes a mistake, reads the advice, follows it, and compares the result with the host's.
 
 #include "devices/fixture.hpp"
+#include "support/environment.hpp"
 
 #include <array>
 #include <span>
@@ -55,6 +56,7 @@ struct Remedies : testing::Test, Basics {
 };
 
 TEST_F(Remedies, ForAnInputThatTheRangeDoesNotDivide) {
+    const WithoutAnalyser trusting;
     const Numbers table = counting(100);
     EXPECT_TRUE(advises(look_up(in(table), 100, out(y)), "may read any element, pass whole(x)"));
     split(look_up(whole(table), 100, out(y)));
@@ -71,6 +73,7 @@ TEST_F(Remedies, ForAnInputThatTheRangeDoesNotDivide) {
 }
 
 TEST_F(Remedies, ForAnOutputThatTheRangeDoesNotDivide) {
+    const WithoutAnalyser trusting;
     Numbers longer((2 * count) + 1, 9);
     EXPECT_TRUE(advises(kernel("twice")(out(longer)), "give .stride(k) or .per_group(k)"));
     split(kernel("twice")(out(longer).stride(2)));

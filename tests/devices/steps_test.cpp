@@ -3,6 +3,7 @@
 #include <clsched/library_step.hpp>
 
 #include "devices/fixture.hpp"
+#include "support/environment.hpp"
 
 #include <atomic>
 #include <future>
@@ -288,6 +289,7 @@ TEST_F(Steps, WorkItemFunctionsAnswerForAnOffsetAsTheStandardSays) {
 }
 
 TEST_F(Steps, AnOffsetMovesTheSlicesAndLeavesTheRestAlone) {
+    const WithoutAnalyser trusting;
     everywhere([&](const clsched::JobOptions& options) {
         const Numbers x = counting(100'000);
         for (const bool split : {false, true}) {

@@ -109,7 +109,7 @@ def attempt(case: Case, corpus: Path, plain: Plain, scheduler: clsched.Scheduler
             actual = fresh(launch)
             task = kernel(*map(bare, actual.values))
             if not outcome.explanation:
-                outcome.explanation = scheduler.explain(items, task)  # type: ignore[attr-defined, unused-ignore]
+                outcome.explanation = scheduler.explain(items, task)
             job = scheduler.parallel_for(items, task)
             job.wait()
             chunks = [device.chunks for device in job.report().devices if device.chunks]

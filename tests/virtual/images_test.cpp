@@ -1,3 +1,4 @@
+#include "support/environment.hpp"
 #include "support/image_checks.hpp"
 #include "virtual/fixture.hpp"
 
@@ -62,6 +63,7 @@ TEST_F(Images, ADeviceWithoutThemIsPassedOverWithANote) {
 }
 
 TEST_F(Images, MistakesAreRefusedBeforeAnythingRuns) {
+    const WithoutAnalyser trusting;
     Scheduler& own = start({{}});
     const auto is_refused = [&](const Range& range, const auto& argument, std::string_view why) {
         return fails(own.parallel_for(range, images.kernel("evens")(argument)),

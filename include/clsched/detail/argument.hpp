@@ -45,6 +45,8 @@ struct Arrangement {
     /// Zero if the planes are equal parts of the array.
     std::uint64_t pitch = 0;
     std::shared_ptr<const RowOffsets> rows;
+    /// The array ends within the last plane, as it does for a grid-stride loop.
+    bool has_short_plane = false;
 
     /// The `data` of an append's counter. A counter has its own.
     const void* counter = nullptr;

@@ -151,7 +151,7 @@ private:
         const bool fills = up && array.reduction;
         layout_.copies.push_back({&part.attempt->active->gate, part.attempt,
                                   fills ? nullptr : part.host + (rows.begin * part.rect.pitch), at,
-                                  part.rect.first.size(), replica, array.in_place(),
+                                  part.rect.row(rows.begin).size(), replica, array.in_place(),
                                   fills ? &array : nullptr, rows.size(), part.rect.pitch, step,
                                   array.is_shared() ? &part.attempt->active->merge_mutex : nullptr,
                                   part.rect.size() >= tuning::largest_block / 2});
@@ -240,9 +240,13 @@ private:
         for (const Part& part : packed_) {
             if (moves(part)) {
                 const std::uint64_t at = position(part) - extent.offset;
-                add_copy(part, up, at, false, {0, part.rect.rows}, part.rect.pitch);
+                const std::uint64_t full = part.rect.full_rows();
+                add_copy(part, up, at, false, {0, full}, part.rect.pitch);
+                if (full < part.rect.rows) {
+                    add_copy(part, up, at + (full * part.rect.pitch), false, {full, full + 1}, 0);
+                }
                 extent.bytes = std::max(extent.bytes, at + part.slice.size());
-                ++extent.copy_count;
+                extent.copy_count = layout_.copies.size() - extent.first_copy;
             }
         }
         if (table > 0) {
@@ -265,7 +269,7 @@ private:
                                part.rect.first.size(),
                                array.has_input(),
                                array.has_output(),
-                               part.rect.rows,
+                               part.rect.full_rows(),
                                part.rect.pitch};
         if (bytes > 0) {
             const auto known = std::ranges::find(layout_.slots, allocation.id, &Slot::allocation);
@@ -293,6 +297,13 @@ private:
             {.bytes = std::max<std::uint64_t>(device_copy.own.offset + bytes, 1),
              .constant = array.constant});
         if (bytes > 0) {
+            layout_.device_copies.push_back(device_copy);
+        }
+        if (const std::uint64_t full = device_copy.rows; full < part.rect.rows) {
+            device_copy.resident.offset += full * device_copy.pitch;
+            device_copy.own.offset += full * device_copy.pitch;
+            device_copy.bytes = part.rect.row(full).size();
+            device_copy.rows = 1;
             layout_.device_copies.push_back(device_copy);
         }
     }
@@ -351,14 +362,15 @@ private:
 
     void add_extents(const Part& part, bool up, bool direct, bool replica) {
         const region::Rect& rect = part.rect;
-        const std::uint64_t row = rect.first.size();
         // Where the buffer is in the host's memory the rows are copied straight to their places,
         // and a command only tells the driver of it.
         const bool in_place =
             rect.rows > 1 && (part.array->borrowed || quirks::shares_host_memory(device_));
         const bool singly = !moves_as_a_rectangle(rect) || (in_place && rect.rows <= few_planes);
-        const std::uint64_t together = singly ? 1 : rect.rows;
-        for (std::uint64_t first = 0; first < rect.rows && row > 0; first += together) {
+        for (std::uint64_t first = 0, together = 0; first < rect.rows && !rect.empty();
+             first += together) {
+            together = singly || first > 0 ? 1 : rect.full_rows();
+            const std::uint64_t row = rect.row(first).size();
             const std::uint64_t step = in_place ? rect.pitch : row;
             (up ? layout_.uploads : layout_.downloads)
                 .push_back({layout_.locations[part.location].slot,
