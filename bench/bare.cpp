@@ -171,6 +171,29 @@ Measurement changing_scalar(Pair& pair) {
     return pair.compare_steps(small_numbers<Words>(count), pair.scaled(1000, 5), step);
 }
 
+/// Each step updates a smaller corner in place, as Gaussian elimination does. Its peer is unsplit.
+Measurement shrinking_corner(Pair& pair) {
+    const std::size_t side = pair.scaled(1024, 4);
+    const clsched::Kernel own = kernel(R"(kernel void k(int n, int done, global uint* x) {
+        int column = done + get_global_id(0), row = done + 1 + get_global_id(1);
+        if (column < n && row < n) x[row * n + column] += x[done * n + column];
+    })",
+                                       "k");
+    const auto first = small_numbers<Words>(side * side);
+    const auto x = pair.buffer(first);
+    const auto run = [&](bool is_bare) {
+        for (std::size_t done = 0; done + 1 < side; ++done) {
+            is_bare ? pair.parallel_for({side, side}, own(side, done, x))
+                    : pair.submit({side, side}, own(side, done, inout(x)));
+        }
+    };
+    return pair.compare(run, [&] {
+        Words result = x.read();
+        x.write(first);
+        return result;
+    });
+}
+
 Measurement heat(Pair& pair) {
     const std::size_t side = pair.scaled(256, 4);
     const clsched::Kernel own = kernel(kernels::heat, "heat");
@@ -296,6 +319,7 @@ bench::Benchmark bench::bare_benchmark() {
              {"tasks of 4 KiB", small_tasks},
              {"brief steps on Buffers", stencil_steps},
              {"steps with a changing scalar", changing_scalar},
+             {"steps on a shrinking corner", shrinking_corner},
              {"a 3D stencil", heat},
              {"Mandelbrot", mandelbrot},
              {"a histogram", histogram},

@@ -147,8 +147,6 @@ def test_mistakes_in_a_call_name_the_remedy(scheduler: Scheduler) -> None:
     wrong: Any = [1, 2]
     with pytest.raises(TypeError, match=r"not list; make one with np\.array"):
         in_(wrong)
-    with pytest.raises(TypeError, match="argument 2: say how the array is used"):
-        advance(1, x)
     with pytest.raises(TypeError, match="argument 1: a list means nothing"):
         advance(wrong, inout(x))
     with pytest.raises(TypeError, match="a Task is needed, not Kernel"):

@@ -28,7 +28,7 @@ def test_arrays_and_buffers_need_no_wrapper(scheduler: Scheduler) -> None:
     smooth = PROGRAM.kernel("smooth")
     text = scheduler.explain(10_240, smooth(x.size, x, y))
     assert "in(x).stride(1).halo(1, 1)\n" in text
-    assert "out(y).stride(1)\n" in text
+    assert ": out(y).stride(1)\n" in text
     job = scheduler.parallel_for(10_240, smooth(x.size, x, y))
     job.wait()
     assert np.array_equal(y, edged[:-2] + edged[2:])
@@ -75,7 +75,7 @@ def test_the_report_says_why_a_job_was_not_split(scheduler: Scheduler) -> None:
     ("by", "x", "advice"),
     [
         (np.ones(2, np.float32), np.ones(8, np.float32), "tuple"),
-        ((1, 2), np.ones(8), "floats"),
+        ((1, 2), np.ones(8), "doubles"),
         ((1, 2), np.ones(16, np.float32)[::2], "strided"),
     ],
 )

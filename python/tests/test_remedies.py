@@ -70,8 +70,8 @@ def test_an_array_for_a_vector_is_passed_as_a_tuple(scheduler: Scheduler) -> Non
     kernel = clsched.Program("kernel void k(float3 v, global float* y) { *y = v.z; }").kernel("k")
     x: Any = np.array([1.0, 2.0, 3.0])
     y = np.zeros(1, np.float32)
-    with pytest.raises(TypeError, match=r"pass tuple\(x\)"):
-        kernel(x, out(y))
+    with refused("tuple of its numbers"):
+        scheduler.submit(1, kernel(x, out(y))).wait()
     with refused("or a tuple of 3 numbers"):
         scheduler.submit(1, kernel(1.0, out(y))).wait()
     scheduler.submit(1, kernel(tuple(x), out(y))).wait()

@@ -5,6 +5,7 @@
 #include "work/footprints.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace clsched::inference {
@@ -38,6 +39,13 @@ std::vector<Scalar> widened(std::vector<Scalar> scalars, const StepPlan& earlier
         }
     }
     return scalars;
+}
+
+bool has_many_planes(const std::optional<AxisPlan>& plan) {
+    return plan && std::ranges::any_of(plan->choices, [](const Choice& choice) {
+               return choice.is_changed && choice.slicing &&
+                      choice.slicing->planes > tuning::few_planes;
+           });
 }
 
 } // namespace
@@ -116,6 +124,16 @@ Analyses::Kernel& Analyses::add_kernel(Program& program, const std::string& name
     return program.kernels.try_emplace(name, std::move(kernel)).first->second;
 }
 
+bool Analyses::is_dear_to_split(const detail::Step& step) {
+    if (!is_any_dear_.load(std::memory_order_relaxed)) {
+        return false;
+    }
+    const std::scoped_lock lock(mutex_);
+    const auto& kernels = program_for(step.kernel->source)->kernels;
+    const auto found = kernels.find(step.kernel->name);
+    return found != kernels.end() && found->second.is_dear;
+}
+
 std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const Range& range,
                                                Ask ask, const std::function<void()>& on_miss) {
     std::unique_lock lock(mutex_);
@@ -154,7 +172,14 @@ std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const R
     }
     if (shape) {
         plan->shape = std::move(*shape);
+        plan->forerunners = similar ? similar->forerunners + 1 : 0;
+        const auto cheapest = std::ranges::min_element(
+            plan->axes, {}, [](const auto& own) { return own ? own->cost : INFINITY; });
         lock.lock();
+        if (ask == Ask::any_axis &&
+            (plan->forerunners > tuning::step_plans_remembered || has_many_planes(*cheapest))) {
+            is_any_dear_ = kernel->is_dear = true;
+        }
         kernel->plans.resize(std::min(kernel->plans.size(), tuning::step_plans_remembered - 1));
         kernel->plans.insert(kernel->plans.begin(), plan);
     }

@@ -4,6 +4,7 @@
 #include "support/mutex.hpp"
 #include "work/source.hpp"
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <unordered_map>
@@ -26,6 +27,10 @@ public:
     std::shared_ptr<const StepPlan> plan(const detail::Step& step, const Range& range, Ask ask,
                                          const std::function<void()>& on_miss);
 
+    /// Whether splitting this step has been dear to plan: its slices move with every call, or are
+    /// in very many planes.
+    bool is_dear_to_split(const detail::Step& step);
+
 private:
     struct Kernel {
         Knowledge knowledge;
@@ -33,6 +38,7 @@ private:
         std::vector<bool> may_be_written;
         /// The newest first. The table's mutex guards them.
         std::vector<std::shared_ptr<const StepPlan>> plans;
+        bool is_dear = false;
     };
 
     struct Program {
@@ -50,6 +56,7 @@ private:
                        const std::function<void()>& on_miss);
 
     const Machine machine_;
+    std::atomic<bool> is_any_dear_ = false;
     support::BusyMutex mutex_;
     std::unordered_map<std::size_t, std::shared_ptr<Program>> programs_;
 };

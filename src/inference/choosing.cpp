@@ -271,7 +271,8 @@ private:
             choice.rows = find_rows(aliases, *unknown);
         } else if (!conduct.cases.empty() &&
                    std::ranges::all_of(conduct.cases, [&](const Case& own) {
-                       return own.rates.at(at_.axis) == 0;
+                       return own.rates.at(at_.axis) == 0 &&
+                              own.begin.coefficient_of(at_.axis) == 0;
                    })) {
             choice.reason = fmt::format("{}: its index does not follow dimension {}",
                                         conduct.cases.back().place, at_.axis);

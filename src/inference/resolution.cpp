@@ -15,7 +15,8 @@ using detail::Access;
 using detail::ArrayArgument;
 using detail::Mode;
 
-Ask ask_for(const Range& range, work::Steps steps, const Machine& machine) {
+Ask ask_for(const Range& range, work::Steps steps, Analyses& analyses, Hooks& hooks) {
+    const Machine& machine = analyses.machine();
     bool has_bare = false;
     bool is_tied = Access::has_given_split(range) ||
                    Access::size(range).at(Access::split_axis(range)) > work::longest_launch;
@@ -32,11 +33,16 @@ Ask ask_for(const Range& range, work::Steps steps, const Machine& machine) {
     if (!has_bare || is_tied || has_code) {
         return Ask::given_axis;
     }
-    // Slices would neither share the work nor hide a transfer.
-    const bool gains_nothing =
-        machine.devices == 1 && is_resident && !machine.checks &&
-        bytes <= std::min(machine.limits.memory / 2, machine.limits.largest_allocation);
-    return gains_nothing ? Ask::whole : Ask::any_axis;
+    if (!is_resident || machine.checks ||
+        bytes > std::min(machine.limits.memory / 2, machine.limits.largest_allocation)) {
+        return Ask::any_axis;
+    }
+    // On one device, slices of Buffers would neither share the work nor hide a transfer.
+    const auto is_dear = [&](const detail::Step& step) { return analyses.is_dear_to_split(step); };
+    return machine.devices == 1 ||
+                   (std::ranges::any_of(steps, is_dear) && !hooks.is_worth_splitting(range, steps))
+               ? Ask::whole
+               : Ask::any_axis;
 }
 
 /// Nothing unless they rise, and stay within the array and within what the analysis has assumed.
@@ -88,7 +94,7 @@ std::shared_ptr<const detail::RowOffsets> offsets_for(const StepPlan& plan,
 Resolution::Resolution(Analyses& analyses, Hooks& hooks, Range& range,
                        std::span<detail::Step> steps, bool split)
     : is_split_(split) {
-    const Ask ask = split ? ask_for(range, steps, analyses.machine()) : Ask::whole;
+    const Ask ask = split ? ask_for(range, steps, analyses, hooks) : Ask::whole;
     is_split_ = ask != Ask::whole;
     for (std::size_t i = 0; i < steps.size(); ++i) {
         const detail::Step& step = steps[i];

@@ -14,6 +14,8 @@ public:
 
     /// The analyser is about to run, and the drivers could build meanwhile.
     virtual void before_analysing(const detail::Step& step, const Range& range) = 0;
+    /// For a job whose splitting has a price: whether that has paid for jobs like it.
+    virtual bool is_worth_splitting(const Range& range, work::Steps steps) = 0;
     /// Whether a job that has not ended is to write this memory of the application's.
     virtual bool has_writer(const region::Region& memory) = 0;
 };

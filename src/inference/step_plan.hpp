@@ -78,6 +78,8 @@ struct StepPlan {
     work::CallShape shape;
     std::vector<Scalar> scalars;
     bool resists_widening = false;
+    /// How many plans before it were for the same shape, and other scalars.
+    std::size_t forerunners = 0;
 
     /// The latest offsets of its ragged rows, and the Buffer that they came from. Equal offsets
     /// are then one object, by which binding knows its own plan again.

@@ -7,7 +7,9 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace clsched::runtime {
 
@@ -24,6 +26,10 @@ std::size_t MergeHistory::key_of(const Range& range, work::Steps steps) {
         boost::hash_combine(key, std::bit_width(work::bytes_of(array)));
     });
     return key | 1U;
+}
+
+plan::Seconds MergeHistory::Entry::take_time(const Run& run) {
+    return run.planning + run.end - std::max(run.start, std::exchange(latest_end, run.end));
 }
 
 MergeHistory::Entry& MergeHistory::entry_for(std::size_t key) {
@@ -45,18 +51,21 @@ bool MergeHistory::should_split(std::size_t key) {
     return is_due;
 }
 
-void MergeHistory::record_split(std::size_t key, plan::Seconds time, plan::Seconds alone) {
+void MergeHistory::record_split(std::size_t key, const Run& run, plan::Seconds alone) {
     const std::scoped_lock lock(mutex_);
     Entry& entry = entry_for(key);
+    const plan::Seconds time = entry.take_time(run);
     entry.split_time = time;
     entry.poor_splits = alone < tuning::gain_worth_merging * time ? entry.poor_splits + 1 : 0;
 }
 
-void MergeHistory::record_whole(std::size_t key, plan::Seconds time) {
+void MergeHistory::record_whole(std::size_t key, const Run& run) {
     const std::scoped_lock lock(mutex_);
     Entry& entry = entry_for(key);
-    ++entry.whole_runs;
-    entry.whole_time = time;
+    const plan::Seconds time = entry.take_time(run);
+    // Brief jobs end in batches, so one's time says little. The first includes compiling.
+    constexpr unsigned averaged = 256;
+    entry.whole_time += (time - entry.whole_time) / std::clamp(entry.whole_runs++, 1U, averaged);
     entry.whole_since_split += time;
 }
 

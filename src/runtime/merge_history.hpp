@@ -11,16 +11,24 @@
 namespace clsched::runtime {
 
 /// Whether splitting a job with a `shared` array gains more than merging costs, going by the jobs
-/// like it. That depends on how much a kernel changes, which only a run shows. Thread-safe.
+/// like it. That depends on how much a kernel changes, which only a run shows. It also serves for
+/// jobs whose slices are dear to plan. Thread-safe.
 class MergeHistory {
 public:
     /// The same for calls of the same kernels and of about the same size. It is never zero.
     static std::size_t key_of(const Range& range, work::Steps steps);
 
     [[nodiscard]] bool should_split(std::size_t key);
+    struct Run {
+        plan::Seconds start = 0;
+        plan::Seconds end = 0;
+        /// What its submission took besides.
+        plan::Seconds planning = 0;
+    };
+
     /// `alone` is what the job's chunks would have taken its quickest device.
-    void record_split(std::size_t key, plan::Seconds time, plan::Seconds alone);
-    void record_whole(std::size_t key, plan::Seconds time);
+    void record_split(std::size_t key, const Run& run, plan::Seconds alone);
+    void record_whole(std::size_t key, const Run& run);
 
 private:
     struct Entry {
@@ -31,6 +39,10 @@ private:
         plan::Seconds split_time = 0;
         plan::Seconds whole_time = 0;
         plan::Seconds whole_since_split = 0;
+        plan::Seconds latest_end = 0;
+
+        /// Without what it has spent in a queue behind the job before it.
+        plan::Seconds take_time(const Run& run);
     };
 
     Entry& entry_for(std::size_t key);

@@ -57,25 +57,38 @@ public:
         }
     }
 
+    bool is_worth_splitting(const Range& range, work::Steps steps) override {
+        if (filter_ != nullptr && merge_key == 0) {
+            merge_key = MergeHistory::key_of(range, steps);
+            asked_at = support::now();
+            has_paid_ = engine_.scheduler->merges.should_split(merge_key);
+        }
+        return has_paid_;
+    }
+
     bool has_writer(const region::Region& memory) override {
         engine_.transact([&](Core& core) { engine_.intake.drain(core.jobs); });
         return engine_.locked([&](Core& core) { return core.graph.has_writer(memory); });
     }
 
+    /// Zero unless the `MergeHistory` has been asked.
+    std::size_t merge_key = 0;
+    plan::Seconds asked_at = 0;
+
 private:
     Engine& engine_;
     const Filter* filter_;
+    bool has_paid_ = true;
 };
 
 /// Chooses the axis, and gives each array the mode and the slices that it will run with.
-inference::Resolution resolve(Engine& engine, Range& range, Task& task, bool split,
-                              const Filter* filter) {
+inference::Resolution resolve(Engine& engine, EngineHooks& hooks, Range& range, Task& task,
+                              bool split) {
     std::vector<detail::Step>& steps = detail::Access::steps(task);
     refuse_foreign_buffers(steps, *engine.scheduler);
     if (split) {
         work::choose_split_axis(range, steps);
     }
-    EngineHooks hooks(engine, filter);
     return {engine.analyses, hooks, range, steps, split};
 }
 
@@ -91,30 +104,29 @@ void check_steps(work::Steps steps, bool split) {
     }
 }
 
-/// Whether a `parallel_for` with a shared array is to be split, and the key to record that under.
-std::pair<bool, std::size_t> weigh_merging(Engine& engine, const Range& range, work::Steps steps) {
+/// Whether a `parallel_for` with a shared array is to be split.
+bool weigh_merging(Engine& engine, EngineHooks& hooks, const Range& range, work::Steps steps) {
     using enum work::Sharing;
     const Configuration& configuration = *engine.configuration;
     const work::Sharing sharing = work::sharing_of(range, steps, configuration.limits);
     if (sharing == must_stay_whole || sharing == must_split || configuration.options.check) {
-        return {sharing != must_stay_whole, 0};
+        return sharing != must_stay_whole;
     }
     if (configuration.devices.size() == 1 &&
         (sharing != sparse || device::quirks::runs_on_host_cores(configuration.devices.front()))) {
-        return {false, 0};
+        return false;
     }
-    const std::size_t key = MergeHistory::key_of(range, steps);
-    return {engine.scheduler->merges.should_split(key), key};
+    return hooks.is_worth_splitting(range, steps);
 }
 
 /// All the work that grows with the task happens here, without the lock.
 Submission prepare_submission(Engine& engine, Range range, Task task, const JobOptions& options,
                               bool split) {
-    const inference::Resolution resolution = resolve(engine, range, task, split, &options.devices);
+    EngineHooks hooks(engine, &options.devices);
+    const inference::Resolution resolution = resolve(engine, hooks, range, task, split);
     split = resolution.is_split();
-    std::size_t merge_key = 0;
     if (split && work::has_shared(detail::Access::steps(task))) {
-        std::tie(split, merge_key) = weigh_merging(engine, range, detail::Access::steps(task));
+        split = weigh_merging(engine, hooks, range, detail::Access::steps(task));
     }
     if (!split) {
         resolution.keep_whole(detail::Access::steps(task));
@@ -131,7 +143,7 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
     job.range = range;
     job.label = options.label;
     job.priority = options.priority;
-    job.merge_key = merge_key;
+    job.merge_key = hooks.merge_key;
     if (std::shared_ptr<const std::string> note = resolution.fallback()) {
         if (engine.scheduler->recorder) {
             engine.scheduler->recorder->mark(trace::on_host, trace::fallback_mark, *note);
@@ -141,6 +153,7 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
     job.phase.steps = submission.phases.front().steps;
     job.phase.silent = submission.phases.front().silent;
     submission.bound = engine.plans.try_bind(job.call());
+    job.planning = hooks.merge_key != 0 ? support::now() - hooks.asked_at : 0;
     return submission;
 }
 
@@ -210,7 +223,8 @@ std::function<void()>*& before_blocking() {
 
 std::string explain(Engine& engine, Range range, Task task) {
     check_steps(detail::Access::steps(task), true);
-    const inference::Resolution resolution = resolve(engine, range, task, true, nullptr);
+    EngineHooks hooks(engine, nullptr);
+    const inference::Resolution resolution = resolve(engine, hooks, range, task, true);
     return inference::explain(resolution, range, detail::Access::steps(task),
                               engine.configuration->limits);
 }

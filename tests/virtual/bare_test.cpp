@@ -196,7 +196,8 @@ TEST_F(BareArrays, ImagesAreCutIntoRowsWithTheirHalos) {
     std::vector<float> declared(x.size());
     const Kernel blur = Program{kernels::filters}.kernel("blur");
     const Task task = blur(image(x, size, 4), image(ours, size, 4));
-    EXPECT_TRUE(explains(size, task, {"in(x).stride(160).halo(2, 2)\n", "out(y).stride(160)\n"}));
+    EXPECT_TRUE(
+        explains(size, task, {": in(x).stride(160).halo(2, 2)\n", ": out(y).stride(160)\n"}));
     own.parallel_for(size, task).wait();
     own.submit(size, blur(in(image(x, size, 4)), out(image(declared, size, 4)))).wait();
     EXPECT_EQ(ours, declared);

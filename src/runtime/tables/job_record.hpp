@@ -78,9 +78,10 @@ struct JobRecord : detail::JobState {
     std::string label;
     int priority = 0;
     /// Zero unless the `MergeHistory` has chosen whether to split it. Its time for that counts from
-    /// when a phase was first planned.
+    /// when a phase was first planned, and includes what its submission took after that choice.
     std::size_t merge_key = 0;
     plan::Seconds planned_at = 0;
+    plan::Seconds planning = 0;
 
     JobPhase phase;
     /// The phases to come, the next one last.

@@ -181,11 +181,11 @@ plan::JobSpec JobTable::spec_of(const JobRecord& job) const {
 
 /// For a job whose last phase is done.
 void JobTable::record_merging(const JobRecord& job) {
-    const plan::Seconds time = support::now() - job.planned_at;
+    const MergeHistory::Run run{job.planned_at, support::now(), job.planning};
     if (job.kind == JobRecord::Kind::whole) {
-        scheduler_.merges.record_whole(job.merge_key, time);
+        scheduler_.merges.record_whole(job.merge_key, run);
     } else {
-        scheduler_.merges.record_split(job.merge_key, time,
+        scheduler_.merges.record_split(job.merge_key, run,
                                        planner_.costs().time_alone(spec_of(job)));
     }
 }
