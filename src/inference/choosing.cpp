@@ -285,6 +285,7 @@ private:
             return;
         }
         choice.split.mode = Mode::shared;
+        choice.split.written_piece = static_cast<std::uint8_t>(conduct.written_piece);
         if (!conduct.synchronising_place.empty()) {
             reduce(array(aliases), conduct, choice);
         } else if (array(aliases).arrangement) {

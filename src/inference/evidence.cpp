@@ -69,6 +69,10 @@ Conduct Evidence::conduct(const Aliases& array, const Question& question) {
             found.synchronising_place = cases.front().place;
         }
         for (Case& own : cases) {
+            for (const Form& edge : {own.begin, own.end}) {
+                found.written_piece =
+                    common_divisor(found.written_piece, access.writes ? edge.divisor() : 0);
+            }
             // A valid kernel stays in its arrays, so what lies wholly outside does not happen.
             const Bounds first = own.system.bounds(own.begin);
             if (!first.empty() && first.low < bytes && own.system.bounds(own.end).high > 0) {

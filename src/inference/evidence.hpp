@@ -21,6 +21,8 @@ struct Conduct {
     /// If it is touched by nothing but atomics of this kind and size, whose results are unused.
     summary::Combine combine = summary::Combine::none;
     Wide combined_size = 0;
+    /// It divides the address and the size of every write.
+    Wide written_piece = sizeof(std::uint64_t);
 };
 
 /// A byte that is certainly touched.

@@ -104,7 +104,7 @@ bool are_alike(const Declaration& a, const Declaration& b) {
     const auto numbers = [](const Declaration& own) {
         const detail::Arrangement parts =
             own.arrangement ? *own.arrangement : detail::Arrangement{};
-        return std::tuple(own.mode, own.stride, own.per_group, own.halo_before, own.halo_after,
+        return std::tuple(own.mode, own.written_piece, own.stride, own.per_group, own.halo_before, own.halo_after,
                           parts.shift, parts.skip, parts.planes, parts.pitch,
                           parts.has_short_plane);
     };
@@ -127,6 +127,7 @@ void Declaration::apply_to(ArrayArgument& array) const {
     array.halo_after = halo_after;
     array.arrangement = arrangement;
     array.reducer = reducer;
+    array.written_piece = written_piece;
 }
 
 bool StepPlan::holds_for(const detail::Step& step) const {

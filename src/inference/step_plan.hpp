@@ -32,6 +32,7 @@ struct Declaration {
     std::uint64_t halo_after = 0;
     std::shared_ptr<const detail::Arrangement> arrangement;
     std::shared_ptr<detail::Reducer> reducer;
+    std::uint8_t written_piece = 0;
 };
 
 struct Choice {

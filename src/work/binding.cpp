@@ -249,6 +249,9 @@ private:
                     !split_ && may_keep_a_tail(argument, range_of(steps_[where_.step], range_)),
                     array.first_use.step == where_.step);
         array.whole &= argument.mode == Mode::whole;
+        if (array.is_shared()) {
+            array.shared_piece = std::min(array.shared_piece, shared_piece_for(argument, parameter.type));
+        }
         task_.steps[where_.step].is_inferred |= argument.is_inferred;
         const std::size_t alignment = steps_[where_.step].kernel->source->survey.alignment;
         array.misaligned |=
@@ -267,7 +270,7 @@ private:
         array.first_use = where_;
         array.reduction = argument.mode == Mode::reduction;
         if (argument.mode == Mode::shared && argument.count > 0) {
-            array.shared_piece = shared_piece_for(parameter.type);
+            array.shared_piece = shared_piece_for(argument, parameter.type);
         } else if (argument.mode == Mode::append && argument.count > 0) {
             array.appended_bytes = argument.stride != 0
                                        ? product_up_to(argument.stride, argument.element.size, far)
@@ -279,7 +282,12 @@ private:
 
     /// Whole numbers, if the kernel writes nothing smaller. Of two devices that write one number,
     /// one then wins, as on one device.
-    [[nodiscard]] std::uint8_t shared_piece_for(const DeviceType& type) const {
+    [[nodiscard]] std::uint8_t shared_piece_for(const ArrayArgument& argument, const DeviceType& type) const {
+        if (argument.written_piece != 0) {
+            const bool has_numbers = type.category != Category::record && type.scalar_size > 0;
+            return static_cast<std::uint8_t>(std::min<std::size_t>(
+                argument.written_piece, has_numbers ? type.scalar_size : SIZE_MAX));
+        }
         const detail::KernelName& kernel = *steps_[where_.step].kernel;
         const bool writes_numbers = type.category != Category::record && type.scalar_size > 0 &&
                                     !kernel.source->survey.of_kernel(kernel.name).casts_pointers;

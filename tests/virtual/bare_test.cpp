@@ -95,6 +95,26 @@ TEST_F(BareArrays, OneArrayMayBeBothArguments) {
         follows(x, [](std::size_t i) { return advanced(std::min(i, (2 * items) - 1 - i)); }));
 }
 
+TEST_F(BareArrays, OfWritesThatRaceOneWinsWhole) {
+    const Kernel kernel = Program{R"(
+        kernel void k(global const char* is_odd, global const uint* at, global uint* y) {
+            size_t i = get_global_id(0);
+            y[at[i]] = is_odd[i] ? 0x0100 : 0x0001;
+        })"}.kernel("k");
+    // Each place is written from both ends of the range, each time in another byte.
+    Numbers at = counting(items);
+    std::vector<char> is_odd(items);
+    std::iota(at.rbegin(), at.rbegin() + (items / 2), 0U);
+    std::fill_n(is_odd.begin(), items / 2, 1);
+    Numbers y(items / 2);
+    Scheduler& own = start(three);
+    for (const DeviceInfo& device : own.devices()) {
+        own.parallel_for(0, kernel(is_odd, at, shared(y)), {.devices = device.index}).wait();
+    }
+    own.parallel_for(items, kernel(is_odd, at, y)).wait();
+    EXPECT_EQ(std::ranges::count(y, 0x0100U) + std::ranges::count(y, 0x0001U), y.size());
+}
+
 TEST_F(BareArrays, ALaterStepSeesAllThatAnEarlierOneWrote) {
     Scheduler& own = start(three);
     const Numbers x = counting(items);

@@ -71,6 +71,8 @@ struct ArrayArgument {
     bool is_read_only = false;
     /// Its mode and its modifiers come from the analysis of its kernel.
     bool is_inferred = false;
+    /// That has shown each write to take whole, aligned pieces of this many bytes. Zero if not.
+    std::uint8_t written_piece = 0;
     std::uint64_t halo_before = 0;
     std::uint64_t halo_after = 0;
     std::shared_ptr<const void> owner;
