@@ -51,6 +51,9 @@ endif()
 
 add_subdirectory(sources)
 add_subdirectory(cardless)
+if(TARGET clsched-analyser)
+  add_subdirectory(soundness)
+endif()
 
 add_executable(static_scheduler lifetime/static_scheduler.cpp)
 target_link_libraries(static_scheduler PRIVATE clsched::clsched clsched_kernels)

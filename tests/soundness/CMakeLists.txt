@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(soundness ${sources})
+# Without the device layer, it cannot load a driver.
+foreach(layer IN ITEMS inference work plan region support summary)
+  target_link_libraries(soundness PRIVATE clsched_${layer})
+endforeach()
+target_compile_definitions(soundness PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+target_compile_options(soundness PRIVATE -O1)
+set_target_properties(soundness PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_test(NAME Inference.RegionsHoldTheAccessesOfRandomKernels COMMAND soundness --kernels 1000)
+set_tests_properties(Inference.RegionsHoldTheAccessesOfRandomKernels PROPERTIES TIMEOUT 240 LABELS unit)
