@@ -40,7 +40,8 @@ Rule expressions() {
          "u", "big", "n", "m", "count", "shape.x", "shape.y", "get_local_id($x)", "get_group_id($x)",
          "get_local_size($x)", "get_num_groups($x)", "get_global_size($x)", "get_global_id($x)",
          "get_global_offset($x)", "get_work_dim()", "(get_group_id($x) * get_local_size($x))",
-         "($v * (get_group_id(0) + get_local_size(0) - $v))", "((int)((float)($e & 63) * 0.5f))"}};
+         "(x * (get_group_id(0) + get_local_size(0) - x) / 8 + 20)",
+         "((int)((float)($e & 63) * 0.5f))"}};
 }
 
 Rule conditions() {
@@ -104,6 +105,7 @@ Rule atomics() {
             {"atomic_sub($p, 1);", "atomic_dec($p);", "atomic_min($p, (int)$e);", "atomic_and($p, 3);",
              "atomic_xor($p, 1);", "atomic_max((global uint*)($p), 3u);", "atomic_xchg($p, 1);",
              "atomic_cmpxchg($p, 1, 2);", "STORE_VOLATILE($p, 1);", "sum += LOAD_VOLATILE($p);",
+             "{ global int* @[2] = {a, a}; atomic_inc(($c ? b : @[x & 1]) + ($A)); }",
              "{ int @ = USED(atomic_inc(a + $d)); STORE(b + (@ & 63), 1); }"}};
 }
 
@@ -139,6 +141,8 @@ Rule loops() {
          "for ($t @ = 0; @ < $d || @ < $e; ++@) { TICK; $+ $b }",
          "for ($t @ = 0, @b = $e; @ < @b; ++@, @b -= $e) { TICK; $+ $b }",
          "{ int @ = 0, @b = $n; do { TICK; if (@b < $d) { $+ $s } @b -= $v + 1; } while (++@ < @b + $n); }",
+         "for (int @ = 0, @b = $n;; ++@, @b -= $v + 1) { TICK; if (@b < $d) { sum += LOAD(b + ($B) + @); } if (@ >= @b) break; }",
+         "for (int @ = 0, @b = $e; @ != @b; ++@) { TICK; STORE(a + (@ - @b + 9), 1); }",
          "{ $t @ = $e; $+ while (@ < $e) { TICK; @ += $d; $b } $s }",
          "{ $t @ = $e; $+ do { TICK; $b } while (++@ < $e); $s }",
          "{ $t @ = 0; $+ for (;; ++@) { TICK; $s if (@ >= $e) break; $b } $s }",
