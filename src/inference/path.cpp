@@ -264,6 +264,10 @@ bool Path::bound_by(NodeId comparison, std::size_t loop, SymbolId counter) {
         return false;
     }
     state_.system[counter] = {0, last};
+    if (node.op == Op::equal) {
+        // Passes beyond the end meet the comparison too, and would be taken for certain.
+        state_.system.require(slack + fall);
+    }
     for (const auto& [form, type] : proof.claims) {
         state_.system.require(form - type.low);
         state_.system.require(type.high - form);
