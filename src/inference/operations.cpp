@@ -414,6 +414,8 @@ Form Path::induction(const Node& node) {
     const Form stride = value(node.operands[1]);
     const std::optional<Wide> step = constant_in(stride);
     if (!step) {
+        // A later proof would find this value remembered, and take it to be the same in each pass.
+        counter_of(loop);
         for (Proof& proof : proofs_) {
             proof.is_void |= proof.loop == loop;
         }
