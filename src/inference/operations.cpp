@@ -246,8 +246,9 @@ Form Path::product(const Node& node) {
         }
     }
     for (unsigned d = 0; d < 3 && !launch_.knows_groups(); ++d) {
-        if (a + b == Form::of(first_group_id + d) + Form::of(first_local_size + d) &&
-            a.terms.size() == 1 && a == Form::of(a.terms.front().symbol)) {
+        const Form number = Form::of(first_group_id + d);
+        const Form size = Form::of(first_local_size + d);
+        if ((a == number && b == size) || (a == size && b == number)) {
             return position(d) - Form::of(first_local_id + d);
         }
     }
