@@ -181,7 +181,10 @@ Form Path::load(const Node& node) {
     if (launch_.changing[argument]) {
         throw Hopeless();
     }
-    const bool are_offsets = question_.offsets == argument && node.bits >= 32;
+    // The array is checked in numbers of one size, which says nothing about those of another.
+    const bool are_offsets = question_.offsets == argument && node.bits >= 32 &&
+                             launch_.array(argument) != nullptr &&
+                             launch_.array(argument)->element.size * 8 == node.bits;
     Form offset = are_offsets ? interpret(node.operands[0], true) : Form();
     Form loaded =
         unknown(node, Cause::memory,
