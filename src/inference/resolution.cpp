@@ -45,15 +45,19 @@ std::optional<detail::RowOffsets> read_offsets(const ArrayArgument& offsets, con
     const std::uint64_t all = work::bytes_of(offsets) / rows.offset_size;
     detail::RowOffsets found;
     found.reserve(std::min(count, all));
-    for (std::uint64_t i = rows.first; i < all && found.size() < count; ++i) {
+    // The analysis has assumed it of the whole array, which the kernel may read anywhere.
+    for (std::uint64_t i = 0; i < all; ++i) {
         const std::int64_t next = std::get<std::int64_t>(work::load_number(
             {0, detail::Category::signed_integer, rows.offset_size},
             static_cast<const std::byte*>(offsets.data) + (i * rows.offset_size)));
+        const bool is_used = i >= rows.first && found.size() < count;
         if (next < 0 || next > largest_row_offset ||
-            (!found.empty() && static_cast<std::uint64_t>(next) < found.back())) {
+            (is_used && !found.empty() && static_cast<std::uint64_t>(next) < found.back())) {
             return std::nullopt;
         }
-        found.push_back(static_cast<std::uint64_t>(next));
+        if (is_used) {
+            found.push_back(static_cast<std::uint64_t>(next));
+        }
     }
     // A range that is rounded up has empty rows at its end.
     if (found.empty() || count > (2 * found.size()) + kib) {
