@@ -302,10 +302,12 @@ private:
         Value pointer = std::exchange(unexplained_[operand], nullptr);
         const std::set<std::uint32_t>& roots = values_.roots_of(pointer);
         const bool is_pointer = llvm_.is(pointer, TypeKind::pointer);
-        if (roots.empty()) {
+        if (roots.empty() || values_.may_be_stray(pointer)) {
             const Space space = is_pointer ? llvm_.space_of(llvm_.type_of(pointer)) : Space::own;
             has_stray_atomics_ |=
                 access.synchronises && (space == Space::global || space == Space::generic);
+        }
+        if (roots.empty()) {
             return;
         }
         const Site site = values_.site_of(instruction_);
@@ -315,7 +317,7 @@ private:
         if (is_pointer && !is_escape(access)) {
             access.offset = graph_.apply(Op::add, values_.of(pointer), access.offset);
         }
-        access.is_doubtful |= roots.size() > 1;
+        access.is_doubtful |= roots.size() > 1 || values_.may_be_stray(pointer);
         for (const std::uint32_t root : roots) {
             if (kernel_.parameters[root].kind == Kind::value) {
                 continue;

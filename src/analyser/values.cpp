@@ -59,6 +59,11 @@ Values::Values(const Module& module, Value function, const Flow& flow, Graph& gr
             follow(i, parameter);
         }
     }
+    for (const auto& [value, roots] : roots_) {
+        if (takes_in_a_stray(value)) {
+            mark_as_stray(value);
+        }
+    }
 }
 
 void Values::follow(std::uint32_t parameter, Value value) {
@@ -74,6 +79,23 @@ void Values::follow(std::uint32_t parameter, Value value) {
         } else if (llvm_.opcode(user) != Opcode::icmp) {
             follow(parameter, user);
         }
+    }
+}
+
+bool Values::takes_in_a_stray(Value value) const {
+    return llvm_.as_instruction(value) != nullptr &&
+           std::ranges::any_of(llvm_.operands_of(value), [&](Value own) {
+               return llvm_.is(own, TypeKind::pointer) && roots_of(own).empty() &&
+                      llvm_.as_null_pointer(own) == nullptr;
+           });
+}
+
+void Values::mark_as_stray(Value value) {
+    if (roots_of(value).empty() || !strays_.insert(value).second) {
+        return;
+    }
+    for (Handle use = llvm_.first_use(value); use != nullptr; use = llvm_.next_use(use)) {
+        mark_as_stray(llvm_.user(use));
     }
 }
 
@@ -298,7 +320,7 @@ NodeId Values::load(Value value, int lane) {
     }
     const std::uint32_t root = *roots.begin();
     const unsigned bits = bits_of(value);
-    if (roots.size() > 1 || changeable_.contains(root) || bits % 8 != 0) {
+    if (roots.size() > 1 || may_be_stray(pointer) || changeable_.contains(root) || bits % 8 != 0) {
         return unknown(Cause::memory, value);
     }
     return from_parameter(

@@ -16,6 +16,8 @@ public:
 
     /// The parameters that a pointer may lead into.
     [[nodiscard]] const std::set<std::uint32_t>& roots_of(Value pointer) const;
+    /// Whether a pointer that has roots may also be one of unknown origin.
+    [[nodiscard]] bool may_be_stray(Value pointer) const { return strays_.contains(pointer); }
     /// Whether an instruction only makes another pointer of its operand, or compares it.
     [[nodiscard]] bool only_passes_on(Value instruction) const;
 
@@ -32,6 +34,8 @@ public:
 
 private:
     void follow(std::uint32_t parameter, Value value);
+    [[nodiscard]] bool takes_in_a_stray(Value value) const;
+    void mark_as_stray(Value value);
     [[nodiscard]] unsigned bits_of(Value value) const;
     NodeId unknown(Cause cause, Value value) {
         return graph_.unknown(cause, bits_of(value), site_of(value));
@@ -68,6 +72,7 @@ private:
 
     std::unordered_map<Value, std::uint32_t> parameters_;
     std::unordered_map<Value, std::set<std::uint32_t>> roots_;
+    std::set<Value> strays_;
     /// The parameters that anything but a plain load uses.
     std::set<std::uint32_t> changeable_;
     std::map<std::pair<Value, int>, NodeId> known_;

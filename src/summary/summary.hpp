@@ -12,7 +12,7 @@
 namespace clsched::summary {
 
 /// It changes with the format, and with any correction to what the analyser finds.
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 
 using NodeId = std::uint32_t;
 
