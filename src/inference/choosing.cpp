@@ -161,7 +161,7 @@ private:
     /// An `out` that is read, or not all written, would give other results than a plain launch.
     void upload_if_needed(const Aliases& aliases, const Conduct& conduct,
                           const region::Slicing& slicing) {
-        if (conduct.writes && all(aliases, [](const auto& own) { return own.mode == Mode::out; }) &&
+        if (all(aliases, [](const auto& own) { return own.mode == Mode::out; }) &&
             !is_overwritten(aliases, conduct, slicing)) {
             Choice choice = as_declared(array(aliases), 0);
             choice.is_changed = true;
