@@ -18,6 +18,7 @@ Call::Call(Dice& dice, const RandomKernel& kernel)
         size.at(d) -= is_padded ? dice.between(0, static_cast<int>(group.at(d)) - 1) : 0;
         offset.at(d) = has_offset ? dice.between(0, 5) : 0;
     }
+
     const auto about = [&](std::int64_t usual) {
         return static_cast<std::int32_t>(usual + (dice.percent(20) ? dice.between(-3, 3) : 0));
     };
@@ -28,6 +29,10 @@ Call::Call(Dice& dice, const RandomKernel& kernel)
     scalars.u = dice.pick({0U, 1U, 3U, 7U, 200U, 0x80000000U, 0xfffffffeU});
     scalars.big = dice.pick<std::int64_t>({0, 2, 5, -1, -7, 0x100000001, INT64_MAX, INT64_MIN});
     scalars.shape = {dice.between(0, 5), dice.between(-2, 9)};
+    // No launch here is long enough for its ids to wrap, but it can start near where they do.
+    if (dice.percent(6)) {
+        offset[0] += dice.pick<std::int64_t>({120, 250, 32760, 0x7ffffff8, 0xfffffff8});
+    }
 }
 
 void Call::vary(Dice& dice) {
