@@ -29,7 +29,8 @@ bool allows(const Case& access, const Event& event, const Call& call, Basis basi
     }
     const Bounds begin = system.bounds(access.begin);
     const Bounds end = system.bounds(access.end);
-    return !begin.empty() && !end.empty() && begin.low <= event.begin && event.end <= end.high;
+    return !begin.empty() && !end.empty() && begin.low <= Wide{event.begin} &&
+           Wide{event.end} <= end.high;
 }
 
 /// The host copies a struct at once, and Clang may do so member by member, or leave some out.
@@ -55,7 +56,7 @@ void check_certain(std::span<const Case> cases, std::size_t array, std::span<con
         const Bounds ends = certain_ends(access);
         for (const Wide byte : {ends.low, ends.high}) {
             if (!ends.empty() && std::ranges::none_of(events, [&](const Event& event) {
-                    return event.begin <= byte && byte < event.end;
+                    return Wide{event.begin} <= byte && byte < Wide{event.end};
                 })) {
                 throw Escape(
                     fmt::format("array {}: byte {} is said to be touched for certain, and is not",

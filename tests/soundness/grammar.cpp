@@ -190,6 +190,12 @@ Rule statements() {
          "vstore3(vload3($j, b), $A, a);", "vstore2(vload2(0, b + ($B$o)), $d, $p);",
          "{ int2 @v = vload2($j, data); int @ = @v.y; keep(@); $+ $s }",
          "STORE((global short*)a + 2 * ($A) + ($e & 1), 1);", "put_if(b, $B, $e);",
+         "{ int2 @v = ADD2(PAIR($e, $e), SWAP2(PAIR($e, $v))); int @ = @v.y; $+ $s }",
+         "{ int2 @v = MIN2(PAIR($e, $e), (int)$e); @v.x += $d; int @ = $c ? @v.x : @v.y; $+ $s }",
+         "{ int2 @v = LESS2(PAIR($e, $e), PAIR($v, $d)); int @ = @v.x - @v.y; $+ $s }",
+         "{ int2 @v = PAIR($e, 0); for (int @b = 0; @b < $d; ++@b) { int @ = @v.x + @v.y; $+ $s @v = ADD2(@v, PAIR($d, $v)); } }",
+         "COPY_IN(b + get_group_id(0) * 4 + $d, $d, $d);", "COPY_OUT(a + get_group_id(0) * 4, $d);",
+         "STORE_HALVES(2 * ($A) + ($e & 1), a);", "STORE_PADDED_HALVES($A, a);",
          "{ shape.x += $e; $s }", "{ k = $e; $s }", "{ i += $d; $s }", "$m"}};
 }
 

@@ -76,6 +76,18 @@ static uchar convert_uchar_sat(int x) { return x < 0 ? 0 : x > 255 ? 255 : x; }
   static void vstore##n(int##n value, size_t at, int* p) { STORE((int##n*)p + at, value); }
 VECTOR(2) VECTOR(3) VECTOR(4)
 
+static int2 PAIR(int x, int y) { return (int2){x, y}; }
+static int2 SWAP2(int2 v) { return PAIR(v.y, v.x); }
+static int2 ADD2(int2 v, int2 w) { return PAIR(v.x + w.x, v.y + w.y); }
+static int2 LESS2(int2 v, int2 w) { return PAIR(-(v.x < w.x), -(v.y < w.y)); }
+static int2 MIN2(int2 v, int scalar) { return PAIR(min(v.x, scalar), min(v.y, scalar)); }
+static void COPY_IN(const int* p, int count, int stride) {
+  for (int i = 0; i < count; ++i) reach(p + i * stride, 4, READ);
+}
+static void COPY_OUT(int* p, int count) { reach(p, 4 * count, WRITE); }
+static void STORE_HALVES(size_t at, int* p) { reach(p + at, 4, WRITE); }
+static void STORE_PADDED_HALVES(size_t at, int* p) { reach(p + 2 * at, 6, WRITE); }
+
 #define ATOMIC(p, touch, next) ({ __auto_type at_ = REACH(p, is_used ? OTHER : touch); \
   __auto_type old = *at_; *at_ = (next); old; })
 #define IS_SIGNED(value) ((__typeof__(value))-1 < 0)

@@ -24,6 +24,15 @@ constexpr std::string_view opencl_prelude = R"(
 #define STORE_VOLATILE(p, value) (*(volatile global int*)(p) = (value))
 #define USED(atomic) (atomic)
 #define DIVISOR(x) (x)
+#define PAIR(x, y) ((int2)((int)(x), (int)(y)))
+#define SWAP2(v) ((v).yx)
+#define ADD2(v, w) ((v) + (w))
+#define LESS2(v, w) ((v) < (w))
+#define MIN2(v, scalar) min(v, scalar)
+#define COPY_IN(p, count, stride) async_work_group_strided_copy((local int*)0, p, count, stride, 0)
+#define COPY_OUT(p, count) async_work_group_copy(p, (local int*)0, count, 0)
+#define STORE_HALVES(at, p) vstore_half2_rte((float2)0, at, (global half*)(p))
+#define STORE_PADDED_HALVES(at, p) vstorea_half3((float3)0, at, (global half*)(p))
 #define TICK
 #define GROUP(x, y, z) __attribute__((reqd_work_group_size(x, y, z)))
 )";
