@@ -75,11 +75,13 @@ Clang find_clang(const fs::path& given) {
 
 support::ProcessOutput compile(const Clang& clang, std::string_view text,
                                std::span<const std::string> options) {
-    // Without -O1, functions that are `inline` would have no body.
+    // Without -O1, functions that are `inline` would have no body. Without -fwrapv, the simplifier
+    // would drop branches that only a signed overflow leads to.
     std::vector<std::string> words{clang.program,
                                    "--target=spir64",
                                    "-xcl",
                                    "-O1",
+                                   "-fwrapv",
                                    "-Xclang",
                                    "-disable-llvm-passes",
                                    "-Xclang",
