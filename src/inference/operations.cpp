@@ -181,7 +181,10 @@ Form Path::load(const Node& node) {
     if (launch_.changing[argument]) {
         throw Hopeless();
     }
-    const bool are_offsets = question_.offsets == argument && node.bits >= 32;
+    // The array is checked in numbers of one size, which says nothing about those of another.
+    const bool are_offsets = question_.offsets == argument && node.bits >= 32 &&
+                             launch_.array(argument) != nullptr &&
+                             launch_.array(argument)->element.size * 8 == node.bits;
     Form offset = are_offsets ? interpret(node.operands[0], true) : Form();
     Form loaded =
         unknown(node, Cause::memory,
@@ -246,8 +249,9 @@ Form Path::product(const Node& node) {
         }
     }
     for (unsigned d = 0; d < 3 && !launch_.knows_groups(); ++d) {
-        if (a + b == Form::of(first_group_id + d) + Form::of(first_local_size + d) &&
-            a.terms.size() == 1 && a == Form::of(a.terms.front().symbol)) {
+        const Form number = Form::of(first_group_id + d);
+        const Form size = Form::of(first_local_size + d);
+        if ((a == number && b == size) || (a == size && b == number)) {
             return position(d) - Form::of(first_local_id + d);
         }
     }
@@ -414,6 +418,8 @@ Form Path::induction(const Node& node) {
     const Form stride = value(node.operands[1]);
     const std::optional<Wide> step = constant_in(stride);
     if (!step) {
+        // A later proof would find this value remembered, and take it to be the same in each pass.
+        counter_of(loop);
         for (Proof& proof : proofs_) {
             proof.is_void |= proof.loop == loop;
         }
