@@ -107,3 +107,10 @@ kernel void least(int n, global const uint* x, global uint* y) {
 kernel void ticketed(int n, global const uint* x, global uint* y) {
     y[1 + atomic_add(y, 1) % n] = 5;
 }
+kernel void by_rows(int n, global const uint* x, global uint* y) {
+    int row = get_group_id(0) * n;
+    for (int i = get_local_id(0); i < n; i += get_local_size(0)) y[row + i] = x[row + i];
+}
+kernel void exponents(int n, global const uint* x, global uint* y) {
+    frexp((float)x[I], (global int*)y + I);
+}

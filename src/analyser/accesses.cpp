@@ -14,6 +14,8 @@ using Kind = summary::Parameter::Kind;
 
 constexpr Access reading{.reads = true};
 constexpr Access writing{.writes = true};
+constexpr std::array<std::string_view, 6> with_a_second_result{"sincos", "modf",     "fract",
+                                                               "frexp",  "lgamma_r", "remquo"};
 
 /// The size of its integers, if it is made of nothing but those and they are all alike.
 std::int64_t lane_size_of(const Module& module, Type type) { // NOLINT(misc-no-recursion)
@@ -190,6 +192,8 @@ private:
             visit_copy(builtin);
         } else if (builtin.image_dimensions > 0) {
             visit_image(builtin);
+        } else if (std::ranges::count(with_a_second_result, name) > 0) {
+            visit_second_result(builtin);
         } else if (name == "prefetch") {
             unexplained_.clear();
         }
@@ -210,6 +214,17 @@ private:
         const bool is_padded = lanes == 3 && name.find("a_half") != std::string_view::npos;
         const NodeId offset = times(argument(pointer - 1), scalar * (is_padded ? 4 : lanes));
         add(loads ? reading : writing, pointer, graph_.constant(scalar * lanes), offset);
+    }
+
+    void visit_second_result(const Builtin& builtin) {
+        const bool is_real =
+            builtin.name == "sincos" || builtin.name == "modf" || builtin.name == "fract";
+        const std::int64_t scalar = is_real ? builtin.scalar_size : 4;
+        const unsigned pointer = builtin.name == "remquo" ? 2 : 1;
+        if (scalar > 0 && unexplained_.size() == pointer + 2) {
+            add(writing, pointer,
+                graph_.constant(scalar * (builtin.lanes == 3 ? 4 : builtin.lanes)));
+        }
     }
 
     void visit_atomic(const Builtin& builtin) {

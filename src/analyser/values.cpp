@@ -433,6 +433,16 @@ std::optional<NodeId> Values::integer_function(Value value, const Builtin& built
         const NodeId result = extreme(name != "min", first, argument(1));
         return name == "clamp" ? extreme(false, result, argument(2)) : result;
     }
+    if (name == "any" || name == "all") {
+        Value tested = llvm_.operand(value, 0);
+        NodeId found = graph_.truth(name == "all");
+        for (int i = 0; i < builtin.lanes; ++i) {
+            const NodeId is_set =
+                graph_.apply(Op::less_signed, of(tested, i), graph_.constant(0, bits_of(tested)));
+            found = name == "all" ? graph_.both(found, is_set) : graph_.either(found, is_set);
+        }
+        return graph_.resize(found, bits_of(value), false);
+    }
     if (name == "abs") {
         const NodeId a = argument(0);
         const NodeId minus = graph_.apply(Op::subtract, graph_.constant(0, bits_of(value)), a);

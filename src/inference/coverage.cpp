@@ -1,6 +1,7 @@
 #include "inference/coverage.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace clsched::inference {
 namespace {
@@ -44,28 +45,39 @@ struct Lattice {
     Wide run = 1;
 };
 
-/// Applies a condition on the address itself, as `i < n` is in a grid-stride loop. False for
-/// others.
-bool clip(Lattice& starts, const Form& address, const Form& condition) {
-    if (address.terms.empty() || condition.terms.empty() || starts.run > 1 ||
-        starts.axes.size() != 1) {
+/// The form's values. With a run of zero, axes only merge with each other.
+Lattice values_of(const Form& form, const System& system) {
+    Lattice lattice{{}, system.rough_bounds(form).low, 0};
+    for (const Term& term : form.terms) {
+        if (const Bounds own = system[term.symbol]; own.low < own.high) {
+            lattice.axes.push_back({magnitude(term.coefficient), own.high - own.low + 1});
+        }
+    }
+    lattice.simplify();
+    return lattice;
+}
+
+/// Gives the sum that a condition limits a symbol of its own, as `i` in a grid-stride loop, in the
+/// address and the other conditions. False unless the sum has no gaps, and they all take it whole.
+bool absorb(Form condition, std::vector<Form>& forms, System& system) {
+    const Wide least = -std::exchange(condition.constant, 0);
+    const Lattice values = values_of(condition, system);
+    if (values.axes.size() != 1 || values.axes.front().stride != 1) {
         return false;
     }
-    const Wide factor = address.terms.front().coefficient / condition.terms.front().coefficient;
-    const Form limit = address - (condition * factor);
-    if (!limit.terms.empty()) {
-        return false;
+    const Bounds all = system.rough_bounds(condition);
+    const SymbolId sum = system.add_symbol({std::max(all.low, least), all.high});
+    for (Form& form : forms) {
+        const Term first = condition.terms.front();
+        const Wide factor = form.coefficient_of(first.symbol) / first.coefficient;
+        form = form - (condition * factor) + Form::of(sum, factor);
+        if (std::ranges::any_of(condition.terms, [&](const Term& term) {
+                return form.coefficient_of(term.symbol) != 0;
+            })) {
+            return false;
+        }
     }
-    Lattice::Axis& axis = starts.axes.front();
-    if (factor < 0) {
-        axis.count = std::min(axis.count, floor_of(limit.constant - starts.start, axis.stride) + 1);
-    } else {
-        const Wide before =
-            std::max<Wide>(ceiling_of(limit.constant - starts.start, axis.stride), 0);
-        starts.start += before * axis.stride;
-        axis.count -= before;
-    }
-    return axis.count > 0;
+    return !system[sum].empty();
 }
 
 std::optional<Lattice> lattice_of(const Case& access) {
@@ -73,20 +85,19 @@ std::optional<Lattice> lattice_of(const Case& access) {
     if (!access.is_certain || size <= 0) {
         return std::nullopt;
     }
-    // With a run of zero the axes only merge with each other, which leaves the starts.
-    Lattice lattice{{}, access.system.rough_bounds(access.begin).low, 0};
-    for (const Term& term : access.begin.terms) {
-        if (const Bounds own = access.system[term.symbol]; own.low < own.high) {
-            lattice.axes.push_back({magnitude(term.coefficient), own.high - own.low + 1});
-        }
-    }
-    lattice.simplify();
-    for (const Form& condition : access.conditions) {
-        if (access.system.rough_bounds(condition).low < 0 &&
-            !clip(lattice, access.begin, condition)) {
+    System system = access.system;
+    // The address, and then the conditions that are still to be met.
+    std::vector<Form> forms{access.begin};
+    std::ranges::copy_if(access.conditions, std::back_inserter(forms),
+                         [&](const Form& own) { return system.rough_bounds(own).low < 0; });
+    while (forms.size() > 1) {
+        const Form condition = std::move(forms.back());
+        forms.pop_back();
+        if (system.rough_bounds(condition).low < 0 && !absorb(condition, forms, system)) {
             return std::nullopt;
         }
     }
+    Lattice lattice = values_of(forms.front(), system);
     lattice.run = size;
     lattice.simplify();
     return lattice;

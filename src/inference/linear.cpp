@@ -127,6 +127,14 @@ Form Form::without(SymbolId symbol) const {
     return *this - of(symbol, coefficient_of(symbol));
 }
 
+Wide Form::divisor() const {
+    Wide found = constant;
+    for (const Term& term : terms) {
+        found = common_divisor(found, term.coefficient);
+    }
+    return found;
+}
+
 std::pair<Form, Form> Form::divided_by(Wide divisor) const {
     std::pair<Form, Form> parts{0, constant};
     for (const Term& term : terms) {

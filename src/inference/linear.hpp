@@ -61,6 +61,8 @@ struct Form {
 
     [[nodiscard]] Wide coefficient_of(SymbolId symbol) const;
     [[nodiscard]] Form without(SymbolId symbol) const;
+    /// Of its coefficients and its constant, and so of all its values.
+    [[nodiscard]] Wide divisor() const;
     /// `{a, b}` such that it is `a * divisor + b`, with each multiple of the divisor in `a`.
     [[nodiscard]] std::pair<Form, Form> divided_by(Wide divisor) const;
 

@@ -45,10 +45,15 @@ std::vector<Choice> choose_by_text(const detail::Step& step, const std::string& 
         choice.is_changed = true;
         choice.split.mode = choice.is_written ? Mode::shared : Mode::whole;
         choice.whole.mode = choice.is_written ? Mode::inout : Mode::in;
+        // Merged byte by byte, two devices' writes to one number could make a third.
+        const bool may_tear =
+            array.element.size > 1 &&
+            (survey.casts_pointers || array.element.category == detail::Category::record);
         choice.must_stay_whole =
-            choice.is_written && (!knows_parameters || survey.has_volatile || meets_a_declaration ||
-                                  array.arrangement || !source.variables.empty() ||
-                                  survey.may_use_atomics_on(where.argument, step.arguments.size()));
+            choice.is_written &&
+            (may_tear || !knows_parameters || survey.has_volatile || meets_a_declaration ||
+             array.arrangement || !source.variables.empty() ||
+             survey.may_use_atomics_on(where.argument, step.arguments.size()));
         choice.reason = "the kernel has no analysis: " + failure;
     });
     return choices;
@@ -104,8 +109,8 @@ bool are_alike(const Declaration& a, const Declaration& b) {
     const auto numbers = [](const Declaration& own) {
         const detail::Arrangement parts =
             own.arrangement ? *own.arrangement : detail::Arrangement{};
-        return std::tuple(own.mode, own.written_piece, own.stride, own.per_group, own.halo_before, own.halo_after,
-                          parts.shift, parts.skip, parts.planes, parts.pitch,
+        return std::tuple(own.mode, own.written_piece, own.stride, own.per_group, own.halo_before,
+                          own.halo_after, parts.shift, parts.skip, parts.planes, parts.pitch,
                           parts.has_short_plane);
     };
     return numbers(a) == numbers(b);

@@ -250,7 +250,8 @@ private:
                     array.first_use.step == where_.step);
         array.whole &= argument.mode == Mode::whole;
         if (array.is_shared()) {
-            array.shared_piece = std::min(array.shared_piece, shared_piece_for(argument, parameter.type));
+            array.shared_piece =
+                std::min(array.shared_piece, shared_piece_for(argument, parameter.type));
         }
         task_.steps[where_.step].is_inferred |= argument.is_inferred;
         const std::size_t alignment = steps_[where_.step].kernel->source->survey.alignment;
@@ -282,7 +283,8 @@ private:
 
     /// Whole numbers, if the kernel writes nothing smaller. Of two devices that write one number,
     /// one then wins, as on one device.
-    [[nodiscard]] std::uint8_t shared_piece_for(const ArrayArgument& argument, const DeviceType& type) const {
+    [[nodiscard]] std::uint8_t shared_piece_for(const ArrayArgument& argument,
+                                                const DeviceType& type) const {
         if (argument.written_piece != 0) {
             const bool has_numbers = type.category != Category::record && type.scalar_size > 0;
             return static_cast<std::uint8_t>(std::min<std::size_t>(

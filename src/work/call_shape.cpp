@@ -53,7 +53,8 @@ public:
         put(array.mode, array.count, array.stride, array.per_group, array.halo_before,
             array.halo_after, array.row, same_as, array.object != nullptr,
             alignment > 0 && array.origin % alignment != 0, array.arrangement != nullptr,
-            (4U * array.written_piece) | (array.is_read_only ? 2U : 0U) | (array.is_inferred ? 1U : 0U));
+            (4U * array.written_piece) | (array.is_read_only ? 2U : 0U) |
+                (array.is_inferred ? 1U : 0U));
         if (const detail::Arrangement* own = array.arrangement.get()) {
             // A remembered plan keeps its offsets alive, so their address stands for them.
             put(own->shift, own->skip, own->has_short_plane, own->planes, own->pitch,

@@ -77,6 +77,8 @@ inline const std::vector<BareCall>& bare_calls() {
         {"rows_first", {300, 70}, 70, 21000, 21000, "in(x).stride(70)", "out(y).stride(70)"},
         {"vectors", {m}, 0, 2 * m, 4 * m, "in(x).stride(2)", "out(y).stride(4)"},
         {"group_sums", {m}, 0, m, m / 64, "in(x).stride(1)", "out(y).per_group(1)", 64},
+        {"by_rows", {m}, 100, 32000, 32000, "in(x).per_group(100)", "out(y).per_group(100)", 64},
+        {"exponents", {m}, 0, m, m, "in(x).stride(1)", "out(y).stride(1)"},
         {"by_groups", {m}, 0, m, m, "in(x).stride(1)", "out(y).stride(1)"},
         {"helped", {m}, 0, 2 * m, 2 * m, "in(x).stride(2)", "out(y).stride(2)"},
         {"reversed", {m}, n, m, m, "in(x).stride(1)", "shared(y); <source>:81: no slices"},

@@ -100,7 +100,8 @@ TEST_F(BareArrays, OfWritesThatRaceOneWinsWhole) {
         kernel void k(global const char* is_odd, global const uint* at, global uint* y) {
             size_t i = get_global_id(0);
             y[at[i]] = is_odd[i] ? 0x0100 : 0x0001;
-        })"}.kernel("k");
+        })"}
+                              .kernel("k");
     // Each place is written from both ends of the range, each time in another byte.
     Numbers at = counting(items);
     std::vector<char> is_odd(items);
