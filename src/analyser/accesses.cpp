@@ -79,13 +79,20 @@ summary::Kernel describe_interface(const Module& module, Value function) {
             kernel.required_group.at(d) =
                 static_cast<std::uint64_t>(llvm.integer_value(llvm.operand(list, d)));
         }
-        for (unsigned p = 0; p < kernel.parameters.size() && is_named(i, "kernel_arg_base_type");
-             ++p) {
+        const auto text_for = [&](unsigned parameter) {
             unsigned length = 0;
-            const char* type = llvm.metadata_text(llvm.operand(list, p), &length);
-            if (std::string_view(type, length) == "sampler_t") {
-                kernel.parameters[p].kind = Kind::other;
+            const char* text = llvm.metadata_text(llvm.operand(list, parameter), &length);
+            return std::string_view(text, length);
+        };
+        for (unsigned p = 0; summary::Parameter & parameter : kernel.parameters) {
+            if (is_named(i, "kernel_arg_base_type") && text_for(p) == "sampler_t") {
+                parameter.kind = Kind::other;
             }
+            parameter.is_const |=
+                (is_named(i, "kernel_arg_type_qual") &&
+                 text_for(p).find("const") != std::string_view::npos) ||
+                (is_named(i, "kernel_arg_access_qual") && text_for(p) == "read_only");
+            ++p;
         }
     }
     return kernel;

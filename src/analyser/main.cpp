@@ -21,9 +21,8 @@ std::string first_error_in(const std::string& log) {
     return log.substr(start, log.find('\n', start) - start);
 }
 
-/// Whether the first error is an `#error`, which would stop any compiler that took these branches.
-bool is_rejected(const std::string& log) {
-    const std::string error = first_error_in(log);
+/// Whether it is an `#error`, which would stop any compiler that took these branches.
+bool is_rejected(const std::string& error) {
     return error.ends_with("[User-Defined Issue]");
 }
 
@@ -59,8 +58,10 @@ int main(int argc, char** argv) try {
     const analyser::Clang clang = analyser::find_clang(given);
     const support::ProcessOutput compiled = compile_as_a_driver_would(clang, text.str(), options);
     if (compiled.output.empty()) {
-        fmt::print("{}", is_rejected(compiled.errors) ? summary::rejected_line : "");
-        throw std::runtime_error("Clang does not compile it: " + first_error_in(compiled.errors));
+        const std::string error = first_error_in(compiled.errors);
+        fmt::print("{}", is_rejected(error) ? summary::rejected_line : "");
+        throw std::runtime_error("Clang does not compile it: " +
+                                 error.substr(0, error.rfind(" [")));
     }
     const analyser::Module module(clang.llvm, compiled.output);
     for (analyser::Value kernel : module.kernels) {

@@ -230,7 +230,7 @@ void explain_file(const std::filesystem::path& path, const std::string& options,
         runtime::configure({.devices = {filter.empty() ? "all" : filter, "host"}}));
     const auto kernels =
         inference::parse_summaries(inference::summaries_of(source, machine, [] {}), kernel);
-    if (kernels.empty()) {
+    if (kernels.empty() && !kernel.empty()) {
         throw std::runtime_error(fmt::format("{} has no kernel '{}'", source.name, kernel));
     }
     std::size_t pointers = 0;

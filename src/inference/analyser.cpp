@@ -59,9 +59,10 @@ std::string find_analyser() {
                      "to the path of clsched-analyser");
 }
 
-/// Empty if the text is one that no compiler takes.
-std::string run_analyser(std::span<const std::string> words, std::string_view text,
-                         std::chrono::steady_clock::time_point deadline, std::string& errors) {
+/// Nothing if the text is one that no compiler takes.
+std::optional<std::string> run_analyser(std::span<const std::string> words, std::string_view text,
+                                        std::chrono::steady_clock::time_point deadline,
+                                        std::string& errors) {
     support::ProcessOutput result;
     try {
         result = support::run_process(
@@ -80,7 +81,7 @@ std::string run_analyser(std::span<const std::string> words, std::string_view te
                                             ? "it crashed, or is of another version of clsched"
                                             : result.errors.substr(0, result.errors.find('\n')));
     if (result.output == summary::rejected_line) {
-        return "";
+        return std::nullopt;
     }
     if (const std::string last = summary::last_line(); result.output.ends_with(last)) {
         return result.output.substr(0, result.output.size() - last.size());
@@ -109,16 +110,18 @@ std::string summaries_of(const work::Source& source, const Machine& machine,
     on_miss();
     const auto deadline =
         std::chrono::steady_clock::now() + std::chrono::seconds(tuning::time_for_analysis);
-    std::string all;
+    std::optional<std::string> all;
     std::string errors;
     for (const std::string& text : texts) {
-        all += run_analyser(words, text, deadline, errors);
+        if (const auto lines = run_analyser(words, text, deadline, errors)) {
+            all = std::move(all).value_or("") + *lines;
+        }
     }
-    if (all.empty()) {
+    if (!all) {
         throw NoAnalysis(errors);
     }
-    write_cached(key, all);
-    return all;
+    write_cached(key, *all);
+    return std::move(*all);
 }
 
 } // namespace clsched::inference

@@ -133,7 +133,10 @@ private:
     /// For declarations without modifiers. False if they must stand although they are not proved.
     bool review(const Aliases& aliases, bool is_checked) {
         const std::optional<region::Slicing> slicing = slicing_of(array(aliases));
-        if (slicing && is_checked) {
+        // Binding refuses an output for a const pointer.
+        const bool is_mistaken = aliases.size() == 1 && array(aliases).mode == Mode::out &&
+                                 at_.variants.front().parameters[aliases.front()].is_const;
+        if (is_mistaken || (slicing && is_checked)) {
             return true;
         }
         for (const Basis basis : slicing ? evidence_.bases() : std::span<const Basis>()) {

@@ -41,9 +41,9 @@ struct Question {
     /// Asks for what certainly happens, and not for all that may.
     bool certain = false;
     /// For `Basis::items`: only this index along this dimension.
-    std::optional<std::pair<unsigned, std::uint64_t>> pinned{};
+    std::optional<std::pair<unsigned, std::uint64_t>> pinned = std::nullopt;
     /// Takes every integer in this array to be from 0 to `largest_row_offset`.
-    std::optional<std::uint32_t> offsets{};
+    std::optional<std::uint32_t> offsets = std::nullopt;
 };
 
 inline constexpr std::int64_t largest_row_offset = (std::int64_t{1} << 31U) - (1 << 20);

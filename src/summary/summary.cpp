@@ -25,7 +25,7 @@ auto members_of(Is<Access> auto& x) {
 }
 
 auto members_of(Is<Parameter> auto& x) {
-    return std::tie(x.name, x.kind, x.size, x.lane_size, x.lanes);
+    return std::tie(x.name, x.kind, x.is_const, x.size, x.lane_size, x.lanes);
 }
 
 auto members_of(Is<Kernel> auto& x) {

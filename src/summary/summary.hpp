@@ -12,7 +12,7 @@
 namespace clsched::summary {
 
 /// It changes with the format, and with any correction to what the analyser finds.
-inline constexpr int format_version = 2;
+inline constexpr int format_version = 1;
 
 using NodeId = std::uint32_t;
 
@@ -131,6 +131,8 @@ struct Parameter {
 
     std::string name;
     Kind kind = Kind::other;
+    /// As it is declared, which a cast may undo.
+    bool is_const = false;
     /// Of a value, and of each of its numbers if they are all integers of one size.
     std::uint32_t size = 0;
     std::uint32_t lane_size = 0;

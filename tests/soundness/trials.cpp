@@ -25,6 +25,10 @@ constexpr int launches_of_a_kernel = 4;
 
 struct NoHooks final : inference::Hooks {
     void before_analysing(const Step& /*step*/, const clsched::Range& /*range*/) override {}
+    bool is_worth_splitting(const clsched::Range& /*range*/,
+                            clsched::work::Steps /*steps*/) override {
+        return true;
+    }
     bool has_writer(const clsched::region::Region& /*memory*/) override { return false; }
 };
 

@@ -94,6 +94,20 @@ inline const std::vector<BareCall>& bare_calls() {
     return calls;
 }
 
+inline void check_declarations(const clsched::Scheduler& scheduler) {
+    const clsched::Program program{kernels::bare};
+    for (const BareCall& call : bare_calls()) {
+        Numbers x(call.x);
+        Numbers y(call.y);
+        const std::string text =
+            scheduler.explain(call.range(), program.kernel(call.kernel)(call.n, x, y));
+        for (const std::string wanted : {call.becomes_x, call.becomes_y}) {
+            const char* end = wanted.find(';') == std::string::npos ? "\n" : "";
+            EXPECT_PRED_FORMAT2(testing::IsSubstring, ": " + wanted + end, text);
+        }
+    }
+}
+
 /// Runs every call in host memory and in Buffers, split and whole, and with a first attempt's
 /// declarations.
 inline void check_bare_calls(clsched::Scheduler& scheduler, bool with_declarations) {

@@ -26,10 +26,14 @@ struct Analyser : OnVirtualGpus {
         return job.report().note;
     }
 
-    std::string note_with(const std::string& script) {
+    fs::path as_program(const std::string& script) {
         const fs::path path = folder.write("analyser", "#!/bin/sh\n" + script + '\n');
         fs::permissions(path, fs::perms::owner_all);
-        const Variable analyser("CLSCHED_ANALYSER", path);
+        return path;
+    }
+
+    std::string note_with(const std::string& script) {
+        const Variable analyser("CLSCHED_ANALYSER", as_program(script));
         return note_of_a_job();
     }
 
@@ -53,6 +57,26 @@ struct Analyser : OnVirtualGpus {
 };
 
 #define EXPECT_HAS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
+
+TEST_F(Analyser, EveryClangOnTheMachineFindsTheSame) {
+    const Variable uncached("CLSCHED_CACHE", "");
+    const fs::path own = fs::read_symlink("/proc/self/exe").replace_filename("clsched-analyser");
+    int versions = 0;
+    for (int version = 15; version < 40; ++version) {
+        if (const std::string clang = "/usr/bin/clang-" + std::to_string(version);
+            fs::exists(clang)) {
+            SCOPED_TRACE(clang);
+            const Variable analyser(
+                "CLSCHED_ANALYSER",
+                as_program("exec '" + own.string() + "' --clang " + clang + R"( "$@")"));
+            check_declarations(start({{}, {}}));
+            ++versions;
+        }
+    }
+    if (versions == 0) {
+        GTEST_SKIP() << "no Clang has Debian's name";
+    }
+}
 
 TEST_F(Analyser, WithoutItBareArraysAreStillRight) {
     const WithoutAnalyser off;

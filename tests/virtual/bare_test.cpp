@@ -31,16 +31,7 @@ struct BareArrays : OnVirtualGpus {
 };
 
 TEST_F(BareArrays, GetTheDeclarationsThatOneWouldWrite) {
-    start(three);
-    for (const BareCall& call : bare_calls()) {
-        Numbers x(call.x);
-        Numbers y(call.y);
-        const auto line = [](std::string text) {
-            return ": " + text + (text.find(';') == std::string::npos ? "\n" : "");
-        };
-        EXPECT_TRUE(explains(call.range(), bare(call.kernel)(call.n, x, y),
-                             {line(call.becomes_x), line(call.becomes_y)}));
-    }
+    check_declarations(start(three));
 }
 
 TEST_F(BareArrays, GiveTheResultOfOnePlainLaunch) {
