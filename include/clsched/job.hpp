@@ -2,6 +2,7 @@
 
 #include <clsched/detail/count.hpp>
 #include <clsched/detail/export.hpp>
+#include <clsched/handle.hpp>
 #include <clsched/report.hpp>
 
 #include <chrono>
@@ -44,6 +45,10 @@ public:
 
     /// The work finished so far.
     [[nodiscard]] Report report() const;
+
+    /// A new `cl_event` of one of `Options::contexts`, which the caller must release. It completes
+    /// when the job is done, and gets a negative status if that fails or is cancelled.
+    [[nodiscard]] _cl_event* event(ContextHandle context) const;
 
     /// Runs `handler(job)` once, after the job has ended, on one of the scheduler's host threads;
     /// on this thread if the scheduler is gone. `Scheduler::wait_all` rethrows what it throws.

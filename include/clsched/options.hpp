@@ -2,11 +2,13 @@
 
 #include <clsched/devices.hpp>
 #include <clsched/filter.hpp>
+#include <clsched/handle.hpp>
 
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 // Every member has an initialiser, so that -Wextra accepts designated initialisers that skip some.
 // NOLINTBEGIN(readability-redundant-member-init)
@@ -52,6 +54,9 @@ struct Options {
     Completion completion = Completion::automatic;
     /// Runs like a job's handler, for one event at a time, in order.
     std::function<void(const DeviceEvent&)> on_device_event{};
+    /// The application's. Their devices are used through them, and others get contexts of their
+    /// own.
+    std::vector<ContextHandle> contexts{};
 };
 
 /// New members are only ever appended.
@@ -62,6 +67,9 @@ struct JobOptions {
     int priority = 0;
     /// Narrows the scheduler's devices for this job.
     Filter devices{};
+    /// The job starts once these have completed, and fails if one has. They are of
+    /// `Options::contexts`.
+    std::vector<EventHandle> after{};
 };
 
 /// New members are only ever appended.

@@ -5,8 +5,10 @@
 #include <clsched/detail/export.hpp>
 #include <clsched/task.hpp>
 
+#include <clsched/devices.hpp>
 #include <clsched/image.hpp>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -136,16 +138,25 @@ private:
 /// needs it. Immutable and cheap to copy.
 class CLSCHED_API Program {
 public:
+    /// Gives a device's build options. It is called once for each device, by the first call that
+    /// gives the program to a scheduler which has that device.
+    using OptionsFunction = std::function<std::string(const DeviceInfo&)>;
+
     explicit Program(std::string_view source, std::string build_options = "");
+    Program(std::string_view source, OptionsFunction build_options);
 
     /// Reads the file, and the files that it includes from beside it, now. Build logs name them.
     [[nodiscard]] static Program from_file(const std::filesystem::path& path,
                                            std::string build_options = "");
+    [[nodiscard]] static Program from_file(const std::filesystem::path& path,
+                                           OptionsFunction build_options);
 
     /// A name that the program lacks is reported by the first job that uses it.
     [[nodiscard]] Kernel kernel(std::string name) const;
 
 private:
+    friend struct detail::Access;
+
     explicit Program(std::shared_ptr<const detail::Source> source) : source_(std::move(source)) {}
 
     std::shared_ptr<const detail::Source> source_;

@@ -32,6 +32,14 @@ struct Report {
     std::string note{}; // NOLINT(readability-redundant-member-init)
 };
 
+/// What has become of `Scheduler::build` on one device.
+struct BuildReport {
+    std::string name;
+    bool built = false;
+    /// The compiler's errors or warnings, or why the device is out of service.
+    std::string log;
+};
+
 /// What a device has done since its scheduler was made. The counts are those of `DeviceReport`.
 struct DeviceTotals {
     std::string name;

@@ -19,6 +19,9 @@
 #include <vector>
 
 namespace clsched {
+
+class Program;
+
 namespace runtime {
 class Engine;
 } // namespace runtime
@@ -54,6 +57,10 @@ public:
     /// Says how `parallel_for` would cut the range and each array, and which line of the kernel
     /// stops a better choice. Nothing runs.
     [[nodiscard]] std::string explain(const Range& range, Task task) const;
+
+    /// Builds and analyses the program now, for ranges of so many dimensions, and waits for that.
+    /// There is one entry for each of `devices()`. A failure is no `Error` here.
+    std::vector<BuildReport> build(const Program& program, unsigned dimensions = 1);
 
     /// Takes items from `source()`, a `std::optional`, until it is empty. Each goes to
     /// `launch(item)`, which submits its work and returns a `Job` of it, and when all of that is
@@ -95,6 +102,17 @@ public:
         return result;
     }
 
+    /// A `Buffer` whose home is this buffer object, of one of `Options::contexts`. It is retained
+    /// for as long as the result or a job needs it. Each job takes its contents as they are, and
+    /// has left its results there when it ends; in between the application may use it freely.
+    template <detail::Plain T>
+    [[nodiscard]] Buffer<T> adopt(MemoryHandle memory) {
+        const detail::ArrayArgument array = adopt_memory(memory, sizeof(T));
+        return {std::const_pointer_cast<detail::DataObject>(
+                    std::static_pointer_cast<const detail::DataObject>(array.owner)),
+                static_cast<T*>(array.data), static_cast<std::size_t>(array.count)};
+    }
+
     /// `count` value-initialised elements. Where no device gains from pinned memory, or the driver
     /// has none left, the memory is ordinary.
     template <detail::Plain T, detail::Integer Count>
@@ -118,6 +136,7 @@ private:
     Job start_stream(std::unique_ptr<detail::Stages> stages, const StreamOptions& options);
     std::shared_ptr<detail::DataObject> allocate_buffer(std::uint64_t count,
                                                         std::size_t element_bytes);
+    detail::ArrayArgument adopt_memory(MemoryHandle memory, std::size_t element_bytes);
     Pin pin_bytes(void* data, std::size_t bytes, std::shared_ptr<const void> owner);
     std::shared_ptr<void> allocate_pinned(std::uint64_t count, std::size_t element_bytes);
 
