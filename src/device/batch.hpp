@@ -114,7 +114,7 @@ public:
     virtual ~Listener() = default;
 
     virtual void opened() = 0;
-    virtual void built(work::ProgramId program, work::Signatures kernels) = 0;
+    virtual void built(work::ProgramId program, work::Signatures kernels, std::string warnings) = 0;
     /// `may_pass` if the host was short of memory or threads.
     virtual void build_failed(work::ProgramId program, std::string log, bool may_pass) = 0;
 

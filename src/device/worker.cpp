@@ -53,6 +53,7 @@ public:
     void feed_until(const std::function<bool()>& is_over, plan::Seconds deadline) override {
         feeder_->feed_until(is_over, deadline);
     }
+    void adopt(const plan::Allocation& allocation, std::shared_ptr<DeviceBuffer> buffer) override;
     void forget(work::TaskId active) override;
     void forget(work::ProgramId program) override;
     void stop(plan::Seconds deadline) override { feeder_->stop(deadline); }
@@ -149,6 +150,10 @@ std::shared_ptr<const Context> OpenClWorker::context() const {
 
 void OpenClWorker::build(work::ProgramId program, std::shared_ptr<const work::Source> source,
                          const Variant& variant) {
+    if (const auto own = source->for_device.find(properties_.info.index);
+        own != source->for_device.end()) {
+        source = std::shared_ptr(own->second);
+    }
     try {
         if (source->setup) {
             settings_.library->start();
@@ -204,11 +209,12 @@ void OpenClWorker::build_now(const std::shared_ptr<const Context>& context, work
                 }
             };
         }
+        std::string warnings = std::move(built->log);
         // Posted first, so that it reaches the worker before any batch that needs it.
         post([program, built = std::move(built)](Pipeline& pipeline) {
             pipeline.resources().programs[program] = built;
         });
-        listener_->built(program, std::move(signatures));
+        listener_->built(program, std::move(signatures), std::move(warnings));
     } catch (const BuildError& error) {
         listener_->build_failed(program, nofail::text(error.what()), false);
     } catch (const std::bad_alloc&) {
@@ -269,6 +275,12 @@ BuiltProgram OpenClWorker::set_up(const std::shared_ptr<const Context>& context,
                        });
                    }};
     return built;
+}
+
+void OpenClWorker::adopt(const plan::Allocation& allocation, std::shared_ptr<DeviceBuffer> buffer) {
+    post([id = allocation.id, buffer = std::move(buffer)](Pipeline& pipeline) {
+        pipeline.resources().memory.adopt_resident(id, buffer);
+    });
 }
 
 void OpenClWorker::forget(work::TaskId active) {

@@ -31,6 +31,9 @@ public:
     virtual void feed() = 0;
     /// The calling thread does all that the worker's would, while there is work and no other does.
     virtual void feed_until(const std::function<bool()>& is_over, plan::Seconds deadline) = 0;
+    /// The application's buffer serves as this allocation, until a command frees it.
+    virtual void adopt(const plan::Allocation& allocation,
+                       std::shared_ptr<DeviceBuffer> buffer) = 0;
     virtual void forget(work::TaskId active) = 0;
     virtual void forget(work::ProgramId program) = 0;
 

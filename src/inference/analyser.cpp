@@ -89,10 +89,8 @@ std::optional<std::string> run_analyser(std::span<const std::string> words, std:
     throw NoAnalysis(errors);
 }
 
-} // namespace
-
-std::string summaries_of(const work::Source& source, const Machine& machine,
-                         const std::function<void()>& on_miss) {
+std::string summaries_of_one(const work::Source& source, const Machine& machine,
+                             const std::function<void()>& on_miss) {
     if (machine.has_narrow_pointers) {
         throw NoAnalysis("a device has 32-bit addresses, and the analyser only knows those of 64");
     }
@@ -122,6 +120,19 @@ std::string summaries_of(const work::Source& source, const Machine& machine,
     }
     write_cached(key, *all);
     return std::move(*all);
+}
+
+} // namespace
+
+std::string summaries_of(const work::Source& source, const Machine& machine,
+                         const std::function<void()>& on_miss) {
+    std::string lines = source.for_device.empty() ? summaries_of_one(source, machine, on_miss) : "";
+    std::set<std::string_view> options;
+    for (const auto& [index, own] : source.for_device) {
+        lines +=
+            options.insert(own->options).second ? summaries_of_one(*own, machine, on_miss) : "";
+    }
+    return lines;
 }
 
 } // namespace clsched::inference

@@ -124,6 +124,14 @@ Analyses::Kernel& Analyses::add_kernel(Program& program, const std::string& name
     return program.kernels.try_emplace(name, std::move(kernel)).first->second;
 }
 
+void Analyses::prepare(const std::shared_ptr<const work::Source>& source) {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Program> program = program_for(source);
+    lock.unlock();
+    // No kernel has this name, so none is parsed.
+    add_kernel(*program, " ", [] {});
+}
+
 bool Analyses::is_dear_to_split(const detail::Step& step) {
     if (!is_any_dear_.load(std::memory_order_relaxed)) {
         return false;

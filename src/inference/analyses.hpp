@@ -27,6 +27,9 @@ public:
     std::shared_ptr<const StepPlan> plan(const detail::Step& step, const Range& range, Ask ask,
                                          const std::function<void()>& on_miss);
 
+    /// Has the program analysed, if it has not been yet.
+    void prepare(const std::shared_ptr<const work::Source>& source);
+
     /// Whether splitting this step has been dear to plan: its slices move with every call, or are
     /// in very many planes.
     bool is_dear_to_split(const detail::Step& step);

@@ -2,6 +2,7 @@
 
 #include "device/driver/quirks.hpp"
 #include "device/driver/selection.hpp"
+#include "runtime/foreign/contexts.hpp"
 #include "runtime/host/host.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
@@ -107,6 +108,7 @@ Configuration configure(Options options) {
     Configuration configuration;
     configuration.options = resolve(std::move(options));
     configuration.devices = choose_devices(configuration.options, configuration.why_no_devices);
+    adopt_contexts(std::exchange(configuration.options.contexts, {}), configuration);
     configuration.limits = common_limits(configuration.devices, configuration.options);
     return configuration;
 }

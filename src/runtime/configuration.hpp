@@ -28,6 +28,8 @@ struct Configuration {
     std::string why_no_devices;
     std::vector<device::DeviceProperties> devices;
     work::CommonLimits limits;
+    /// `Options::contexts`, retained.
+    std::vector<std::shared_ptr<_cl_context>> contexts;
 };
 
 /// Applies the environment and finds the devices. Throws `Error` for an option out of range, and

@@ -47,6 +47,9 @@ Engine::Bindings Engine::finish(std::unique_lock<support::BusyMutex> lock, Calle
     for (PendingCheck& check : effects.checks) {
         run_check(*this, std::move(check));
     }
+    for (PendingEvents& pending : effects.events) {
+        events.watch(*this, std::move(pending));
+    }
     const bool delegates =
         caller == Caller::planner && effects.ended.size() >= tuning::batch_worth_a_thread;
     auto clear_up = [garbage = std::move(effects.garbage),

@@ -2,6 +2,7 @@
 
 #include "inference/analyses.hpp"
 #include "runtime/core.hpp"
+#include "runtime/foreign/adoption.hpp"
 #include "runtime/handover.hpp"
 #include "runtime/intake.hpp"
 #include "support/mutex.hpp"
@@ -66,6 +67,8 @@ public:
     support::Threads timer{"clsched-timer", 1};
     PlanCache plans;
     inference::Analyses analyses;
+    Adoptions adoptions;
+    EventWatch events;
     /// From workers to threads that are submitting or waiting.
     Handover<Delivery> deliveries;
     Intake intake;

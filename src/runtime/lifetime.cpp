@@ -57,6 +57,13 @@ bool download_the_rest(Engine& engine, detail::BufferState& buffer) {
 
 void write_back(Engine& engine, detail::BufferState& buffer, plan::Seconds deadline) {
     const region::Region all = region::all_of(buffer.id);
+    if (buffer.is_adopted) {
+        buffer.losses.add(all,
+                          plan::make_loss(nofail::text(
+                              "its scheduler has ended; its contents are in its buffer object")));
+        buffer.alone = true;
+        return;
+    }
     // What failed jobs left comes to the host too, since their errors may yet be caught.
     engine.locked([&](Core& core) {
         core.graph.losses().copy_to(buffer.losses, all);
@@ -154,6 +161,7 @@ void shut_down(Engine& engine) {
     write_back_buffers(engine);
     scheduler.host->close();
     stop_workers(engine);
+    engine.events.join();
     engine.timer.join(plan::never);
     engine.copiers->join(plan::never);
     if (scheduler.recorder) {

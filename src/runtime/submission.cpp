@@ -1,6 +1,7 @@
 #include "runtime/submission.hpp"
 
 #include "device/driver/quirks.hpp"
+#include "device/driver/selection.hpp"
 #include "inference/explanation.hpp"
 #include "inference/resolution.hpp"
 #include "support/clock.hpp"
@@ -8,6 +9,7 @@
 #include "work/footprints.hpp"
 #include "work/sharing.hpp"
 #include "work/slicing.hpp"
+#include "work/tuning_for_devices.hpp"
 
 #include <fmt/core.h>
 
@@ -26,6 +28,24 @@ void refuse_foreign_buffers(work::Steps steps, const SchedulerState& scheduler) 
                                     steps[where.step].kernel->name, where.argument + 1));
         }
     });
+}
+
+/// Puts in what depends on the scheduler: its devices' build options, and Buffers for buffer
+/// objects.
+void specialise(Engine& engine, std::span<detail::Step> steps) {
+    for (detail::Step& step : steps) {
+        if (const auto& tuning = step.kernel->source->tuning) {
+            step.kernel = std::make_shared<detail::KernelName>(detail::KernelName{
+                tuning->source_for(engine.scheduler->devices), step.kernel->name});
+        }
+        for (detail::Argument& argument : step.arguments) {
+            if (auto* array = std::get_if<detail::ArrayArgument>(&argument);
+                array != nullptr && array->is_foreign) {
+                engine.adoptions.adopt(engine, *array);
+            }
+        }
+    }
+    refuse_foreign_buffers(steps, *engine.scheduler);
 }
 
 /// Starts the threads that the arguments will need, and marks the Buffers that they write.
@@ -52,7 +72,7 @@ public:
         if (filter_ != nullptr && !engine_.configuration->devices.empty()) {
             engine_.transact([&](Core& core) {
                 core.admit();
-                core.jobs.build_ahead({&step, 1}, range, *filter_);
+                core.builds.leave(core.jobs.build_ahead({&step, 1}, range, *filter_));
             });
         }
     }
@@ -85,7 +105,6 @@ private:
 inference::Resolution resolve(Engine& engine, EngineHooks& hooks, Range& range, Task& task,
                               bool split) {
     std::vector<detail::Step>& steps = detail::Access::steps(task);
-    refuse_foreign_buffers(steps, *engine.scheduler);
     if (split) {
         work::choose_split_axis(range, steps);
     }
@@ -119,10 +138,46 @@ bool weigh_merging(Engine& engine, EngineHooks& hooks, const Range& range, work:
     return hooks.is_worth_splitting(range, steps);
 }
 
-/// All the work that grows with the task happens here, without the lock.
+/// Merged results reach a Buffer on the host.
+bool merges_adopted(work::Steps steps) {
+    bool any = false;
+    work::for_each_array(steps, [&](const detail::ArrayArgument& array, auto /*where*/) {
+        any |= adopted_buffer_of(array) != nullptr && work::is_merged(array.mode);
+    });
+    return any;
+}
+
+/// A job over adopted Buffers stays on their device unless splitting has paid, and then needs no
+/// copy. True if `devices` leaves it no other.
+bool place_at_home(Engine& engine, EngineHooks& hooks, const Homes& homes, const Range& range,
+                   Task& task, bool& split, Filter& devices) {
+    if (!homes.device) {
+        return false;
+    }
+    const Configuration& configuration = *engine.configuration;
+    const Filter home = configuration[*homes.device].info.index;
+    const std::vector<std::size_t> allowed = device::select(configuration.devices, devices.text());
+    if (std::ranges::count(allowed, plan::index(*homes.device)) == 0) {
+        return false;
+    }
+    if (split && allowed.size() > 1) {
+        if (!homes.is_resident || configuration.options.check ||
+            hooks.is_worth_splitting(range, detail::Access::steps(task))) {
+            return false;
+        }
+        split = false;
+    }
+    devices = home;
+    return true;
+}
+
+/// All the work that grows with the task happens here, without the lock. It may narrow `devices`.
 Submission prepare_submission(Engine& engine, Range range, Task task, const JobOptions& options,
-                              bool split) {
-    EngineHooks hooks(engine, &options.devices);
+                              bool split, Filter& devices) {
+    specialise(engine, detail::Access::steps(task));
+    const Homes homes(detail::Access::steps(task));
+    EngineHooks hooks(engine, &devices);
+    const bool is_home = place_at_home(engine, hooks, homes, range, task, split, devices);
     const inference::Resolution resolution = resolve(engine, hooks, range, task, split);
     split = resolution.is_split();
     if (split && work::has_shared(detail::Access::steps(task))) {
@@ -135,6 +190,9 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
     prepare_arguments(detail::Access::steps(task), *engine.scheduler);
     Submission submission;
     submission.footprints = work::footprints_of(range, detail::Access::steps(task));
+    if (homes.has_any && (!is_home || merges_adopted(detail::Access::steps(task)))) {
+        add_homecomings(detail::Access::steps(task));
+    }
     submission.phases = work::divide(task, split && engine.configuration->options.check);
     submission.job = nofail::make_shared<JobRecord>(plan::JobId{engine.next_id()}, engine.scheduler,
                                                     std::move(task));
@@ -144,6 +202,16 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
     job.label = options.label;
     job.priority = options.priority;
     job.merge_key = hooks.merge_key;
+    if (homes.has_any) {
+        job.adopting = {submission.phases.front().steps.data(),
+                        submission.phases.back().steps.data() +
+                            submission.phases.back().steps.size()};
+    }
+    if (!options.after.empty()) {
+        job.events = take_events(options.after, *engine.configuration);
+        job.awaits_events = !job.events.empty();
+        engine.events.start();
+    }
     if (std::shared_ptr<const std::string> note = resolution.fallback()) {
         if (engine.scheduler->recorder) {
             engine.scheduler->recorder->mark(trace::on_host, trace::fallback_mark, *note);
@@ -159,13 +227,15 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
 
 Job enter_job(Engine& engine, const Range& range, Task task, const JobOptions& options, bool split,
               bool may_be_refused, Caller caller) {
-    Submission submission = prepare_submission(engine, range, std::move(task), options, split);
+    Filter devices = options.devices;
+    Submission submission =
+        prepare_submission(engine, range, std::move(task), options, split, devices);
     const std::shared_ptr<JobRecord> job = submission.job;
     // A call that is known already cannot be refused for its devices. Jobs over Buffers take longer
     // to plan than to prepare, and longer still on a core that has yet to fetch their records.
     const bool is_routine = may_be_refused && submission.bound.active &&
                             !submission.bound.active->task.uses_buffers() &&
-                            submission.phases.size() == 1 && options.devices.text().empty() &&
+                            submission.phases.size() == 1 && devices.text().empty() &&
                             !engine.configuration->devices.empty();
     Host& host = *engine.scheduler->host;
     if (is_routine && engine.intake.is_open()) {
@@ -184,7 +254,7 @@ Job enter_job(Engine& engine, const Range& range, Task task, const JobOptions& o
                     core.admit();
                 }
                 engine.intake.drain(core.jobs);
-                core.jobs.add(submission, options.devices);
+                core.jobs.add(submission, devices);
                 starts_a_burst = is_routine && core.jobs.size() > 2 &&
                                  support::has_cores_to_spin() &&
                                  engine.intake.note_submission(support::now());
@@ -223,6 +293,7 @@ std::function<void()>*& before_blocking() {
 
 std::string explain(Engine& engine, Range range, Task task) {
     check_steps(detail::Access::steps(task), true);
+    specialise(engine, detail::Access::steps(task));
     EngineHooks hooks(engine, nullptr);
     const inference::Resolution resolution = resolve(engine, hooks, range, task, true);
     return inference::explain(resolution, range, detail::Access::steps(task),

@@ -15,9 +15,10 @@ public:
     void opened() override {
         if_current([&](Core& core) { core.health.on_opened(device_); });
     }
-    void built(work::ProgramId program, work::Signatures kernels) override {
+    void built(work::ProgramId program, work::Signatures kernels, std::string warnings) override {
         if_current([&](Core& core) {
-            core.builds.on_build(device_, program, {true, std::move(kernels), {}, false});
+            core.builds.on_build(device_, program,
+                                 {true, std::move(kernels), {}, false, 0, std::move(warnings)});
         });
     }
     void build_failed(work::ProgramId program, std::string log, bool may_pass) override {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <new>
 
@@ -37,6 +38,19 @@ using Pages = std::unique_ptr<std::byte, FreePages>;
 /// Null when the host is out of memory.
 inline Pages allocate_pages(std::size_t bytes) {
     return Pages(static_cast<std::byte*>(::operator new(bytes, page_alignment, std::nothrow)));
+}
+
+/// For a Buffer's host copy. calloc's pages cost nothing until they are written, and much of a
+/// Buffer may never be.
+inline std::shared_ptr<std::byte> allocate_zeros(std::uint64_t bytes) {
+    constexpr auto alignment = static_cast<std::uint64_t>(page_alignment);
+    const std::shared_ptr<void> block(std::calloc(bytes + alignment, 1),
+                                      std::free); // NOLINT(cppcoreguidelines-no-malloc)
+    if (!block) {
+        throw std::bad_alloc();
+    }
+    auto* first = static_cast<std::byte*>(block.get());
+    return {block, first + (-reinterpret_cast<std::uintptr_t>(first) % alignment)};
 }
 
 } // namespace clsched

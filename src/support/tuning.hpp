@@ -354,6 +354,11 @@ inline constexpr double spare_thread_lifetime = 1;
 
 // A scheduler's end.
 
+/// The application's events are polled so often that a job starts only a few percent late.
+inline constexpr double waits_between_event_polls = 48;
+inline constexpr double shortest_event_poll = 10e-6;
+inline constexpr double longest_event_poll = 5e-3;
+
 /// The analyser gets this many seconds for a program, whose first job waits for it.
 inline constexpr int time_for_analysis = 10;
 /// A program is analysed under each outcome of this many conditions that depend on the driver.

@@ -12,6 +12,8 @@ struct clsched::detail::Access {
 
     static auto& steps(Task& task) { return task.all_steps(); }
 
+    static const auto& source(const auto& program) { return program.source_; }
+
     static Task empty_task() { return {}; }
 
     static const auto& size(const Range& range) { return range.size_; }

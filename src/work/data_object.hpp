@@ -18,6 +18,8 @@ struct DataObject {
     const std::shared_ptr<std::byte> home;
     /// Until a job is to write it, that copy can be read at any time.
     std::atomic<bool> may_have_changed = false;
+    /// Its real home is a buffer object of the application's.
+    bool is_adopted = false;
 };
 
 } // namespace clsched::detail

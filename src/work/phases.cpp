@@ -5,6 +5,7 @@
 #include "work/access.hpp"
 #include "work/data_object.hpp"
 #include "work/source.hpp"
+#include "work/source_file.hpp"
 
 #include <algorithm>
 #include <map>
@@ -76,14 +77,26 @@ const std::shared_ptr<const detail::KernelName>& host_access_name() {
     return *name;
 }
 
+const std::shared_ptr<const detail::KernelName>& homecoming_name() {
+    static const auto* const name =
+        new std::shared_ptr(std::make_shared<const detail::KernelName>(detail::KernelName{
+            std::make_shared<Source>([] {
+                Source source = make_source("kernel void bring_home(global const uchar* x) {}", "");
+                source.survey.alignment = 0;
+                return source;
+            }()),
+            "bring_home"}));
+    return *name;
+}
+
 /// The steps that bring to the host those buffers of a phase that it needs there.
 std::vector<detail::Step> host_accesses_for(const Phase& phase, bool checks) {
     std::vector<detail::Step> accesses;
     for (const detail::Step& step : phase.steps) {
         for (const detail::Argument& argument : step.arguments) {
             const auto* array = std::get_if<ArrayArgument>(&argument);
-            const bool checked = array != nullptr && checks && phase.place != Phase::Place::host &&
-                                 array->mode != Mode::out;
+            const bool checked = array != nullptr && checks && !phase.silent &&
+                                 phase.place != Phase::Place::host && array->mode != Mode::out;
             if (array != nullptr && array->object != nullptr &&
                 (is_merged(array->mode) || checked)) {
                 ArrayArgument on_host_too = *array;
@@ -115,7 +128,7 @@ void add_host_accesses(std::vector<detail::Step>& steps, Phases& phases, bool ch
                 {Steps(&all.emplace_back(std::move(access)), 1), Phase::Place::host, true});
         }
         const auto first = all.insert(all.end(), phases[i].steps.begin(), phases[i].steps.end());
-        longer.push_back({Steps(first, all.end()), phases[i].place});
+        longer.push_back({Steps(first, all.end()), phases[i].place, phases[i].silent});
     }
     steps = std::move(all);
     phases = std::move(longer);
@@ -180,6 +193,23 @@ bool is_host_access(const detail::Step& step) {
     return step.kernel == host_access_name();
 }
 
+detail::Step homecoming_step(const ArrayArgument& array) {
+    ArrayArgument bytes;
+    bytes.element = {detail::Category::raw_byte, 1};
+    bytes.data = array.data;
+    bytes.count = bytes_of(array);
+    bytes.owner = array.owner;
+    bytes.object = array.object;
+    bytes.origin = array.origin;
+    return {
+        homecoming_name(), {std::move(bytes)}, nullptr, std::make_shared<Range>(1), nullptr, true};
+}
+
+bool is_homecoming(const detail::Step& step) {
+    // Only such a step has both, so other jobs never make that program.
+    return step.starts_phase && step.range && step.kernel == homecoming_name();
+}
+
 Phases divide(Task& task, bool checks) {
     std::vector<detail::Step>& steps = detail::Access::steps(task);
     const auto has_twin = [](const detail::Step& step) {
@@ -190,6 +220,7 @@ Phases divide(Task& task, bool checks) {
         const bool host = on_host(*first);
         const auto last = first + static_cast<std::ptrdiff_t>(phase_length({first, steps.end()}));
         Phase& phase = phases.emplace_back(Phase{Steps(first, last)});
+        phase.silent = is_homecoming(*first);
         if (host || std::all_of(first, last, has_twin)) {
             phase.place = host ? Phase::Place::host : Phase::Place::either;
         }

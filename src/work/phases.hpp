@@ -53,4 +53,9 @@ detail::Step host_access_step(std::vector<detail::Argument> arrays, std::functio
 /// Such a step's code is the library's, and only copies its array.
 bool is_host_access(const detail::Step& step);
 
+/// A step that only needs this part of an adopted Buffer, on the device of its buffer object. It is
+/// a silent phase of its own.
+detail::Step homecoming_step(const detail::ArrayArgument& array);
+bool is_homecoming(const detail::Step& step);
+
 } // namespace clsched::work

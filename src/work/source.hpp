@@ -7,11 +7,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace clsched::detail {
+
+class Tuning;
 
 /// What a `Program` holds, or what stands for the functions of a host or library step.
 struct Source {
@@ -41,6 +45,12 @@ struct Source {
     Form form = Form::kernels;
     /// Makes a library step's state.
     Setup setup;
+
+    /// Set if its build options are a function's. A job then runs what that makes of it.
+    std::shared_ptr<Tuning> tuning;
+    /// By `DeviceInfo::index`, where options differ: what each device builds. This source then only
+    /// says what may hold for any of them.
+    std::map<std::size_t, std::shared_ptr<const Source>> for_device;
 };
 
 } // namespace clsched::detail

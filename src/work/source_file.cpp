@@ -231,8 +231,10 @@ private:
     bool all_known_ = true;
 };
 
-Source assemble(std::string text, const std::optional<fs::path>& folder, std::string options,
-                std::string name) {
+} // namespace
+
+Source assemble(MainText main, std::string options) {
+    auto& [text, folder, name] = main;
     if (options.find('\0') != std::string::npos) {
         throw Error(errc::invalid_argument,
                     fmt::format("the build options of {} hold a NUL character", name));
@@ -266,18 +268,14 @@ Source assemble(std::string text, const std::optional<fs::path>& folder, std::st
     return source;
 }
 
-} // namespace
-
-Source make_source(std::string_view text, std::string options) {
+MainText main_text(std::string_view text) {
     const std::string name = "the program";
-    return assemble(line_directive(1, "<source>") + clean_text(text, name), std::nullopt,
-                    std::move(options), name);
+    return {line_directive(1, "<source>") + clean_text(text, name), std::nullopt, name};
 }
 
-Source read_source(const fs::path& path, std::string options) {
-    return assemble(line_directive(1, display(path)) + read_text(path),
-                    path.has_parent_path() ? path.parent_path() : ".", std::move(options),
-                    "'" + display(path) + "'");
+MainText read_main_text(const fs::path& path) {
+    return {line_directive(1, display(path)) + read_text(path),
+            path.has_parent_path() ? path.parent_path() : ".", "'" + display(path) + "'"};
 }
 
 } // namespace clsched::work

@@ -14,7 +14,8 @@ namespace clsched::device {
 /// Lets every attempt that is not stale win, and keeps a line for each piece of news.
 struct News final : Listener {
     void opened() override {}
-    void built(work::ProgramId /*program*/, work::Signatures /*kernels*/) override {}
+    void built(work::ProgramId /*program*/, work::Signatures /*kernels*/,
+               std::string /*warnings*/) override {}
     void build_failed(work::ProgramId /*program*/, std::string /*log*/,
                       bool /*may_pass*/) override {}
     std::exception_ptr run_user_code(const std::function<void()>& code) override {

@@ -69,6 +69,8 @@ struct ArrayArgument {
     bool per_group = false;
     /// It is bare, and const.
     bool is_read_only = false;
+    /// `data` is a `cl_mem`, in which it starts at `origin`. Its job adopts that.
+    bool is_foreign = false;
     /// Its mode and its modifiers come from the analysis of its kernel.
     bool is_inferred = false;
     /// That has shown each write to take whole, aligned pieces of this many bytes. Zero if not.

@@ -21,7 +21,7 @@ class Builder {
 public:
     Builder(const Context& context, const work::Source& source, const Variant& variant)
         : context_(context), source_(source), variant_(variant),
-          kernels_(list_kernels(context, source)),
+          kernels_(list_kernels(context, source, log_)),
           outline_(source.files, work::BuildOptions(source.options, source.name).definitions) {
         std::set<std::string, std::less<>> names;
         for (const KernelFacts& kernel : kernels_) {
@@ -40,6 +40,7 @@ public:
             for (const Depth depth : {Depth::members, Depth::pointees, Depth::values}) {
                 try {
                     if (std::optional<BuiltProgram> built = build_with(best, depth)) {
+                        built->log = log_;
                         return std::move(*built);
                     }
                 } catch (const Refused& refused) {
@@ -269,6 +270,7 @@ private:
     const Context& context_;
     const work::Source& source_;
     const Variant& variant_;
+    std::string log_;
     const std::vector<KernelFacts> kernels_;
     const work::Outline outline_;
     KernelSites found_;

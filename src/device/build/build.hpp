@@ -36,6 +36,8 @@ struct BuiltProgram {
     std::size_t fusable_tasks = 0;
     /// Null without `Variant::finds_changes`.
     Owned<cl_kernel> change_finder = nullptr;
+    /// The compiler's warnings about the user's text.
+    std::string log{}; // NOLINT(readability-redundant-member-init)
 };
 
 /// Builds the user's text as it is, for a log with nothing of ours in it and for its kernels'

@@ -116,8 +116,11 @@ Owned<cl_program> compile_described(const Context& context, const work::Source& 
 
 } // namespace
 
-std::vector<KernelFacts> list_kernels(const Context& context, const work::Source& source) {
+std::vector<KernelFacts> list_kernels(const Context& context, const work::Source& source,
+                                      std::string& log) {
     const Owned<cl_program> program = compile_described(context, source);
+    log = work::restore_locations(context.log_of(program.get()), source.files.front(),
+                                  quirks::anonymous_source(context.properties()));
     std::vector<KernelFacts> kernels;
     try {
         for (Owned<cl_kernel>& kernel : kernels_of(program.get())) {

@@ -25,8 +25,9 @@ struct KernelFacts {
     std::shared_ptr<_cl_kernel> original;
 };
 
-/// Builds the text as it is. Throws `BuildError` or `DriverError`.
-std::vector<KernelFacts> list_kernels(const Context& context, const work::Source& source);
+/// Builds the text as it is, and sets `log`. Throws `BuildError` or `DriverError`.
+std::vector<KernelFacts> list_kernels(const Context& context, const work::Source& source,
+                                      std::string& log);
 
 template <class T>
 T ask_kernel(const Context& context, cl_kernel kernel, cl_kernel_work_group_info what) {

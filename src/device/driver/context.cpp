@@ -22,16 +22,6 @@ Tickets& tickets() {
     return *all;
 }
 
-/// ROCm keeps none if it refused the options, and calls the device invalid when asked for it.
-std::string build_log(cl_program program, cl_device_id device) {
-    try {
-        return query<std::string>(CLSCHED_CALL(clGetProgramBuildInfo), program, device,
-                                  CL_PROGRAM_BUILD_LOG);
-    } catch (const DriverError&) {
-        return "";
-    }
-}
-
 } // namespace
 
 Ticket::Ticket() {
@@ -50,8 +40,9 @@ Context::Context(DeviceProperties properties, std::shared_ptr<const Ticket> tick
     : properties_(std::move(properties)), ticket_(std::move(ticket)) {
     const std::array<cl_context_properties, 3> platform{
         CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(properties_.platform), 0};
-    context_ = create(CLSCHED_CALL(clCreateContext), platform.data(), 1U, &properties_.id, nullptr,
-                      nullptr);
+    context_ = properties_.context ? retain(properties_.context.get())
+                                   : create(CLSCHED_CALL(clCreateContext), platform.data(), 1U,
+                                            &properties_.id, nullptr, nullptr);
     side_queue_ = make_queue();
 }
 
@@ -89,6 +80,16 @@ Owned<cl_program> Context::compile(const std::string& text, std::string options)
     }
 }
 
+/// ROCm keeps none if it refused the options, and calls the device invalid when asked for it.
+std::string Context::log_of(cl_program program) const {
+    try {
+        return query<std::string>(CLSCHED_CALL(clGetProgramBuildInfo), program, properties_.id,
+                                  CL_PROGRAM_BUILD_LOG);
+    } catch (const DriverError&) {
+        return "";
+    }
+}
+
 Owned<cl_program> Context::compile_once(const std::string& text, const std::string& options) const {
     const char* start = text.c_str();
     const std::size_t length = text.size();
@@ -96,7 +97,7 @@ Owned<cl_program> Context::compile_once(const std::string& text, const std::stri
     const cl_int code =
         clBuildProgram(program.get(), 1, &properties_.id, options.c_str(), nullptr, nullptr);
     if (quirks::blames_the_program(code)) {
-        const std::string log = build_log(program.get(), properties_.id);
+        const std::string log = log_of(program.get());
         throw BuildError(
             code == CL_BUILD_PROGRAM_FAILURE && !log.empty()
                 ? work::restore_locations(log, text, quirks::anonymous_source(properties_))

@@ -22,7 +22,8 @@ private:
     std::size_t number_ = 0;
 };
 
-/// One device's own context. After a failure it is replaced, never reused. Thread-safe.
+/// One device's context. After a failure it is replaced, never reused, unless it is the
+/// application's. Thread-safe.
 class Context {
 public:
     Context(DeviceProperties properties, std::shared_ptr<const Ticket> ticket);
@@ -39,6 +40,7 @@ public:
 
     /// Throws `BuildError` with the log if the compiler refuses it.
     [[nodiscard]] Owned<cl_program> compile(const std::string& text, std::string options) const;
+    [[nodiscard]] std::string log_of(cl_program program) const;
 
 private:
     [[nodiscard]] Owned<cl_program> compile_once(const std::string& text,

@@ -267,7 +267,15 @@ std::vector<DeviceProperties> number_cards(std::vector<DeviceProperties> found) 
     }
     cards.insert(cards.end(), repeats.begin(), repeats.end());
     for (std::size_t i = 0; i < cards.size(); ++i) {
-        cards[i].info.index = i;
+        DeviceInfo& info = cards[i].info;
+        info.index = i;
+        info.compute_units = cards[i].compute_units;
+        info.largest_group = cards[i].largest_group;
+        info.local_bytes = cards[i].local_bytes;
+        info.largest_allocation = cards[i].largest_allocation;
+        info.driver_version = cards[i].driver_version;
+        info.extensions = cards[i].extensions;
+        info.id = cards[i].id;
     }
     return cards;
 }

@@ -56,6 +56,20 @@ struct Release {
 template <class T>
 using Owned = std::unique_ptr<std::remove_pointer_t<T>, Release>;
 
+// These take one more reference to an object of the application's.
+inline Owned<cl_context> retain(cl_context object) {
+    check(clRetainContext(object), "clRetainContext");
+    return Owned<cl_context>(object);
+}
+inline Owned<cl_mem> retain(cl_mem object) {
+    check(clRetainMemObject(object), "clRetainMemObject");
+    return Owned<cl_mem>(object);
+}
+inline Owned<cl_event> retain(cl_event object) {
+    check(clRetainEvent(object), "clRetainEvent");
+    return Owned<cl_event>(object);
+}
+
 /// Calls a clCreate function, whose last parameter takes the error code.
 template <class Function, class... Arguments>
 auto create(const char* call, Function function, Arguments... arguments) {

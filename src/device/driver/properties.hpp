@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -47,6 +48,8 @@ struct DeviceProperties {
     std::optional<unsigned> pci_domain;
     /// The index of the device that is the same card on a platform that is preferred.
     std::optional<std::size_t> same_as;
+    /// The application's context that a scheduler uses it through. Null for one of its own.
+    std::shared_ptr<_cl_context> context;
 };
 
 } // namespace clsched::device

@@ -50,6 +50,10 @@ public:
     [[nodiscard]] const std::shared_ptr<DeviceBuffer>& resident(plan::AllocationId id) const {
         return resident_.at(id).buffer;
     }
+    /// It is the application's, and so does not count against the limit.
+    void adopt_resident(plan::AllocationId id, std::shared_ptr<DeviceBuffer> buffer) {
+        resident_.try_emplace(id, Resident{0, std::move(buffer)});
+    }
     void free_resident(plan::AllocationId id);
 
     /// The job has ended, or its replicas cannot be trusted.

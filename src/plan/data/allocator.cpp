@@ -89,7 +89,8 @@ Regions Allocator::regions_for(const Demand& demand, bool generous) const {
         }
         const std::uint64_t bytes = buffer_sizes_.at(needed.data);
         Region region = needed;
-        if (const Allocation* present = generous ? find(needed) : nullptr) {
+        if (const Allocation* present = find(needed);
+            present != nullptr && (generous || adopted_.contains(present->id))) {
             region = present->region;
         } else if (generous && bytes <= demand.largest_allocation &&
                    in_use + bytes <= demand.budget / tuning::budget_over_whole_buffers) {
@@ -148,7 +149,7 @@ Allocator::Room Allocator::room_for(const Demand& demand) {
     for (auto oldest = by_age_.begin(); staying + adding > demand.budget &&
                                         oldest != by_age_.end() && oldest->first <= last_unwanted;
          ++oldest) {
-        if (!displaced.contains(oldest->second.id)) {
+        if (!displaced.contains(oldest->second.id) && !adopted_.contains(oldest->second.id)) {
             room.victims.push_back(oldest->second);
             staying -= oldest->second.region.size();
         }
@@ -161,6 +162,14 @@ void Allocator::insert(const Allocation& allocation, CommandId made_by, std::uin
     planned_.assign(allocation.region, {allocation, made_by, {}, used_at});
     by_age_.emplace(used_at, allocation);
     planned_bytes_ += allocation.region.size();
+}
+
+Allocation Allocator::adopt(const Region& buffer) {
+    const Allocation allocation = next_allocation(buffer);
+    insert(allocation, {}, ++count_);
+    confirm_allocate(allocation);
+    adopted_.insert(allocation.id);
+    return allocation;
 }
 
 void Allocator::plan_allocate(CommandId command, const Allocation& allocation,
@@ -214,11 +223,13 @@ void Allocator::confirm_allocate(const Allocation& allocation) {
 void Allocator::confirm_free(const Allocation& allocation) {
     CLSCHED_ASSERT(confirmed_.contains(allocation.id));
     confirmed_.erase(allocation.id);
+    adopted_.erase(allocation.id);
     confirmed_bytes_ -= allocation.region.size();
 }
 
 nofail::map<AllocationId, Region> Allocator::lose_all() {
     confirmed_bytes_ = 0;
+    adopted_.clear();
     return std::exchange(confirmed_, {});
 }
 

@@ -40,6 +40,8 @@ public:
     /// The batch takes memory besides its allocations, and so follows the evictions.
     void use_transient(BatchId batch);
     Allocation next_allocation(const Region& region) { return {AllocationId{++count_}, region}; }
+    /// An allocation that exists already, and is never evicted or replaced.
+    Allocation adopt(const Region& buffer);
     void plan_allocate(CommandId command, const Allocation& allocation, std::uint64_t budget);
     void plan_free(CommandId command, const Allocation& allocation);
     /// Makes the planned state the confirmed one. No command may be left.
@@ -81,6 +83,7 @@ private:
 
     nofail::map<AllocationId, Region> confirmed_;
     std::uint64_t confirmed_bytes_ = 0;
+    nofail::set<AllocationId> adopted_;
 };
 
 } // namespace clsched::plan

@@ -31,6 +31,14 @@ void Coherence::remove(DataId buffer) {
     losses_.overwrite(region::all_of(buffer));
 }
 
+void Coherence::reclaim(DeviceId device, const Region& region) {
+    planned_.update(region, [&](const Region&, Planned& run) {
+        const Planned::Copy* own = run.on(device);
+        run.copies = {own != nullptr ? *own : Planned::Copy{device, {}}};
+    });
+    confirm_write(device, region);
+}
+
 LossPtr Coherence::loss_of(const Region& region) const {
     LossPtr loss;
     planned_.read(region, [&](const Region& part, const Planned& run) {

@@ -39,6 +39,9 @@ public:
     /// The Buffer starts out valid on the host.
     void add(const Region& buffer);
     void remove(DataId buffer);
+    /// The device's copy is the only valid one, in both states, since the application may have
+    /// changed it. No other device may still be writing the region.
+    void reclaim(DeviceId device, const Region& region);
 
     // Questions about the planned state.
 

@@ -18,6 +18,21 @@ void DataPlanner::add_buffer(DataId buffer, std::uint64_t bytes) {
     coherence_.add({buffer, 0, bytes});
 }
 
+Allocation DataPlanner::adopt(DeviceId device, DataId buffer) {
+    const Allocation allocation = allocators_[device].adopt({buffer, 0, buffer_sizes_.at(buffer)});
+    ++allocation_counts_[buffer];
+    coherence_.reclaim(device, allocation.region);
+    return allocation;
+}
+
+bool DataPlanner::reclaim(DeviceId device, AllocationId home, const Region& region) {
+    const bool is_there = allocators_[device].confirmed().contains(home);
+    if (is_there) {
+        coherence_.reclaim(device, region);
+    }
+    return is_there;
+}
+
 void DataPlanner::free_dropped() {
     if (state_ != State::valid) {
         return;

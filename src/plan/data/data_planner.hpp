@@ -39,6 +39,10 @@ public:
     [[nodiscard]] const Allocator& allocator(DeviceId device) const { return allocators_[device]; }
 
     void add_buffer(DataId buffer, std::uint64_t bytes);
+    /// Makes memory that the device has already the home of a Buffer that has just been added.
+    Allocation adopt(DeviceId device, DataId buffer);
+    /// As in `Coherence`. False if that allocation has been lost with its device.
+    bool reclaim(DeviceId device, AllocationId home, const Region& region);
     /// No job uses the Buffer any more. It appears in `take_freed` once no command does.
     void drop_buffer(DataId buffer) { newly_dropped_.push_back(buffer); }
     /// Plans to free the dropped Buffers' memory. No unstarted batch may name them.

@@ -22,6 +22,9 @@ public:
     ~BufferState();
 
     const std::shared_ptr<const runtime::SchedulerState> scheduler;
+    /// If it is adopted: the device and the allocation that its buffer object is.
+    plan::DeviceId home_device{};
+    plan::AllocationId home_allocation{};
 
     /// The scheduler has gone, and has left the data on the host.
     std::atomic<bool> alone = false;

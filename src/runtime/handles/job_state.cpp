@@ -328,6 +328,17 @@ Report Job::report() const {
     return support::api_call([&] { return state().report(); });
 }
 
+cl_event Job::event(ContextHandle context) const {
+    return support::api_call([&] {
+        const std::shared_ptr<runtime::Engine> engine = state().scheduler().live_engine();
+        if (!engine) {
+            throw Error(errc::invalid_argument,
+                        "the job's scheduler has gone, so it has ended and needs no event");
+        }
+        return runtime::event_for(state(), *engine->configuration, context.get());
+    });
+}
+
 void Job::attach(std::function<void(const Job&)> handler) const {
     state().on_done(std::move(handler));
 }

@@ -24,6 +24,9 @@ inline constexpr const char* host_name = "host threads";
 struct BuildNotes {
     mutable std::mutex mutex;
     plan::PerDevice<std::string> notes;
+    /// It counts the changes.
+    std::uint64_t version = 0;
+    std::condition_variable changed;
 };
 
 } // namespace clsched::runtime
@@ -43,6 +46,7 @@ public:
     // The engine's side.
 
     [[nodiscard]] plan::JobId id() const { return id_; }
+    [[nodiscard]] const runtime::SchedulerState& scheduler() const { return *scheduler_; }
     /// Reductions are combined one at a time.
     [[nodiscard]] std::mutex& reduction_mutex() { return reduction_mutex_; }
 

@@ -2,6 +2,7 @@
 
 #include "device/driver/pinned.hpp"
 #include "device/driver/quirks.hpp"
+#include "runtime/building.hpp"
 #include "runtime/handles/buffer_state.hpp"
 #include "runtime/host/stream.hpp"
 #include "runtime/lifetime.hpp"
@@ -9,6 +10,8 @@
 #include "runtime/waiting.hpp"
 #include "support/errors.hpp"
 #include "work/access.hpp"
+
+#include <clsched/program.hpp>
 
 #include <fmt/core.h>
 
@@ -38,18 +41,6 @@ decltype(auto) on(runtime::Engine& engine, const auto& call) {
         engine.scheduler->refuse_if_forked();
         return call();
     });
-}
-
-/// calloc's pages cost nothing until they are written, and much of a Buffer may never be.
-std::shared_ptr<std::byte> allocate_zeros(std::uint64_t bytes) {
-    constexpr auto alignment = static_cast<std::uint64_t>(page_alignment);
-    const std::shared_ptr<void> block(std::calloc(bytes + alignment, 1),
-                                      std::free); // NOLINT(cppcoreguidelines-no-malloc)
-    if (!block) {
-        throw std::bad_alloc();
-    }
-    auto* first = static_cast<std::byte*>(block.get());
-    return {block, first + (-reinterpret_cast<std::uintptr_t>(first) % alignment)};
 }
 
 /// Null if no device gains from pinned memory.
@@ -128,6 +119,27 @@ Job Scheduler::parallel_for(const Range& range, Task task, const JobOptions& opt
 
 std::string Scheduler::explain(const Range& range, Task task) const {
     return on(*engine_, [&] { return runtime::explain(*engine_, range, std::move(task)); });
+}
+
+std::vector<BuildReport> Scheduler::build(const Program& program, unsigned dimensions) {
+    return on(*engine_, [&] {
+        return runtime::build_now(*engine_, detail::Access::source(program), dimensions);
+    });
+}
+
+detail::ArrayArgument Scheduler::adopt_memory(MemoryHandle memory, std::size_t element_bytes) {
+    return on(*engine_, [&] {
+        detail::ArrayArgument array = engine_->adoptions.adopt(*engine_, memory);
+        if (array.count % element_bytes != 0 || array.origin % element_bytes != 0) {
+            throw Error(
+                errc::invalid_argument,
+                fmt::format(
+                    "the buffer object's {} bytes, from byte {}, are no whole elements of {}",
+                    array.count, array.origin, element_bytes));
+        }
+        array.count /= element_bytes;
+        return array;
+    });
 }
 
 void Scheduler::wait_all() {

@@ -9,6 +9,25 @@ void BufferTable::add(const std::shared_ptr<detail::BufferState>& buffer, std::u
     buffers_.emplace(buffer->id, Kept{buffer, buffer->home});
 }
 
+void BufferTable::adopt(const std::shared_ptr<detail::BufferState>& buffer,
+                        const std::shared_ptr<device::DeviceBuffer>& object) {
+    const DeviceState& state = devices_[buffer->home_device];
+    if (state.stage != DeviceState::Stage::in_service) {
+        throw Error(errc::device_failed, "the buffer object's device is retired: " + state.reason);
+    }
+    add(buffer, object->bytes);
+    const plan::Allocation home = planner_.data().adopt(buffer->home_device, buffer->id);
+    buffer->home_allocation = home.id;
+    state.worker->adopt(home, object);
+}
+
+bool BufferTable::has_home(const detail::BufferState& adopted) const {
+    return planner_.data()
+        .allocator(adopted.home_device)
+        .confirmed()
+        .contains(adopted.home_allocation);
+}
+
 void BufferTable::drop(plan::DataId buffer) {
     // A Buffer that was refused at birth was never added.
     if (buffers_.contains(buffer)) {

@@ -15,6 +15,10 @@ public:
         : planner_(planner), devices_(devices), effects_(effects) {}
 
     void add(const std::shared_ptr<detail::BufferState>& buffer, std::uint64_t bytes);
+    /// Adds a Buffer whose home is `object`. Throws `Error` if its device is out of service.
+    void adopt(const std::shared_ptr<detail::BufferState>& buffer,
+               const std::shared_ptr<device::DeviceBuffer>& object);
+    [[nodiscard]] bool has_home(const detail::BufferState& adopted) const;
     /// The last handle has gone. The planner says when its commands have too.
     void drop(plan::DataId buffer);
     void on_freed(plan::DataId buffer);

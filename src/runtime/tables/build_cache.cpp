@@ -120,6 +120,8 @@ void BuildCache::update(SequenceRecord& sequence, plan::DeviceId device) {
     }
     const std::string& retired = devices_[device].reason;
     const std::scoped_lock lock(sequence.notes->mutex);
+    ++sequence.notes->version;
+    sequence.notes->changed.notify_all();
     sequence.notes->notes[device] = retired.empty()
                                         ? std::move(verdict.reason)
                                         : nofail::text([&] { return "it is retired: " + retired; });

@@ -26,6 +26,7 @@ struct ProgramRecord {
         bool may_pass = false;
         /// `BuildCache`'s count of entries when it asked for the build.
         std::uint64_t requested_at = 0;
+        std::string warnings{}; // NOLINT(readability-redundant-member-init)
     };
 
     work::ProgramId id{};

@@ -15,13 +15,17 @@ DeviceChoices::DeviceChoices(const Configuration& configuration, plan::CostModel
         threads.push_back(plan::DeviceId{configuration.devices.size() + threads.size()});
     }
     host_only_ = {costs.intern({}), costs.intern(std::move(threads))};
+    while (singles_.size() < configuration.devices.size()) {
+        const plan::DeviceSet* alone = costs.intern({plan::DeviceId{singles_.size()}});
+        singles_.push_back({alone, alone});
+    }
 }
 
 const DeviceChoice& DeviceChoices::choose(const Filter& filter, const work::Phases& phases) {
     const DeviceChoice& choice = choose(filter);
     const std::vector<device::DeviceProperties>& all = configuration_.devices;
     for (const work::Phase& phase : phases) {
-        if (phase.place == work::Phase::Place::device && choice.devices->empty()) {
+        if (phase.place == work::Phase::Place::device && !phase.silent && choice.devices->empty()) {
             throw Error(
                 errc::no_device,
                 fmt::format("{} has no twin for the host, and {}", phase.steps.front().kernel->name,

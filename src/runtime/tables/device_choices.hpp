@@ -24,6 +24,9 @@ public:
     /// Throws `Error` if the filter leaves one of the phases nowhere to run.
     const DeviceChoice& choose(const Filter& filter, const work::Phases& phases);
     [[nodiscard]] const DeviceChoice& host_only() const { return host_only_; }
+    [[nodiscard]] const DeviceChoice& only(plan::DeviceId device) const {
+        return singles_[plan::index(device)];
+    }
 
 private:
     const DeviceChoice& choose(const Filter& filter);
@@ -31,6 +34,7 @@ private:
     const Configuration& configuration_;
     plan::CostModel& costs_;
     DeviceChoice host_only_;
+    std::vector<DeviceChoice> singles_;
     std::unordered_map<std::string, DeviceChoice> known_;
 };
 

@@ -45,6 +45,7 @@ struct Effects {
     nofail::vector<std::shared_ptr<device::Batch>> host_batches;
     nofail::vector<PendingReduction> reductions;
     nofail::vector<PendingCheck> checks;
+    nofail::vector<PendingEvents> events;
     nofail::vector<PendingBinding> bindings;
     nofail::vector<std::shared_ptr<detail::JobState>> ended;
     /// Destroying these may call a driver.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/batch.hpp"
+#include "runtime/foreign/events.hpp"
 #include "runtime/handles/job_state.hpp"
 #include "runtime/plan_cache.hpp"
 #include "runtime/tables/catalog.hpp"
@@ -82,6 +83,13 @@ struct JobRecord : detail::JobState {
     std::size_t merge_key = 0;
     plan::Seconds planned_at = 0;
     plan::Seconds planning = 0;
+    /// What its finished phases would have taken their quickest devices.
+    plan::Seconds alone = 0;
+    /// `JobOptions::after`, until the event watch takes them.
+    Events events;
+    bool awaits_events = false;
+    /// All of its steps, while their adopted Buffers are yet to be reclaimed.
+    work::Steps adopting;
 
     JobPhase phase;
     /// The phases to come, the next one last.

@@ -1,5 +1,6 @@
 #include "runtime/tables/job_table.hpp"
 
+#include "runtime/foreign/adoption.hpp"
 #include "runtime/tables/job_errors.hpp"
 #include "support/assert.hpp"
 #include "support/clock.hpp"
@@ -31,8 +32,8 @@ void JobTable::add(Submission& submission, const Filter& filter) {
     bind_when_built(job, std::move(submission.bound));
 }
 
-void JobTable::build_ahead(work::Steps steps, const Range& range, const Filter& filter) {
-    builds_.leave(builds_.enter(steps, range, *choices_.choose(filter, {}).devices));
+SequenceRecord& JobTable::build_ahead(work::Steps steps, const Range& range, const Filter& filter) {
+    return builds_.enter(steps, range, *choices_.choose(filter, {}).devices);
 }
 
 void JobTable::add_check(const std::shared_ptr<JobRecord>& job, SequenceRecord& sequence,
@@ -51,7 +52,13 @@ void JobTable::add_check(const std::shared_ptr<JobRecord>& job, SequenceRecord& 
 
 JobPhase JobTable::enter(const work::Phase& phase, const Range& range, const DeviceChoice& choice) {
     using Place = work::Phase::Place;
-    const DeviceChoice& own = phase.place == Place::host ? choices_.host_only() : choice;
+    const DeviceChoice* chosen = phase.place == Place::host ? &choices_.host_only() : &choice;
+    if (work::is_homecoming(phase.steps.front())) {
+        chosen = &choices_.only(adopted_buffer_of(std::get<detail::ArrayArgument>(
+                                                      phase.steps.front().arguments.front()))
+                                    ->home_device);
+    }
+    const DeviceChoice& own = *chosen;
     return {phase.steps, &own, phase.place == Place::device ? own.devices : own.with_host,
             &builds_.enter(phase.steps, range, *own.devices), phase.silent};
 }
@@ -185,8 +192,9 @@ void JobTable::record_merging(const JobRecord& job) {
     if (job.kind == JobRecord::Kind::whole) {
         scheduler_.merges.record_whole(job.merge_key, run);
     } else {
-        scheduler_.merges.record_split(job.merge_key, run,
-                                       planner_.costs().time_alone(spec_of(job)));
+        scheduler_.merges.record_split(
+            job.merge_key, run,
+            job.alone + (job.phase.silent ? 0 : planner_.costs().time_alone(spec_of(job))));
     }
 }
 
@@ -197,6 +205,13 @@ void JobTable::advance(JobRecord& job) {
         end(job, nullptr);
         return;
     }
+    if (job.awaits_events) {
+        // Only now, since a loop may have queued thousands of jobs with theirs.
+        if (unblocked && !job.events.empty()) {
+            effects_.events.push_back({job.weak_from_this(), std::exchange(job.events, {})});
+        }
+        return;
+    }
     if (job.stage == JobRecord::Stage::unchecked && unblocked) {
         start_check(job);
     }
@@ -204,13 +219,50 @@ void JobTable::advance(JobRecord& job) {
         (!unblocked && job.phase_count > 1)) {
         return;
     }
+    if (!job.adopting.empty() && !reclaim_adopted(job)) {
+        return;
+    }
     const plan::JobSpec spec = spec_of(job);
     if (unblocked || (spec.shape.units > 0 && planner_.placer().would_place(spec))) {
         job.stage = JobRecord::Stage::planned;
+        job.adopting = {};
         if (job.merge_key != 0 && job.planned_at == 0) {
             job.planned_at = support::now();
         }
         planner_.enqueue(job.id(), spec);
+    }
+}
+
+/// False if that has ended the job.
+bool JobTable::reclaim_adopted(JobRecord& job) {
+    const detail::BufferState* lost = nullptr;
+    work::for_each_array(job.adopting, [&](const detail::ArrayArgument& array, auto /*where*/) {
+        const detail::BufferState* buffer = adopted_buffer_of(array);
+        if (buffer != nullptr &&
+            !planner_.data().reclaim(buffer->home_device, buffer->home_allocation,
+                                     work::region_of(array))) {
+            lost = buffer;
+        }
+    });
+    if (lost != nullptr) {
+        fail(job, error_for(job, errc::data_lost, [&] {
+                 return "an adopted buffer was lost when " +
+                        configuration_.describe(lost->home_device) +
+                        " failed; if its context still works, adopt it again";
+             }));
+    }
+    return lost == nullptr;
+}
+
+void JobTable::on_events(plan::JobId id, int failure) {
+    JobRecord* job = find(id);
+    if (job != nullptr && failure != 0) {
+        fail(*job, error_for(*job, errc::data_lost, [&] {
+            return "an event that it was to follow has failed, with " + device::error_name(failure);
+        }));
+    } else if (job != nullptr) {
+        job->awaits_events = false;
+        advance(*job);
     }
 }
 
@@ -267,6 +319,8 @@ bool JobTable::on_ending(const plan::Ending& ending) {
         end(job, nullptr);
         return false;
     } else {
+        job.alone +=
+            job.merge_key != 0 && !job.phase.silent ? planner_.costs().time_alone(spec_of(job)) : 0;
         finish_phase(job);
         job.phase = job.later.back();
         job.later.pop_back();
@@ -276,7 +330,9 @@ bool JobTable::on_ending(const plan::Ending& ending) {
 }
 
 void JobTable::cancel(plan::JobId id) {
-    if (JobRecord* job = find(id); job != nullptr && !job->stop_reason) {
+    // An upload to the application's buffer object must not outlast the job.
+    if (JobRecord* job = find(id);
+        job != nullptr && !job->stop_reason && !work::is_homecoming(job->phase.steps.front())) {
         stop(*job, JobRecord::Stop::cancelled,
              error_for(*job, errc::cancelled, [] { return "the job was cancelled"; }));
     }

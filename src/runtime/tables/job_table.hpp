@@ -40,8 +40,9 @@ public:
 
     /// Throws `Error`, with nothing changed, if the filter leaves the job nowhere to run.
     void add(Submission& submission, const Filter& filter);
-    /// Asks for the builds that these steps would need. Throws as `add` does.
-    void build_ahead(work::Steps steps, const Range& range, const Filter& filter);
+    /// Asks for the builds that these steps would need. The caller must leave the sequence. Throws
+    /// as `add` does.
+    SequenceRecord& build_ahead(work::Steps steps, const Range& range, const Filter& filter);
     /// Adds a launch for `Options::check`, which is bound already and waits for no other job.
     void add_check(const std::shared_ptr<JobRecord>& job, SequenceRecord& sequence,
                    const plan::DeviceSet& devices);
@@ -51,6 +52,8 @@ public:
     void on_checked(plan::JobId id, const std::exception_ptr& error);
     void on_notice(const plan::Notice& notice);
     void on_issued(plan::JobId id);
+    /// `failure` is the status of an event that has failed, or zero if all have completed.
+    void on_events(plan::JobId id, int failure);
     /// True if the planner has been told something new in return.
     bool on_ending(const plan::Ending& ending);
 
@@ -76,6 +79,7 @@ private:
     [[nodiscard]] plan::JobSpec spec_of(const JobRecord& job) const;
     void record_merging(const JobRecord& job);
     void advance(JobRecord& job);
+    bool reclaim_adopted(JobRecord& job);
     void start_check(JobRecord& job);
     void stop(JobRecord& job, JobRecord::Stop kind, const std::exception_ptr& reason);
     void finish_phase(JobRecord& job);

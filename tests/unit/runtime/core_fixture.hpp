@@ -28,6 +28,8 @@ struct ListWorker final : device::Worker {
     }
     void wake() override {}
     void feed() override {}
+    void adopt(const plan::Allocation& /*allocation*/,
+               std::shared_ptr<device::DeviceBuffer> /*buffer*/) override {}
     void feed_until(const std::function<bool()>& /*is_over*/, plan::Seconds /*deadline*/) override {
     }
     void forget(work::TaskId /*active*/) override {}
