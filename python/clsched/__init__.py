@@ -21,6 +21,7 @@ from ._job import Job
 from ._pin import Pin
 from ._range import Range
 from ._records import (
+    BuildReport,
     Completion,
     DeviceEvent,
     DeviceInfo,
@@ -38,6 +39,7 @@ __version__: str = _version
 __all__ = [
     "Argument",
     "Buffer",
+    "BuildReport",
     "Completion",
     "DeviceEvent",
     "DeviceInfo",

@@ -16,8 +16,10 @@ from ._buffer import Buffer
 from ._elements import RAW_BYTES, element_of
 from ._errors import check_function, mistake, to_count
 from ._images import Image
+from ._pyopencl import DeviceArray, is_device_array, memory_of
 
-Memory: TypeAlias = "Array | Buffer | memoryview | bytearray | bytes"
+_Held: TypeAlias = "Array | Buffer | DeviceArray"
+Memory: TypeAlias = "_Held | memoryview | bytearray | bytes"
 
 
 class Mode(enum.IntEnum):
@@ -45,9 +47,7 @@ class Argument:
 
     __slots__ = ("_memory", "_mode", "_native")
 
-    def __init__(
-        self, native: _core.Array | _core.Local, mode: Mode, memory: Array | Buffer | None
-    ) -> None:
+    def __init__(self, native: _core.Array | _core.Local, mode: Mode, memory: _Held | None) -> None:
         self._native = native
         self._mode = mode
         self._memory = memory
@@ -98,13 +98,29 @@ class Argument:
         return self._native
 
 
-def on_host(memory: Array | Buffer) -> Array:
-    return memory._host_copy() if isinstance(memory, Buffer) else memory
+def _own(x: _Held, what: str) -> Array | Buffer:
+    if not isinstance(x, np.ndarray | Buffer):
+        raise mistake(f"{what} cannot use a PyOpenCL array; pass scheduler.adopt(x)")
+    return x
 
 
-def _describe(mode: Mode, x: Memory) -> tuple[_core.Array, Array | Buffer]:
+def on_host(memory: _Held) -> Array:
+    own = _own(memory, "a Python function")
+    return own._host_copy() if isinstance(own, Buffer) else own
+
+
+def _describe_foreign(mode: Mode, x: DeviceArray) -> _core.Array:
+    row = x.shape[-1] if len(x.shape) > 1 else 0
+    return _core.Array.foreign(mode, element_of(x.dtype), memory_of(x), x.offset, x.size, row)
+
+
+def _describe(mode: Mode, x: Memory) -> tuple[_core.Array, _Held]:
     if isinstance(x, Buffer):
         memory: Array | Buffer = x
+    elif is_device_array(x):
+        if x.size:
+            return _describe_foreign(mode, x), x
+        memory = np.empty(x.shape, x.dtype)
     elif mode == Mode.bare:
         memory = to_array(x, "a kernel", np.asarray(x).flags.writeable, True)
     else:
@@ -131,7 +147,7 @@ def _argument(mode: Mode, x: Memory | Image) -> Argument:
     return Argument(native, mode, memory)
 
 
-def bare(x: Array | Buffer | Image) -> Argument:
+def bare(x: _Held | Image) -> Argument:
     """What a kernel makes of memory that it is given with no wrapper."""
     argument = _argument(Mode.bare, x)
     if isinstance(argument._memory, np.ndarray) and not argument._memory.flags.writeable:
@@ -169,7 +185,8 @@ def _describe_counter(count: Memory) -> tuple[_core.Array, Array | Buffer]:
     native, memory = _describe(Mode.reduction, count)
     if memory.size != 1 or memory.dtype.kind not in "iu" or memory.dtype.itemsize < 4:
         raise mistake("a counter is one integer of 32 or 64 bits, such as np.zeros(1, np.uint32)")
-    return native.as_counter(), memory
+    own = _own(memory, "a counter")
+    return native.as_counter(), own
 
 
 def counter(count: Memory) -> Argument:
@@ -205,7 +222,8 @@ def reduction(x: Memory, op: Callable[[Any, Any], Any], identity: object) -> Arg
     for builtin, elementwise in ((max, np.maximum), (min, np.minimum)):
         op = elementwise if op is builtin else op
     native, memory = _describe(Mode.reduction, x)
-    total = on_host(memory)
+    # Only a job knows where an adopted array is on the host, and `_combine` then gets a copy.
+    total = np.empty(memory.shape, memory.dtype) if is_device_array(memory) else on_host(memory)
     try:
         first = np.array(identity, total.dtype).reshape(())
         if identity is None or (total.dtype.kind in "iub" and first.item() != identity):

@@ -18,10 +18,18 @@ class Buffer:
     It may outlive its scheduler, which then brings the data back to the host.
     """
 
-    __slots__ = ("_described", "_dtype", "_native", "_shape")
+    __slots__ = ("_described", "_dtype", "_home", "_native", "_shape")
 
-    def __init__(self, native: _core.Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    def __init__(
+        self,
+        native: _core.Buffer,
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+        home: object = None,
+    ) -> None:
         self._native = native
+        # What was adopted. A PyOpenCL pool would lend its memory out again, though it is retained.
+        self._home = home
         self._shape = shape
         self._dtype = dtype
         # By mode. A loop names the same few buffers at every step.
@@ -51,7 +59,8 @@ class Buffer:
                 f"a view of {length} elements from {start} does not fit a Buffer of {self.size}"
             )
         width = self._dtype.itemsize
-        return Buffer(self._native.view(start * width, length * width), (length,), self._dtype)
+        part = self._native.view(start * width, length * width)
+        return Buffer(part, (length,), self._dtype, self._home)
 
     def read(self) -> Array:
         """Waits for the jobs that write it, and returns a copy."""

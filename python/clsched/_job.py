@@ -9,6 +9,7 @@ from typing import Any
 
 from . import _core
 from ._errors import check_function
+from ._pyopencl import Handle, owned_event, to_handle
 from ._records import DeviceReport, JobStatus, Report
 
 # How soon Ctrl-C is noticed.
@@ -76,6 +77,10 @@ class Job:
         """The work finished so far."""
         *devices, host = (DeviceReport(*fields) for fields in self._native.report())
         return Report(devices, host, self._native.note())
+
+    def event(self, context: Handle) -> Any:
+        """A `pyopencl.Event` of one of the scheduler's contexts, which ends as the job does."""
+        return owned_event(self._native.event(to_handle(context, "Context", "an event's context")))
 
     def on_done(self, handler: Callable[[Job], object]) -> None:
         """Calls `handler(job)` once, after the end, on a thread of the scheduler."""

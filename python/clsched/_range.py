@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 from . import _core
 from ._errors import mistake, to_count
@@ -20,32 +20,37 @@ class Range:
     The order is OpenCL's, so an array of shape (height, width) has the range (width, height).
     """
 
-    __slots__ = ("_native",)
+    __slots__ = ("_native", "_recipe")
 
     def __init__(self, *size: SupportsIndex) -> None:
-        self._native = _core.Range.of(len(size), _sides(size, 0, 1, "a Range's size"))
+        sides = _sides(size, 0, 1, "a Range's size")
+        self._native = _core.Range.of(len(size), sides)
+        self._recipe: tuple[Any, ...] = Range, tuple(sides[: len(size)])
 
-    @staticmethod
-    def _of(native: _core.Range) -> Range:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._recipe
+
+    def _with(self, member: str, *values: int) -> Range:
         result = Range.__new__(Range)
-        result._native = native
+        result._native = getattr(self._native, member)(*values)
+        result._recipe = Range._with, (self, member, *values)
         return result
 
     def local(self, *size: SupportsIndex) -> Range:
         """With this work-group size, which must divide the range unless it is `padded`."""
-        return Range._of(self._native.local(*_sides(size, 1, 1, "a work-group's size")))
+        return self._with("local", *_sides(size, 1, 1, "a work-group's size"))
 
     def offset(self, *start: SupportsIndex) -> Range:
         """With indices that start here rather than at 0."""
-        return Range._of(self._native.offset(*_sides(start, 0, 0, "a Range's offset")))
+        return self._with("offset", *_sides(start, 0, 0, "a Range's offset"))
 
     def split(self, dimension: SupportsIndex) -> Range:
         """To be cut along this dimension, counted from 0."""
-        return Range._of(self._native.split(to_count(dimension, 0, "a Range's split dimension")))
+        return self._with("split", to_count(dimension, 0, "a Range's split dimension"))
 
     def padded(self) -> Range:
         """Rounded up to whole work-groups, for a kernel that checks its own bounds."""
-        return Range._of(self._native.padded())
+        return self._with("padded")
 
 
 RangeLike: TypeAlias = Range | SupportsIndex | tuple[SupportsIndex, ...]

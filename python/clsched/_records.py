@@ -1,7 +1,10 @@
 """Plain descriptions of devices and their work."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+DeviceFields: TypeAlias = tuple[int, str, str, str, str, int, int, int, int, int, str, str, int]
 
 
 class DeviceType(enum.Enum):
@@ -36,10 +39,31 @@ class DeviceInfo:
     platform: str
     type: DeviceType
     memory_bytes: int
+    compute_units: int = 0
+    largest_group: int = 0
+    local_bytes: int = 0
+    largest_allocation: int = 0
+    driver_version: str = ""
+    extensions: str = field(default="", repr=False)
+    # For `pyopencl.Device.from_int_ptr`. It differs between processes.
+    id: int = field(default=0, repr=False, compare=False)
+
+    def has(self, extension: str) -> bool:
+        return extension in self.extensions.split()
 
 
-def to_device_info(fields: tuple[int, str, str, str, str, int]) -> DeviceInfo:
-    return DeviceInfo(*fields[:4], DeviceType(fields[4]), fields[5])
+def to_device_info(fields: DeviceFields) -> DeviceInfo:
+    index, name, vendor, platform, kind = fields[:5]
+    return DeviceInfo(index, name, vendor, platform, DeviceType(kind), *fields[5:])
+
+
+@dataclass(frozen=True)
+class BuildReport:
+    """What has become of `Scheduler.build` on one device."""
+
+    name: str
+    built: bool
+    log: str
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import functools
 import os
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import SupportsIndex, TypeAlias, TypeVar, overload
+from typing import SupportsIndex, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,13 +13,31 @@ from . import _core
 from ._arrays import Array, Shape, to_array, to_layout
 from ._buffer import Buffer
 from ._elements import element_of
-from ._errors import check_function, to_count
+from ._errors import check_function, mistake, to_count
 from ._job import Job
 from ._lifetime import Lifetime
 from ._pin import Pin
+from ._pyopencl import (
+    DeviceArray,
+    Handle,
+    is_device_array,
+    memory_of,
+    pending_events,
+    to_handle,
+    to_memory,
+)
 from ._range import RangeLike, to_range
-from ._records import Completion, DeviceEvent, DeviceInfo, DeviceTotals, Totals, to_device_info
-from ._tasks import Task, to_path, to_task
+from ._records import (
+    BuildReport,
+    Completion,
+    DeviceEvent,
+    DeviceFields,
+    DeviceInfo,
+    DeviceTotals,
+    Totals,
+    to_device_info,
+)
+from ._tasks import Program, Task, to_path, to_task
 
 Filter: TypeAlias = str | SupportsIndex | Sequence[str | SupportsIndex]
 _Item = TypeVar("_Item")
@@ -60,11 +78,13 @@ class Scheduler:
         check: bool = False,
         completion: Completion = Completion.automatic,
         on_device_event: Callable[[DeviceEvent], object] | None = None,
+        contexts: Iterable[Handle] = (),
     ) -> None:
-        def tell(kind: int, device: tuple[int, str, str, str, str, int], reason: str) -> None:
+        def tell(kind: int, device: DeviceFields, reason: str) -> None:
             if on_device_event is not None:
                 on_device_event(DeviceEvent(DeviceEvent.Kind(kind), to_device_info(device), reason))
 
+        self._contexts = list(contexts)
         self._native = _core.Scheduler(
             _to_filter(devices),
             _to_int(exec_queues, "exec_queues"),
@@ -75,6 +95,7 @@ class Scheduler:
             bool(check),
             Completion(completion).value,
             None if on_device_event is None else tell,
+            [to_handle(own, "Context", "each of contexts") for own in self._contexts],
         )
         self._lifetime = Lifetime(self._native)
         weakref.finalize(self, self._lifetime.end).atexit = False
@@ -119,11 +140,19 @@ class Scheduler:
         label: str = "",
         priority: int = 0,
         devices: Filter = "",
+        after: Iterable[Handle] = (),
     ) -> Job: ...
 
     @overload
     def submit(
-        self, task: Task, /, *, label: str = "", priority: int = 0, devices: Filter = ""
+        self,
+        task: Task,
+        /,
+        *,
+        label: str = "",
+        priority: int = 0,
+        devices: Filter = "",
+        after: Iterable[Handle] = (),
     ) -> Job: ...
 
     def submit(
@@ -135,14 +164,15 @@ class Scheduler:
         label: str = "",
         priority: int = 0,
         devices: Filter = "",
+        after: Iterable[Handle] = (),
     ) -> Job:
         """Runs the task whole, on whichever device is best. Returns at once.
 
         Without a range, the task's kernels must have their own, from `Task.over`.
         """
         if isinstance(first, Task) and task is None:
-            return self._start(None, first, False, label, priority, devices)
-        return self._start(to_range(first), to_task(task), False, label, priority, devices)  # type: ignore[arg-type]
+            return self._start(None, first, False, label, priority, devices, after)
+        return self._start(to_range(first), to_task(task), False, label, priority, devices, after)  # type: ignore[arg-type]
 
     def parallel_for(
         self,
@@ -153,13 +183,21 @@ class Scheduler:
         label: str = "",
         priority: int = 0,
         devices: Filter = "",
+        after: Iterable[Handle] = (),
     ) -> Job:
         """Splits the range into chunks across the devices. Returns at once."""
-        return self._start(to_range(range), to_task(task), True, label, priority, devices)
+        return self._start(to_range(range), to_task(task), True, label, priority, devices, after)
 
     def explain(self, range: RangeLike, task: Task, /) -> str:
         """How `parallel_for` would cut the range and each array, and why. Nothing runs."""
         return self._native.explain(to_range(range), to_task(task)._native)
+
+    def build(self, program: Program, dimensions: SupportsIndex = 1) -> list[BuildReport]:
+        """Builds it on every device now, for ranges of so many dimensions, and gives the logs."""
+        if not isinstance(program, Program):
+            raise TypeError(f"build needs a Program, not {type(program).__name__}")
+        count = to_count(dimensions, 1, "a number of dimensions", 3)
+        return [BuildReport(*fields) for fields in self._native.build(program._native, count)]
 
     def _start(
         self,
@@ -169,9 +207,12 @@ class Scheduler:
         label: str,
         priority: int,
         devices: Filter,
+        after: Iterable[Handle],
     ) -> Job:
         task._check_order(range)
-        options = (label, _to_int(priority, "priority"), _to_filter(devices))
+        events = [*after, *pending_events(task._device_arrays())] if self._contexts else [*after]
+        handles = [to_handle(own, "Event", "each of after") for own in events] if events else []
+        options = (label, _to_int(priority, "priority"), _to_filter(devices), handles)
         on_failure = functools.partial(self._lifetime.note_failure, task)
         return Job(self._native.submit(range, task._native, split, *options, on_failure), self)
 
@@ -229,6 +270,32 @@ class Scheduler:
             raise TypeError("buffer needs a NumPy array, or a shape and a dtype")
         shape, own, size = to_layout(first, dtype, "a Buffer's size")
         return Buffer(self._native.zeros(size), shape, own)
+
+    @overload
+    def adopt(self, x: DeviceArray, /) -> Buffer: ...
+
+    @overload
+    def adopt(self, memory: Handle, /, dtype: DTypeLike) -> Buffer: ...
+
+    def adopt(self, first: DeviceArray | Handle, /, dtype: DTypeLike | None = None) -> Buffer:
+        """A `Buffer` whose home is a PyOpenCL array or buffer. Its jobs are ordered by `after`."""
+        if is_device_array(first):
+            if not first.size:
+                return self.buffer(first.shape, first.dtype)
+            element_of(first.dtype)
+            whole = self._native.adopt(memory_of(first))
+            part = whole.view(first.offset, first.size * first.dtype.itemsize)
+            return Buffer(part, first.shape, first.dtype, first)
+        handle = to_memory(cast(Handle, first))
+        if dtype is None:
+            raise TypeError("adopt needs a PyOpenCL array, or a buffer and a dtype")
+        own = np.dtype(dtype)
+        element_of(own)
+        whole = self._native.adopt(handle)
+        count, rest = divmod(whole.size(), own.itemsize)
+        if rest:
+            raise mistake(f"a buffer of {whole.size()} bytes does not hold whole elements of {own}")
+        return Buffer(whole, (count,), own, first)
 
     def pinned(self, shape: Shape, dtype: DTypeLike) -> Array:
         """An array of zeros that devices transfer at full speed. It may outlive the scheduler."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -15,15 +16,19 @@ from ._arrays import Array, check_fortran_order, is_fortran
 from ._buffer import Buffer
 from ._errors import check_function, mistake
 from ._images import Image, Sampler
+from ._pyopencl import DeviceArray, is_device_array
 from ._range import RangeLike, to_range
+from ._records import DeviceFields, DeviceInfo, to_device_info
 from ._values import to_value
 
 Value: TypeAlias = (
     "Array | Buffer | Image | Argument | Sampler | complex | tuple[complex, ...] | bytes"
-    " | np.generic | None"
+    " | DeviceArray | np.generic | None"
 )
+Words: TypeAlias = str | Sequence[str]
+BuildOptions: TypeAlias = Words | Callable[[DeviceInfo], Words]
 _Native: TypeAlias = _core.Array | _core.Local | _core.Record | _core.Sampler | float | None
-_BARE = (np.ndarray, Buffer, Image)
+_OWN_MEMORY = (Buffer, Image)
 
 
 class Task:
@@ -54,6 +59,9 @@ class Task:
                 )
                 return
 
+    def _device_arrays(self) -> list[DeviceArray]:
+        return [own._memory for own in self._arguments if is_device_array(own._memory)]
+
     def _outputs(self) -> list[Array]:
         written = (own._memory for own in self._arguments if own._mode in WRITING)
         return [memory for memory in written if isinstance(memory, np.ndarray)]
@@ -63,6 +71,12 @@ def to_task(value: object) -> Task:
     if not isinstance(value, Task):
         raise TypeError(f"a Task is needed, not {type(value).__name__}; call a kernel to get one")
     return value
+
+
+def _is_bare(value: object) -> TypeGuard[Array | Buffer | Image | DeviceArray]:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, _OWN_MEMORY) or is_device_array(value)
 
 
 def _to_native(value: object, kernel: str, position: int) -> _Native:
@@ -116,21 +130,25 @@ def _bind(
 class Kernel:
     """A kernel of a `Program`. Calling it with its arguments makes a `Task`."""
 
-    __slots__ = ("_name", "_native", "_twin")
+    __slots__ = ("_name", "_native", "_program", "_twin")
 
     def __init__(
-        self, native: _core.Task, name: str, twin: Callable[..., object] | None = None
+        self, program: Program, name: str, twin: Callable[..., object] | None = None
     ) -> None:
-        self._native = native
+        self._native = program._native.kernel(name)
+        self._program = program
         self._name = name
         self._twin = twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernel, (self._program, self._name, self._twin)
 
     def __call__(self, *values: Value) -> Task:
         natives: list[_Native] = []
         arguments = []
         given: list[object] = list(values)
         for position, value in enumerate(values):
-            if isinstance(value, _BARE) and (not isinstance(value, np.ndarray) or value.ndim > 0):
+            if _is_bare(value):
                 given[position] = value = bare(value)
             if isinstance(value, Argument):
                 natives.append(value._native)
@@ -143,7 +161,7 @@ class Kernel:
     def with_twin(self, twin: Callable[..., object]) -> Kernel:
         """`twin` does the same on the host, and is written like a `HostStep`'s function."""
         check_function(twin, "a twin")
-        return Kernel(self._native, self._name, twin)
+        return Kernel(self._program, self._name, twin)
 
 
 class HostStep:
@@ -160,7 +178,7 @@ class HostStep:
         self._native = _core.Task.of_host_step()
 
     def __call__(self, *values: object) -> Task:
-        if any(isinstance(value, np.ndarray | Buffer) for value in values):
+        if any(isinstance(own, np.ndarray | Buffer) or is_device_array(own) for own in values):
             raise TypeError(
                 "a host step was given a bare array, which would order no job; "
                 "say how it is used, with in_, out, inout or whole"
@@ -171,7 +189,7 @@ class HostStep:
         return Task(self._native.with_arguments(natives, code), arguments)
 
 
-def _to_options(options: str | Sequence[str]) -> str:
+def _join(options: Words) -> str:
     """A list is joined with spaces, as PyOpenCL does. A folder after "-I" stays one word."""
     words = [options] if isinstance(options, str) else options
     if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
@@ -182,29 +200,43 @@ def _to_options(options: str | Sequence[str]) -> str:
     )
 
 
+def _to_options(options: BuildOptions) -> str | Callable[[DeviceFields], str]:
+    if callable(options):
+        return lambda device: _join(options(to_device_info(device)))
+    return _join(options)
+
+
 class Program:
-    """OpenCL C source. Each device builds it when a job first needs it."""
+    """OpenCL C source. Each device builds it when a job first needs it.
 
-    __slots__ = ("_native",)
+    `build_options` may be a function of a `DeviceInfo`, which is called once for each device.
+    """
 
-    def __init__(self, source: str, build_options: str | Sequence[str] = "") -> None:
+    __slots__ = ("_native", "_recipe")
+
+    def __init__(self, source: str, build_options: BuildOptions = "") -> None:
         if not isinstance(source, str):
             raise TypeError(
                 f"source must be a str, not {type(source).__name__}; "
                 "for a file, use Program.from_file"
             )
-        self._native = _core.Program(source, _to_options(build_options))
+        self._native = _core.Program.of(source, _to_options(build_options))
+        self._recipe: tuple[Any, ...] = Program, (source, copy.copy(build_options))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._recipe
 
     @staticmethod
-    def from_file(path: str | os.PathLike[str], build_options: str | Sequence[str] = "") -> Program:
+    def from_file(path: str | os.PathLike[str], build_options: BuildOptions = "") -> Program:
         """Reads the file, and the files that it includes from beside it, now."""
         program = Program.__new__(Program)
         program._native = _core.Program.from_file(to_path(path), _to_options(build_options))
+        program._recipe = Program.from_file, (os.path.abspath(path), copy.copy(build_options))
         return program
 
     def kernel(self, name: str) -> Kernel:
         """A name that the program lacks is reported by the first job that uses it."""
-        return Kernel(self._native.kernel(name), name)
+        return Kernel(self, name)
 
 
 def to_path(path: str | os.PathLike[str]) -> bytes:

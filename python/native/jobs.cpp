@@ -48,6 +48,11 @@ void define_jobs(nb::module_& module) {
              [](const JobHandle& handle) { return static_cast<int>(handle.job.status()); })
         .def("progress", [](const JobHandle& handle) { return handle.job.progress(); })
         .def("report", report_of)
+        .def("event",
+             [](const JobHandle& handle, std::uintptr_t context) {
+                 return std::bit_cast<std::uintptr_t>(
+                     handle.job.event(to_handle<_cl_context>(context)));
+             })
         .def("note", [](const JobHandle& handle) { return to_text(handle.job.report().note); })
         .def("on_done", [](const JobHandle& handle, nb::handle handler) {
             handle.job.on_done([held = hold(handler)](const Job& /*job*/) {

@@ -47,6 +47,7 @@ nb::object array_over(std::span<std::byte> bytes, std::shared_ptr<const void> ow
 
 void define_memory(nb::module_& module) {
     nb::class_<ByteBuffer>(module, "Buffer")
+        .def("size", &ByteBuffer::size)
         .def("view", &ByteBuffer::view<std::uint64_t, std::uint64_t>)
         .def("copy", copy_job)
         .def("checkpoint",

@@ -10,7 +10,9 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
+#include <bit>
 #include <span>
 
 namespace clsched::python {
@@ -27,6 +29,12 @@ struct JobHandle {
 std::span<std::byte> bytes_of(nb::handle array);
 /// A NumPy array of bytes over memory that `owner` keeps alive.
 nb::object array_over(std::span<std::byte> bytes, std::shared_ptr<const void> owner);
+
+/// From PyOpenCL's `int_ptr`.
+template <class Object>
+Object* to_handle(std::uintptr_t number) {
+    return std::bit_cast<Object*>(number);
+}
 
 nb::tuple to_tuple(const DeviceInfo& device);
 

@@ -1,18 +1,30 @@
 #include "parts.hpp"
 #include "runtime/embedding.hpp"
 
+#include <algorithm>
+
 namespace clsched::python {
 namespace {
+
+using Numbers = std::vector<std::uintptr_t>;
+
+template <class Object>
+std::vector<Handle<Object>> to_handles(const Numbers& numbers) {
+    std::vector<Handle<Object>> handles;
+    std::ranges::transform(numbers, std::back_inserter(handles), to_handle<Object>);
+    return handles;
+}
 
 /// A call shares the scheduler while it runs, since another thread may close it meanwhile.
 class SchedulerHandle {
 public:
     SchedulerHandle(const std::string& devices, int exec_queues, int retries, double hang_timeout,
                     std::uint64_t memory_limit, const nb::bytes& trace, bool check, int completion,
-                    const std::optional<nb::object>& on_device_event) {
+                    const std::optional<nb::object>& on_device_event, const Numbers& contexts) {
         Options options{
             devices,      exec_queues,   retries, std::chrono::duration<double>(hang_timeout),
             memory_limit, trace.c_str(), check,   static_cast<Completion>(completion)};
+        options.contexts = to_handles<_cl_context>(contexts);
         if (on_device_event) {
             options.on_device_event = [held = hold(*on_device_event)](const DeviceEvent& event) {
                 in_python([&] {
@@ -63,9 +75,9 @@ private:
 /// handing that to another thread.
 JobHandle submit(const SchedulerHandle& handle, const std::optional<Range>& range, const Task& task,
                  bool split, const std::string& label, int priority, const std::string& devices,
-                 nb::handle on_failure) {
+                 const Numbers& after, nb::handle on_failure) {
     const std::shared_ptr<Scheduler> scheduler = handle.open();
-    const JobOptions options{label, priority, devices};
+    const JobOptions options{label, priority, devices, to_handles<_cl_event>(after)};
     Job job;
     {
         std::optional<Unlocked> unlocked;
@@ -142,6 +154,15 @@ nb::list totals_of(const SchedulerHandle& handle) {
     return entries;
 }
 
+nb::list build(const SchedulerHandle& handle, const Program& program, unsigned dimensions) {
+    nb::list entries;
+    for (const BuildReport& own : handle.unlocked(
+             [&](Scheduler& scheduler) { return scheduler.build(program, dimensions); })) {
+        entries.append(nb::make_tuple(to_text(own.name), own.built, to_text(own.log)));
+    }
+    return entries;
+}
+
 nb::object pinned_bytes(const SchedulerHandle& handle, std::uint64_t count) {
     const auto block = handle.unlocked([&](Scheduler& scheduler) {
         return std::make_shared<pinned_vector<std::byte>>(scheduler.pinned<std::byte>(count));
@@ -154,52 +175,60 @@ nb::object pinned_bytes(const SchedulerHandle& handle, std::uint64_t count) {
 nb::tuple to_tuple(const DeviceInfo& device) {
     return nb::make_tuple(device.index, to_text(device.name), to_text(device.vendor),
                           to_text(device.platform), to_text(to_string(device.type)),
-                          device.memory_bytes);
+                          device.memory_bytes, device.compute_units, device.largest_group,
+                          device.local_bytes, device.largest_allocation,
+                          to_text(device.driver_version), to_text(device.extensions),
+                          std::bit_cast<std::uintptr_t>(device.id));
 }
 
 void define_scheduler(nb::module_& module) {
-    using Handle = const SchedulerHandle&;
+    using Own = const SchedulerHandle&;
     using nb::arg;
     module.def("devices", list_devices);
     nb::class_<SchedulerHandle>(module, "Scheduler")
         .def(nb::init<const std::string&, int, int, double, std::uint64_t, const nb::bytes&, bool,
-                      int, const std::optional<nb::object>&>(),
-             arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg().none())
-        .def("submit", submit, arg().none(), arg(), arg(), arg(), arg(), arg(), arg())
+                      int, const std::optional<nb::object>&, const Numbers&>(),
+             arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg().none(), arg())
+        .def("submit", submit, arg().none(), arg(), arg(), arg(), arg(), arg(), arg(), arg())
         .def("explain",
-             [](Handle handle, const Range& range, const Task& task) {
+             [](Own handle, const Range& range, const Task& task) {
                  return to_text(
                      handle.unlocked([&](Scheduler& own) { return own.explain(range, task); }));
              })
         .def("stream", stream)
-        .def("devices", [](Handle handle) { return to_list(handle.open()->devices()); })
+        .def("devices", [](Own handle) { return to_list(handle.open()->devices()); })
         .def("totals", totals_of)
+        .def("build", build)
+        .def("adopt",
+             [](Own handle, std::uintptr_t memory) {
+                 return handle.open()->adopt<std::byte>(to_handle<_cl_mem>(memory));
+             })
         .def("pinned", pinned_bytes)
         .def("pin",
-             [](Handle handle, nb::handle array) {
+             [](Own handle, nb::handle array) {
                  const std::span<std::byte> bytes = bytes_of(array);
                  return handle.unlocked([&](Scheduler& own) { return own.pin(bytes); });
              })
-        .def("zeros", [](Handle handle,
+        .def("zeros", [](Own handle,
                          std::uint64_t bytes) { return handle.open()->buffer<std::byte>(bytes); })
         .def("buffer",
-             [](Handle handle, nb::handle array) {
+             [](Own handle, nb::handle array) {
                  const std::span<std::byte> bytes = bytes_of(array);
                  return handle.unlocked([&](Scheduler& own) { return own.buffer(bytes); });
              })
         .def("wait_all",
-             [](Handle handle) {
+             [](Own handle) {
                  handle.unlocked([](Scheduler& own) { own.wait_all(); });
                  release_dropped();
              })
         .def("is_idle_within",
-             [](Handle handle, double seconds) {
+             [](Own handle, double seconds) {
                  return handle.unlocked(
                      [&](Scheduler& own) { return embedding::is_idle_within(own, seconds); });
              })
-        .def("is_calling", [](Handle handle) { return embedding::is_calling(*handle.open()); })
-        .def("cancel_all", [](Handle handle) { handle.unlocked(embedding::cancel_all); })
-        .def("raise_unnoticed", [](Handle handle) { embedding::throw_unnoticed(*handle.open()); })
+        .def("is_calling", [](Own handle) { return embedding::is_calling(*handle.open()); })
+        .def("cancel_all", [](Own handle) { handle.unlocked(embedding::cancel_all); })
+        .def("raise_unnoticed", [](Own handle) { embedding::throw_unnoticed(*handle.open()); })
         .def("forget_losses", &SchedulerHandle::forget_losses)
         .def("close", &SchedulerHandle::close);
 }

@@ -3,8 +3,6 @@
 #include "parts.hpp"
 #include "runtime/embedding.hpp"
 
-#include <nanobind/stl/vector.h>
-
 #include <algorithm>
 #include <map>
 
@@ -74,6 +72,30 @@ ArrayArgument make_array(int mode, const detail::Element& element, nb::handle me
     array.element = element;
     array.row = row;
     return array;
+}
+
+ArrayArgument make_foreign(int mode, const detail::Element& element, std::uintptr_t memory,
+                           std::uint64_t offset, std::uint64_t count, std::uint64_t row) {
+    ArrayArgument array;
+    array.mode = static_cast<Mode>(mode);
+    array.is_foreign = true;
+    array.data = to_handle<_cl_mem>(memory);
+    array.origin = offset;
+    array.count = count;
+    array.element = element;
+    array.row = row;
+    return array;
+}
+
+/// Calls `make` with the text, or with a function that calls Python's.
+Program with_options(nb::handle options, const auto& make) {
+    if (nb::isinstance<nb::str>(options)) {
+        return make(nb::cast<std::string>(options));
+    }
+    return make(Program::OptionsFunction([held = hold(options)](const DeviceInfo& device) {
+        return in_python(
+            [&] { return nb::cast<std::string>(nb::handle(held.get())(to_tuple(device))); });
+    }));
 }
 
 /// Unsigned sums have the same bits as signed ones.
@@ -174,6 +196,7 @@ void define_tasks(nb::module_& module) {
 
     nb::class_<ArrayArgument>(module, "Array")
         .def_static("of", make_array)
+        .def_static("foreign", make_foreign)
         .def("strided",
              [](ArrayArgument array, std::uint64_t stride, bool per_group) {
                  array.stride = stride;
@@ -245,10 +268,16 @@ void define_tasks(nb::module_& module) {
         .def("over", &Task::over);
 
     nb::class_<Program>(module, "Program")
-        .def(nb::init<const std::string&, std::string>())
+        .def_static("of",
+                    [](const std::string& source, nb::handle options) {
+                        return with_options(
+                            options, [&](auto own) { return Program(source, std::move(own)); });
+                    })
         .def_static("from_file",
-                    [](const nb::bytes& path, std::string options) {
-                        return Program::from_file(path.c_str(), std::move(options));
+                    [](const nb::bytes& path, nb::handle options) {
+                        return with_options(options, [&](auto own) {
+                            return Program::from_file(path.c_str(), std::move(own));
+                        });
                     })
         .def("kernel", [](const Program& program, std::string name) {
             return program.kernel(std::move(name))();

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pytest
 
 import clsched
 from clsched import Scheduler, in_, inout, local_memory, out

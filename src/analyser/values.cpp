@@ -344,7 +344,8 @@ NodeId Values::from_table(Value value) {
         Value part = open.back();
         open.pop_back();
         if (llvm_.is(part, TypeKind::array)) {
-            for (unsigned i = 0; Value element = llvm_.constant_element(part, i); ++i) {
+            Value element = nullptr;
+            for (unsigned i = 0; (element = llvm_.constant_element(part, i)) != nullptr; ++i) {
                 open.push_back(element);
             }
         } else if (llvm_.as_integer(part) != nullptr && llvm_.is(value, TypeKind::integer) &&

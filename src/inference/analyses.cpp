@@ -181,11 +181,11 @@ std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const R
     if (shape) {
         plan->shape = std::move(*shape);
         plan->forerunners = similar ? similar->forerunners + 1 : 0;
-        const auto cheapest = std::ranges::min_element(
+        const std::optional<AxisPlan>& cheapest = *std::ranges::min_element(
             plan->axes, {}, [](const auto& own) { return own ? own->cost : INFINITY; });
         lock.lock();
         if (ask == Ask::any_axis &&
-            (plan->forerunners > tuning::step_plans_remembered || has_many_planes(*cheapest))) {
+            (plan->forerunners > tuning::step_plans_remembered || has_many_planes(cheapest))) {
             is_any_dear_ = kernel->is_dear = true;
         }
         kernel->plans.resize(std::min(kernel->plans.size(), tuning::step_plans_remembered - 1));

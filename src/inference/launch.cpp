@@ -77,7 +77,7 @@ Bounds Scalar::read(const detail::Step& step) const {
 
 Launch::Launch(const detail::Step& call, const Range& range, const work::Sizes& required_group)
     : step(call), grid(work::grid_of(range)), group(detail::Access::local(range)),
-      changing(call.arguments.size()), fuel(tuning::expressions_evaluated) {
+      changing(call.arguments.size()) {
     const bool is_given = knows_groups();
     group = is_given ? group : required_group;
     for (unsigned d = 0; d < 3; ++d) {

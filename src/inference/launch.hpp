@@ -3,6 +3,7 @@
 #include "inference/linear.hpp"
 #include "summary/summary.hpp"
 #include "work/bound_task.hpp"
+#include "support/tuning.hpp"
 
 #include <clsched/range.hpp>
 
@@ -46,7 +47,7 @@ struct Launch {
     /// One that is here beforehand may have wider bounds, to find what holds for all of them.
     std::vector<Scalar> scalars;
     /// How many more expressions may be evaluated. Past that, addresses are unknown.
-    std::int64_t fuel;
+    std::int64_t fuel = tuning::expressions_evaluated;
 };
 
 } // namespace clsched::inference

@@ -105,7 +105,7 @@ private:
     Form load(const Node& node);
     Form extent(const Node& node);
     Form work_item(const Node& node);
-    Form position(unsigned dimension) const;
+    [[nodiscard]] Form position(unsigned dimension) const;
     Form product(const Node& node);
     Form quotient(const Form& dividend, Wide divisor);
     Form division(const Node& node);

@@ -58,7 +58,7 @@ std::optional<detail::RowOffsets> read_offsets(const ArrayArgument& offsets, con
             static_cast<const std::byte*>(offsets.data) + (i * rows.offset_size)));
         const bool is_used = i >= rows.first && found.size() < count;
         if (next < 0 || next > largest_row_offset ||
-            (is_used && !found.empty() && static_cast<std::uint64_t>(next) < found.back())) {
+            (is_used && !found.empty() && std::cmp_less(next, found.back()))) {
             return std::nullopt;
         }
         if (is_used) {

@@ -17,7 +17,7 @@ struct Application : Basics {
         own_program.build("");
     }
 
-    Options with_context(Options options) const {
+    [[nodiscard]] Options with_context(Options options) const {
         options.contexts = {context};
         return options;
     }
@@ -33,9 +33,9 @@ struct Application : Basics {
     }
 
     /// Launches `advance` itself.
-    cl::Event
+    [[nodiscard]] cl::Event
     own_advance(const cl::Buffer& buffer, std::uint32_t add,
-                const std::vector<cl::Event>& after = {}) const { // NOLINT(modernize-use-nodiscard)
+                const std::vector<cl::Event>& after = {}) const {
         cl::Kernel kernel(own_program, "advance");
         kernel.setArg(0, add);
         kernel.setArg(1, buffer);

@@ -34,7 +34,7 @@ struct BareCall {
     }
 
     /// Whether `run(x, y)` leaves both arrays as one plain launch does.
-    testing::AssertionResult agrees(const Plain& plain, const auto& run) const {
+    [[nodiscard]] testing::AssertionResult agrees(const Plain& plain, const auto& run) const {
         std::array ours{scrambled(x, 1), scrambled(y, 2)};
         std::array theirs = ours;
         const std::array buffers{plain.upload(theirs[0]), plain.upload(theirs[1])};

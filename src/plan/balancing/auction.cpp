@@ -43,7 +43,7 @@ public:
         if (next_.failures > 0 && !speed.measured() && (!device.idle() || outlook().has_witness)) {
             return std::nullopt;
         }
-        if (!job_.sharers.empty() && !is_worth_joining(id, device)) {
+        if (!is_worth_joining(lane_, id, situation_.devices, situation_.now)) {
             return std::nullopt;
         }
         if (device.spec.on_host_cores && cannot_shorten_the_job(speed) && !neglected(id)) {
@@ -70,29 +70,6 @@ private:
         });
     }
 
-    /// A further device must first be sent all of the job's shared arrays, so it keeps out until
-    /// those that have them are known to need far longer than that. While their speed is unknown,
-    /// it waits only that long: by then waiting has cost as much as joining in vain would.
-    [[nodiscard]] bool is_worth_joining(DeviceId id, const Device& device) const {
-        bool has_sharer = false;
-        double rate = 0;
-        for (const DeviceId sharer : job_.sharers) {
-            if (sharer == id) {
-                return true;
-            }
-            const Speed& speed = lane_.profile->devices[sharer].speed;
-            if (!situation_.devices[sharer].spec.is_host &&
-                can_run(lane_, sharer, situation_.devices) &&
-                std::ranges::binary_search(*lane_.devices, sharer)) {
-                has_sharer = true;
-                rate += speed.trusted() ? speed.rate() : 0;
-            }
-        }
-        const Seconds journey = travel_time(job_.spec.shape.shared_bytes, device);
-        const Seconds time = rate > 0 ? job_.queued_items / rate : situation_.now - job_.shared_at;
-        return !has_sharer || time > tuning::least_saving + (2 * journey);
-    }
-
     /// A split job that does not fill an idle GPU ends no sooner for giving a part to a CPU, unless
     /// that is quicker at all of it.
     [[nodiscard]] bool cannot_shorten_the_job(const Speed& on_cpu) const {
@@ -101,7 +78,7 @@ private:
                std::ranges::any_of(*lane_.devices, [&](DeviceId id) {
                    const Device& gpu = situation_.devices[id];
                    return !gpu.spec.on_host_cores && gpu.idle() &&
-                          can_run(lane_, id, situation_.devices) &&
+                          would_run(lane_, id, situation_.devices, situation_.now) &&
                           units_that_fill(shape, gpu.spec) >= static_cast<double>(shape.units) &&
                           (!on_cpu.trusted() ||
                            on_cpu.rate() < lane_.profile->devices[id].speed.rate());

@@ -1,4 +1,5 @@
 #include "plan/cost/outlook.hpp"
+#include "plan/placing/affinity.hpp"
 
 #include <algorithm>
 
@@ -12,12 +13,12 @@ struct Capacity {
 
 using Capacities = nofail::small_vector<Capacity, 8>;
 
-bool should_spare_the_host(const Lane& lane, const Devices& devices) {
+bool should_spare_the_host(const Lane& lane, const Devices& devices, Seconds now) {
     double host_rate = 0;
     double linked_rate = 0;
     for (const DeviceId id : *lane.devices) {
         const Speed& speed = lane.profile->devices[id].speed;
-        if (!can_run(lane, id, devices) || !speed.trusted()) {
+        if (!would_run(lane, id, devices, now) || !speed.trusted()) {
             continue;
         }
         (devices[id].spec.on_host_cores ? host_rate : linked_rate) += speed.rate();
@@ -88,17 +89,40 @@ Seconds finish_time(const Speed& speed, const Load& load, double items) {
     return std::max(load.backlog + (speed.time_for(items) * load.slowdown), speed.latency());
 }
 
+bool is_worth_joining(const Lane& lane, DeviceId id, const Devices& devices, Seconds now) {
+    const Job& job = *lane.head();
+    bool has_sharer = false;
+    double rate = 0;
+    for (const DeviceId sharer : job.sharers) {
+        if (sharer == id) {
+            return true;
+        }
+        const Speed& speed = lane.profile->devices[sharer].speed;
+        if (!devices[sharer].spec.is_host && can_run(lane, sharer, devices) &&
+            std::ranges::binary_search(*lane.devices, sharer)) {
+            has_sharer = true;
+            rate += speed.trusted() ? speed.rate() : 0;
+        }
+    }
+    if (!has_sharer) {
+        return true;
+    }
+    const Seconds journey = travel_time(job.spec.shape.shared_bytes, devices[id]);
+    const Seconds time = rate > 0 ? job.queued_items / rate : now - job.shared_at;
+    return time > tuning::least_saving + (2 * journey);
+}
+
 Outlook outlook_of(const Lane& lane, const Devices& devices, const PerDevice<Seconds>& reserved,
                    Seconds now) {
     Outlook outlook;
-    outlook.spare_the_host = should_spare_the_host(lane, devices);
+    outlook.spare_the_host = should_spare_the_host(lane, devices, now);
     Capacities capacities;
     capacities.reserve(lane.devices->size());
     Seconds earliest = never;
     for (const DeviceId id : *lane.devices) {
         const Device& device = devices[id];
         const Speed& speed = lane.profile->devices[id].speed;
-        if (!can_run(lane, id, devices)) {
+        if (!would_run(lane, id, devices, now)) {
             continue;
         }
         outlook.has_witness |= speed.measured() || !device.idle();

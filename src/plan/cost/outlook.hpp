@@ -42,4 +42,14 @@ struct Outlook {
 Outlook outlook_of(const Lane& lane, const Devices& devices, const PerDevice<Seconds>& reserved,
                    Seconds now);
 
+/// A further device must first be sent all of the shared arrays of the lane's first job, so it
+/// keeps out until those that have them are known to need far longer than that. While their speed
+/// is unknown, it waits only that long: by then waiting has cost as much as joining in vain would.
+bool is_worth_joining(const Lane& lane, DeviceId id, const Devices& devices, Seconds now);
+
+/// Only such a device may be counted on. Work that was left to any other would wait for ever.
+inline bool would_run(const Lane& lane, DeviceId id, const Devices& devices, Seconds now) {
+    return can_run(lane, id, devices) && is_worth_joining(lane, id, devices, now);
+}
+
 } // namespace clsched::plan
