@@ -302,10 +302,14 @@ private:
         for (const std::uint64_t side : launch_.grid.size) {
             items = product_up_to(items, side, work::far);
         }
+        const auto size = static_cast<std::size_t>(conduct.combined_size);
+        const bool has_such_numbers = own.element.category == detail::Category::raw_byte
+                                          ? size != 0 && work::bytes_of(own) % size == 0
+                                          : size == own.element.size;
         // A twin would have to know that its array is a private one.
-        choice.split.reducer = conduct.combined_size == own.element.size && !launch_.step.code
-                                   ? reducer_for(conduct.combine, own.element.size)
-                                   : nullptr;
+        choice.split.reducer =
+            has_such_numbers && !launch_.step.code ? reducer_for(conduct.combine, size) : nullptr;
+        choice.split.reduced_size = static_cast<std::uint8_t>(size);
         const bool pays =
             work::bytes_of(own) <=
                 std::max(tuning::small_reduction, items / tuning::items_for_each_byte_reduced) &&

@@ -47,7 +47,7 @@ std::vector<Choice> choose_by_text(const detail::Step& step, const std::string& 
         choice.whole.mode = choice.is_written ? Mode::inout : Mode::in;
         // Merged byte by byte, two devices' writes to one number could make a third.
         const bool may_tear =
-            array.element.size > 1 &&
+            (array.element.size > 1 || array.element.category == detail::Category::raw_byte) &&
             (survey.casts_pointers || array.element.category == detail::Category::record);
         choice.must_stay_whole =
             choice.is_written &&
@@ -133,6 +133,10 @@ void Declaration::apply_to(ArrayArgument& array) const {
     array.arrangement = arrangement;
     array.reducer = reducer;
     array.written_piece = written_piece;
+    if (reducer && array.element.category == detail::Category::raw_byte) {
+        array.count = work::bytes_of(array) / reduced_size;
+        array.element.size = reduced_size;
+    }
 }
 
 bool StepPlan::holds_for(const detail::Step& step) const {

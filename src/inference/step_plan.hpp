@@ -33,6 +33,8 @@ struct Declaration {
     std::shared_ptr<const detail::Arrangement> arrangement;
     std::shared_ptr<detail::Reducer> reducer;
     std::uint8_t written_piece = 0;
+    /// The size of the integers that `reducer` combines, and so of an untyped array's elements.
+    std::uint8_t reduced_size = 0;
 };
 
 struct Choice {

@@ -29,7 +29,9 @@ constexpr std::uint64_t margin = 4 * kib;
 enum class Filler : std::uint8_t { zeros, ones };
 
 void fill(Bytes& bytes, Interval where, const detail::Element& element, Filler filler) {
-    Bytes one(element.size);
+    // Untyped bytes most often stand for numbers of four, which four ones would make huge.
+    const bool is_untyped = element.category == Category::raw_byte && element.size == 1;
+    Bytes one(is_untyped ? 4 : element.size);
     const auto put = [&](auto value) { std::memcpy(one.data(), &value, sizeof(value)); };
     const bool complex = element.category == Category::complex;
     const std::size_t real_size =
@@ -39,7 +41,7 @@ void fill(Bytes& bytes, Interval where, const detail::Element& element, Filler f
     } else if (real_size == sizeof(double)) {
         put(1.0);
     } else {
-        const std::size_t step = element.category == Category::record ? 4 : element.size;
+        const std::size_t step = element.category == Category::record ? 4 : one.size();
         for (std::size_t at = 0; at < one.size(); at += step) {
             one[at] = std::byte{1};
         }
