@@ -1,3 +1,4 @@
+enable_language(C)
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
@@ -49,6 +50,7 @@ if(CLSCHED_LAYERED_LOADER)
   endforeach()
 endif()
 
+add_subdirectory(c)
 add_subdirectory(sources)
 add_subdirectory(cardless)
 if(TARGET clsched-analyser)
@@ -64,12 +66,16 @@ set_tests_properties(Lifetime.ASchedulerMayBeStatic PROPERTIES TIMEOUT 240 LABEL
 function(add_script_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS scripts
-    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE=${CMAKE_COMMAND}")
+    ENVIRONMENT "CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER};CMAKE=${CMAKE_COMMAND}")
 endfunction()
 
-set(ways find_package pkg-config FetchContent pip)
+set(ways find_package pkg-config c FetchContent pip)
 if(BUILD_SHARED_LIBS)
-  list(APPEND ways symbols deb)
+  list(APPEND ways symbols ctypes deb)
+  # The stored description is of this architecture.
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(APPEND ways abi)
+  endif()
 endif()
 foreach(way IN LISTS ways)
   add_script_test(Package.${way}

@@ -19,6 +19,11 @@ Task with_arguments(Task task, std::vector<detail::Argument> arguments,
     return task;
 }
 
+std::shared_ptr<const detail::KernelName> name_of(const Kernel& kernel) {
+    Task call = kernel();
+    return Access::steps(call).front().kernel;
+}
+
 std::array<std::uint64_t, 3> sides_of(const Range& range) {
     return Access::size(range);
 }

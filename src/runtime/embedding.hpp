@@ -1,7 +1,6 @@
 #pragma once
 
-// What a language binding needs beyond the public API. These are plain functions on public handles,
-// so a C API can offer each of them.
+// What a language binding needs beyond the public API. These are plain functions on public handles.
 
 #include <clsched/clsched.hpp>
 
@@ -14,6 +13,8 @@ namespace clsched::embedding {
 /// Gives a task of one step its arguments, and if that is a host step its code.
 Task with_arguments(Task task, std::vector<detail::Argument> arguments,
                     std::shared_ptr<const detail::Code> code);
+/// For a `detail::Step` that the binding puts together itself.
+std::shared_ptr<const detail::KernelName> name_of(const Kernel& kernel);
 /// Dimensions that it lacks are 1.
 std::array<std::uint64_t, 3> sides_of(const Range& range);
 /// Like `Job::on_done`, but brief, on whichever thread ends the job, and no sign of having seen it.
