@@ -73,6 +73,7 @@ Benchmark overlap_benchmark();
 Benchmark resident_benchmark();
 Benchmark regions_benchmark();
 Benchmark bare_benchmark();
+Benchmark embedding_benchmark();
 Benchmark cold_benchmark();
 Benchmark balance_benchmark();
 Benchmark planner_benchmark();

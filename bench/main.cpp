@@ -9,11 +9,11 @@
 int main(int argc, char** argv) try {
     using namespace bench;
     const std::vector<Benchmark> all{
-        everyday_benchmark(),     stream_benchmark(),   small_benchmark(),  compute_benchmark(),
-        memory_bound_benchmark(), mixed_benchmark(),    quiet_benchmark(),  fft_benchmark(),
-        overlap_benchmark(),      resident_benchmark(), cold_benchmark(),   balance_benchmark(),
-        planner_benchmark(),      scaling_benchmark(),  growth_benchmark(), intervals_benchmark(),
-        regions_benchmark(),      bare_benchmark()};
+        everyday_benchmark(),     stream_benchmark(),   small_benchmark(),    compute_benchmark(),
+        memory_bound_benchmark(), mixed_benchmark(),    quiet_benchmark(),    fft_benchmark(),
+        overlap_benchmark(),      resident_benchmark(), cold_benchmark(),     balance_benchmark(),
+        planner_benchmark(),      scaling_benchmark(),  growth_benchmark(),   intervals_benchmark(),
+        regions_benchmark(),      bare_benchmark(),     embedding_benchmark()};
     std::vector<std::string> known;
     std::string list = "Benchmarks:";
     for (const Benchmark& benchmark : all) {

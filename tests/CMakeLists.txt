@@ -100,4 +100,4 @@ add_script_test(Programs.TheTimelineWorksInABrowser
 set_tests_properties(Programs.TheTimelineWorksInABrowser PROPERTIES SKIP_RETURN_CODE 77)
 add_script_test(Programs.TheBenchmarksRunAndCheckTheirResults
   $<TARGET_FILE:clsched-bench> --quick --json --only clsched --only declarations --only analysing --only planes --only images stream small compute memory-bound overlap fft resident balance growth
-  everyday scaling intervals regions bare)
+  everyday scaling intervals regions bare embedding)

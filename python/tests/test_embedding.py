@@ -66,7 +66,7 @@ def test_a_failed_event_fails_the_job(embedded: Scheduler, queue: Any) -> None:
 
 
 def test_reductions_and_adopted_buffers(embedded: Scheduler, queue: Any) -> None:
-    bins = cla.to_device(queue, np.ones(8, np.uint32))
+    bins: Any = cla.to_device(queue, np.ones(8, np.uint32))
     task = PROGRAM.kernel("histogram")(START, clsched.reduction(bins, np.add, 0))
     embedded.parallel_for(N, task).wait()
     assert np.all(bins.get() == N // 8 + 1)

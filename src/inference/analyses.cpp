@@ -1,7 +1,9 @@
 #include "inference/analyses.hpp"
 
 #include "inference/analyser.hpp"
+#include "support/bytes.hpp"
 #include "support/tuning.hpp"
+#include "work/access.hpp"
 #include "work/footprints.hpp"
 
 #include <algorithm>
@@ -132,14 +134,52 @@ void Analyses::prepare(const std::shared_ptr<const work::Source>& source) {
     add_kernel(*program, " ", [] {});
 }
 
+const Analyses::Kernel* Analyses::kernel_of(const detail::Step& step) {
+    const auto& kernels = program_for(step.kernel->source)->kernels;
+    const auto found = kernels.find(step.kernel->name);
+    return found == kernels.end() ? nullptr : &found->second;
+}
+
 bool Analyses::is_dear_to_split(const detail::Step& step) {
     if (!is_any_dear_.load(std::memory_order_relaxed)) {
         return false;
     }
     const std::scoped_lock lock(mutex_);
-    const auto& kernels = program_for(step.kernel->source)->kernels;
-    const auto found = kernels.find(step.kernel->name);
-    return found != kernels.end() && found->second.is_dear;
+    const Kernel* kernel = kernel_of(step);
+    return kernel != nullptr && kernel->is_dear;
+}
+
+bool Analyses::is_beneath_planning(const detail::Step& step, const Range& range) {
+    if (!is_any_dear_.load(std::memory_order_relaxed) || machine_.checks) {
+        return false;
+    }
+    const std::scoped_lock lock(mutex_);
+    const Kernel* kernel = kernel_of(step);
+    return kernel != nullptr && kernel->is_beneath_planning(step, range);
+}
+
+bool Analyses::Kernel::is_restless() const {
+    return plans_made >= tuning::restless_plans && expressions >= tuning::restless_expressions;
+}
+
+bool Analyses::Kernel::is_beneath_planning(const detail::Step& step, const Range& range) const {
+    if (!is_restless()) {
+        return false;
+    }
+    std::uint64_t items = 1;
+    for (const std::uint64_t side : detail::Access::size(range)) {
+        items = product_up_to(items, side, work::far);
+    }
+    std::uint64_t moved = 0;
+    bool is_free = items <= tuning::items_beneath_planning;
+    work::for_each_array({&step, 1}, [&](const detail::ArrayArgument& array, auto where) {
+        moved = std::min(moved + (array.object == nullptr ? work::bytes_of(array) : 0), work::far);
+        // Only a plan can tell whether a write to a read-only array happens.
+        is_free &= array.mode == detail::Mode::bare && where.argument < may_be_written.size() &&
+                   !(array.is_read_only && may_be_written[where.argument]);
+    });
+    return is_free &&
+           std::cmp_less_equal(moved, expressions / plans_made * tuning::bytes_for_an_expression);
 }
 
 std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const Range& range,
@@ -166,7 +206,11 @@ std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const R
             similar = similar ? similar : plan;
         }
     }
+    const bool is_rough = ask == Ask::whole && kernel->is_beneath_planning(step, range);
     lock.unlock();
+    if (is_rough) {
+        return plan_step(kernel->knowledge, step, range, ask, machine_, {}, 0);
+    }
 
     std::shared_ptr<StepPlan> plan = plan_step(kernel->knowledge, step, range, ask, machine_, {});
     // A loop's counter may be a new number in each step, and yet never change the outcome.
@@ -187,6 +231,11 @@ std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const R
         if (ask == Ask::any_axis &&
             (plan->forerunners > tuning::step_plans_remembered || has_many_planes(cheapest))) {
             is_any_dear_ = kernel->is_dear = true;
+        }
+        ++kernel->plans_made;
+        kernel->expressions += plan->expressions;
+        if (kernel->is_restless()) {
+            is_any_dear_ = true;
         }
         kernel->plans.resize(std::min(kernel->plans.size(), tuning::step_plans_remembered - 1));
         kernel->plans.insert(kernel->plans.begin(), plan);

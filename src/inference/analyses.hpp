@@ -33,15 +33,24 @@ public:
     /// Whether splitting this step has been dear to plan: its slices move with every call, or are
     /// in very many planes.
     bool is_dear_to_split(const detail::Step& step);
+    /// Whether this call is quicker run whole, on all of its arrays, than planned. So it is in a
+    /// wavefront, whose launches are small and all differ.
+    bool is_beneath_planning(const detail::Step& step, const Range& range);
 
 private:
     struct Kernel {
+        [[nodiscard]] bool is_restless() const;
+        [[nodiscard]] bool is_beneath_planning(const detail::Step& step, const Range& range) const;
+
         Knowledge knowledge;
         /// For each parameter.
         std::vector<bool> may_be_written;
         /// The newest first. The table's mutex guards them.
         std::vector<std::shared_ptr<const StepPlan>> plans;
         bool is_dear = false;
+        /// All that it has had, and what they took.
+        std::int64_t plans_made = 0;
+        std::int64_t expressions = 0;
     };
 
     struct Program {
@@ -55,6 +64,8 @@ private:
     };
 
     std::shared_ptr<Program> program_for(const std::shared_ptr<const work::Source>& source);
+    /// Null if it has not been called yet. The mutex must be held.
+    const Kernel* kernel_of(const detail::Step& step);
     Kernel& add_kernel(Program& program, const std::string& name,
                        const std::function<void()>& on_miss);
 

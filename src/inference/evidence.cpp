@@ -152,8 +152,8 @@ std::optional<Witness> Evidence::stray(std::uint32_t argument, const region::Sli
     const auto is_outside = [&](Wide byte) {
         const Wide from_first = byte - slice.first.begin;
         const Wide row = slice.rows > 1 ? floor_of(from_first, slice.pitch) : 0;
-        return byte >= 0 && byte < bytes &&
-               (from_first < 0 || row >= slice.rows ||
+        return byte >= 0 && byte < Wide{bytes} &&
+               (from_first < 0 || row >= Wide{slice.rows} ||
                 from_first - (row * slice.pitch) >= slice.first.size());
     };
     std::optional<Witness> found;

@@ -2,8 +2,8 @@
 
 #include "inference/linear.hpp"
 #include "summary/summary.hpp"
-#include "work/bound_task.hpp"
 #include "support/tuning.hpp"
+#include "work/bound_task.hpp"
 
 #include <clsched/range.hpp>
 

@@ -337,7 +337,7 @@ Form Path::shift(const Node& node) {
     const Form by = interpret(node.operands[1], false);
     const Bounds count = bounds(by);
     const Bounds type = Bounds::of_type(node.bits, true);
-    if (count.high >= node.bits) {
+    if (count.high >= Wide{node.bits}) {
         return derived(node, by, type);
     }
     const Wide factor = Wide{1} << static_cast<unsigned>(count.high);

@@ -33,8 +33,14 @@ Ask ask_for(const Range& range, work::Steps steps, Analyses& analyses, Hooks& ho
     if (!has_bare || is_tied || has_code) {
         return Ask::given_axis;
     }
-    if (!is_resident || machine.checks ||
-        bytes > std::min(machine.limits.memory / 2, machine.limits.largest_allocation)) {
+    const bool fits =
+        bytes <= std::min(machine.limits.memory / 2, machine.limits.largest_allocation);
+    if (fits && std::ranges::all_of(steps, [&](const detail::Step& step) {
+            return analyses.is_beneath_planning(step, range);
+        })) {
+        return Ask::whole;
+    }
+    if (!is_resident || machine.checks || !fits) {
         return Ask::any_axis;
     }
     // On one device, slices of Buffers would neither share the work nor hide a transfer.

@@ -195,11 +195,12 @@ std::optional<region::Slicing> slicing_for(const ArrayArgument& array, const Ran
 
 std::shared_ptr<StepPlan> plan_step(const Knowledge& knowledge, const detail::Step& step,
                                     const Range& range, Ask ask, const Machine& machine,
-                                    std::vector<Scalar> scalars) {
+                                    std::vector<Scalar> scalars, std::int64_t fuel) {
     const auto plan = std::make_shared<StepPlan>();
     const std::span variants(knowledge.variants);
     Launch launch(step, range, variants.empty() ? work::Sizes{} : variants.front().required_group);
     launch.scalars = std::move(scalars);
+    launch.fuel = fuel;
     // Binding refuses a call that is none of these.
     const bool is_sane =
         !variants.empty() && variants.front().parameters.size() == step.arguments.size() &&
@@ -237,6 +238,7 @@ std::shared_ptr<StepPlan> plan_step(const Knowledge& knowledge, const detail::St
         own.fallback = evidence || variants.empty() ? own.fallback : nullptr;
     }
     plan->scalars = std::move(launch.scalars);
+    plan->expressions = fuel - launch.fuel;
     return plan;
 }
 

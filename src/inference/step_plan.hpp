@@ -4,6 +4,7 @@
 
 #include "inference/fitting.hpp"
 #include "inference/machine.hpp"
+#include "support/tuning.hpp"
 #include "work/call_shape.hpp"
 #include "work/mismatch.hpp"
 
@@ -75,6 +76,8 @@ struct StepPlan {
     std::vector<std::string> names;
     /// The launch's work-group, if that is known.
     work::Sizes group{};
+    /// How many were evaluated to make it.
+    std::int64_t expressions = 0;
 
     // What it holds for.
     Ask ask = Ask::whole;
@@ -91,10 +94,11 @@ struct StepPlan {
     mutable region::Region rows_source;
 };
 
-/// `scalars` are as in `Launch`.
+/// `scalars` and `fuel` are as in `Launch`.
 std::shared_ptr<StepPlan> plan_step(const Knowledge& knowledge, const detail::Step& step,
                                     const Range& range, Ask ask, const Machine& machine,
-                                    std::vector<Scalar> scalars);
+                                    std::vector<Scalar> scalars,
+                                    std::int64_t fuel = tuning::expressions_evaluated);
 
 /// As binding will find it. Nothing if that would refuse the array.
 std::optional<region::Slicing> slicing_for(const detail::ArrayArgument& array, const Range& range,

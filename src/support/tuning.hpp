@@ -367,6 +367,13 @@ inline constexpr std::size_t analyses_remembered = 256;
 inline constexpr std::size_t analyses_on_disk = 4096;
 /// Of each kernel. A multigrid or an FFT calls one with a dozen sizes in turn.
 inline constexpr std::size_t step_plans_remembered = 32;
+/// A kernel is restless once it has needed so many plans, and some milliseconds to make them. Its
+/// launches of a few work-items, which could not fill one GPU, then take less time than a plan.
+inline constexpr std::int64_t restless_plans = 8;
+inline constexpr std::int64_t restless_expressions = 50'000;
+inline constexpr std::uint64_t items_beneath_planning = 8192;
+/// What a link moves while one expression is evaluated.
+inline constexpr std::int64_t bytes_for_an_expression = 256;
 /// Some tens of milliseconds, for one step.
 inline constexpr std::int64_t expressions_evaluated = 400'000;
 /// Enough for an index that is clamped in three dimensions.

@@ -83,7 +83,9 @@ public:
             }
             if (const auto end = opens(directive) ? idle_end(file, i) : std::nullopt) {
                 const std::string_view last = file.directives[*end].text;
-                found_.idle.push_back({index, {std::to_address(directive.text.begin()), std::to_address(last.end())}});
+                found_.idle.push_back(
+                    {index,
+                     {std::to_address(directive.text.begin()), std::to_address(last.end())}});
                 i = *end;
             } else if (directive.name().ends_with("def")) {
                 add_tested(directive.tokens[1].text);
@@ -139,7 +141,8 @@ private:
             std::ranges::for_each(tested, [&](std::string_view name) { add_tested(name); });
             return;
         }
-        const std::string_view text(std::to_address(tokens.front().text.begin()), std::to_address(tokens.back().text.end()));
+        const std::string_view text(std::to_address(tokens.front().text.begin()),
+                                    std::to_address(tokens.back().text.end()));
         // Equal texts have equal values, unless a macro may have changed in between.
         const bool may_differ = expands || std::ranges::any_of(tested, [&](std::string_view name) {
                                     return outline_.is_macro(name);

@@ -33,9 +33,8 @@ struct Application : Basics {
     }
 
     /// Launches `advance` itself.
-    [[nodiscard]] cl::Event
-    own_advance(const cl::Buffer& buffer, std::uint32_t add,
-                const std::vector<cl::Event>& after = {}) const {
+    [[nodiscard]] cl::Event own_advance(const cl::Buffer& buffer, std::uint32_t add,
+                                        const std::vector<cl::Event>& after = {}) const {
         cl::Kernel kernel(own_program, "advance");
         kernel.setArg(0, add);
         kernel.setArg(1, buffer);

@@ -10,6 +10,40 @@ TEST_F(BareArraysOnDevices, GiveTheResultOfOnePlainLaunch) {
     check_bare_calls(scheduler, true);
 }
 
+TEST_F(BareArraysOnDevices, AWavefrontOfSmallLaunchesThatAllDifferStaysRightOnceItIsNotPlanned) {
+    const clsched::Kernel kernel = clsched::Program{R"(
+        kernel void k(global uint* cost, global uint* m, global uint* last, int n, int diagonal) {
+            int x = 1 + get_global_id(0), y = diagonal - x;
+            m[y * n + x] = cost[y * n + x] + max(m[y * n + x - 1], m[max(y - 1, 0) * n + x]);
+            last[x] = diagonal;
+        })"}
+                                       .kernel("k");
+    constexpr std::size_t n = 400;
+    Numbers cost = counting(n * n);
+    Numbers m = cost;
+    Numbers wanted = cost;
+    Numbers last(n + 1, 7);
+    const auto costs = scheduler.buffer(cost);
+    const auto resident = scheduler.buffer(m);
+    for (std::size_t diagonal = 2; diagonal <= n; ++diagonal) {
+        scheduler.parallel_for(clsched::Range{diagonal - 1}.local(1),
+                               kernel(costs, resident, last, n, diagonal));
+        for (std::size_t x = 1; x < diagonal; ++x) {
+            const std::size_t at = ((diagonal - x) * n) + x;
+            wanted[at] = cost[at] + std::max(wanted[at - 1], wanted[at - n]);
+        }
+    }
+    const clsched::Job job = waited(scheduler.parallel_for(clsched::Range{n - 2}.local(1),
+                                                           kernel(costs, resident, last, n, n)));
+    EXPECT_EQ(resident.read(), wanted);
+    EXPECT_TRUE(follows(last, [](std::size_t i) { return i % n == 0 ? 7 : n; }));
+    std::uint64_t chunks = 0;
+    for (const clsched::DeviceReport& device : job.report().devices) {
+        chunks += device.chunks;
+    }
+    EXPECT_EQ(chunks, 1);
+}
+
 TEST_F(BareArraysOnDevices, FollowTheBranchesOfEachDevicesPreprocessor) {
     const clsched::Kernel kernel = clsched::Program{R"(
         #if defined(__NV_CL_C_VERSION) || __OPENCL_VERSION__ > 120

@@ -132,6 +132,21 @@ TEST(Balance, AJobThatIsBrieferThanItsSharedArraysUploadStaysOnOneDevice) {
     EXPECT_EQ(simulation.tallies[1].batches, 0U);
 }
 
+TEST(Balance, NoChunkIsLeftForADeviceThatWillNotFetchTheSharedArrays) {
+    for (unsigned seed = 0; seed < 40; ++seed) {
+        std::minstd_rand random(seed);
+        std::vector<sim::Device> devices = with_speeds({1, 1.0 + (seed % 8)});
+        devices[0].latency = 1e-4 * (seed % 5);
+        Simulation simulation(devices);
+        for (int job = 0; job < 40; ++job) {
+            const Shape shape{.units = 2 + (random() % 30), .items_per_unit = 16};
+            simulation.add(sharing(shape));
+            simulation.run();
+        }
+        EXPECT_EQ(simulation.ended.size(), 40U) << seed;
+    }
+}
+
 TEST(Balance, WholeTasksGoToWhoeverFinishesThemInTime) {
     Simulation simulation(with_speeds({1, 1, 4, 16}));
     for (int i = 0; i < 1000; ++i) {
