@@ -120,7 +120,7 @@ private:
             if (has_declarations && dice_.percent(75)) {
                 array.mode = is_written ? dice_.pick({Mode::out, Mode::inout}) : Mode::in;
                 // Binding refuses `out` for the const pointers, which come last.
-                array.mode = is_written && i >= 4 ? Mode::inout : array.mode;
+                array.mode = is_written && i >= data_array ? Mode::inout : array.mode;
                 const std::uint64_t extent =
                     call.size.at(call.dimensions - 1) + call.offset.at(call.dimensions - 1);
                 array.count = (array.count + extent - 1) / extent * extent;
