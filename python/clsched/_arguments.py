@@ -125,7 +125,7 @@ def _describe(mode: Mode, x: Memory) -> tuple[_core.Array, _Held]:
         memory = to_array(x, "a kernel", np.asarray(x).flags.writeable, True)
     else:
         memory = to_array(x, mode._name_, mode in WRITING, mode not in PRIVATE)
-    untyped = isinstance(x, bytes | bytearray)
+    untyped = x._is_untyped if isinstance(x, Buffer) else isinstance(x, bytes | bytearray)
     element = RAW_BYTES if untyped else element_of(memory.dtype)
     lying = memory.T if isinstance(memory, np.ndarray) and is_fortran(memory) else memory
     row = lying.shape[-1] if len(lying.shape) > 1 else 0
@@ -241,7 +241,8 @@ def scratch(count: SupportsIndex, dtype: DTypeLike) -> Argument:
     return Argument(native, Mode.scratch, None)
 
 
-def local_memory(count: SupportsIndex, dtype: DTypeLike) -> Argument:
-    """`count` elements of work-group memory, for a `local` pointer."""
+def local_memory(count: SupportsIndex, dtype: DTypeLike | None = None) -> Argument:
+    """`count` elements of work-group memory, or with no dtype bytes, for a `local` pointer."""
     size = to_count(count, 1, "a local_memory count")
-    return Argument(_core.Local.of(element_of(np.dtype(dtype)), size), Mode.local_memory, None)
+    element = RAW_BYTES if dtype is None else element_of(np.dtype(dtype))
+    return Argument(_core.Local.of(element, size), Mode.local_memory, None)

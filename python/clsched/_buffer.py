@@ -18,7 +18,7 @@ class Buffer:
     It may outlive its scheduler, which then brings the data back to the host.
     """
 
-    __slots__ = ("_described", "_dtype", "_home", "_native", "_shape")
+    __slots__ = ("_described", "_dtype", "_home", "_is_untyped", "_native", "_shape")
 
     def __init__(
         self,
@@ -30,6 +30,7 @@ class Buffer:
         self._native = native
         # What was adopted. A PyOpenCL pool would lend its memory out again, though it is retained.
         self._home = home
+        self._is_untyped = False
         self._shape = shape
         self._dtype = dtype
         # By mode. A loop names the same few buffers at every step.
@@ -60,7 +61,9 @@ class Buffer:
             )
         width = self._dtype.itemsize
         part = self._native.view(start * width, length * width)
-        return Buffer(part, (length,), self._dtype, self._home)
+        view = Buffer(part, (length,), self._dtype, self._home)
+        view._is_untyped = self._is_untyped
+        return view
 
     def read(self) -> Array:
         """Waits for the jobs that write it, and returns a copy."""

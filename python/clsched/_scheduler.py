@@ -275,10 +275,13 @@ class Scheduler:
     def adopt(self, x: DeviceArray, /) -> Buffer: ...
 
     @overload
-    def adopt(self, memory: Handle, /, dtype: DTypeLike) -> Buffer: ...
+    def adopt(self, memory: Handle, /, dtype: DTypeLike | None = None) -> Buffer: ...
 
     def adopt(self, first: DeviceArray | Handle, /, dtype: DTypeLike | None = None) -> Buffer:
-        """A `Buffer` whose home is a PyOpenCL array or buffer. Its jobs are ordered by `after`."""
+        """A `Buffer` whose home is a PyOpenCL array or buffer. Its jobs are ordered by `after`.
+
+        A buffer with no dtype is bytes, which serve for any pointer.
+        """
         if is_device_array(first):
             if not first.size:
                 return self.buffer(first.shape, first.dtype)
@@ -287,15 +290,15 @@ class Scheduler:
             part = whole.view(first.offset, first.size * first.dtype.itemsize)
             return Buffer(part, first.shape, first.dtype, first)
         handle = to_memory(cast(Handle, first))
-        if dtype is None:
-            raise TypeError("adopt needs a PyOpenCL array, or a buffer and a dtype")
-        own = np.dtype(dtype)
+        own = np.dtype(np.uint8 if dtype is None else dtype)
         element_of(own)
         whole = self._native.adopt(handle)
         count, rest = divmod(whole.size(), own.itemsize)
         if rest:
             raise mistake(f"a buffer of {whole.size()} bytes does not hold whole elements of {own}")
-        return Buffer(whole, (count,), own, first)
+        buffer = Buffer(whole, (count,), own, first)
+        buffer._is_untyped = dtype is None
+        return buffer
 
     def pinned(self, shape: Shape, dtype: DTypeLike) -> Array:
         """An array of zeros that devices transfer at full speed. It may outlive the scheduler."""

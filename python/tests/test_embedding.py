@@ -74,6 +74,14 @@ def test_reductions_and_adopted_buffers(embedded: Scheduler, queue: Any) -> None
     assert list(embedded.adopt(bins.data, np.uint32).read()[1:4]) == [N // 8 + 1, 5, 6]
 
 
+def test_untyped_memory_serves_for_any_pointer(embedded: Scheduler, queue: Any) -> None:
+    x: Any = cla.to_device(queue, START)
+    sums = np.zeros(N // 8, np.uint32)
+    task = PROGRAM.kernel("sums")(N, embedded.adopt(x.data), sums, clsched.local_memory(32))
+    embedded.parallel_for(clsched.Range(N).local(8), task).wait()
+    assert np.array_equal(sums, START.reshape(-1, 8).sum(axis=1))
+
+
 def test_wrong_objects_are_named(embedded: Scheduler, scheduler: Scheduler, queue: Any) -> None:
     x = cla.zeros(queue, (4, 6), np.uint32)
     with pytest.raises(clsched.Error, match="contexts"):

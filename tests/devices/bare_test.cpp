@@ -19,12 +19,11 @@ TEST_F(BareArraysOnDevices, AWavefrontOfSmallLaunchesThatAllDifferStaysRightOnce
         })"}
                                        .kernel("k");
     constexpr std::size_t n = 400;
-    Numbers cost = counting(n * n);
-    Numbers m = cost;
+    const Numbers cost = counting(n * n);
     Numbers wanted = cost;
     Numbers last(n + 1, 7);
     const auto costs = scheduler.buffer(cost);
-    const auto resident = scheduler.buffer(m);
+    const auto resident = scheduler.buffer(cost);
     for (std::size_t diagonal = 2; diagonal <= n; ++diagonal) {
         scheduler.parallel_for(clsched::Range{diagonal - 1}.local(1),
                                kernel(costs, resident, last, n, diagonal));
