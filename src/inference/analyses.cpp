@@ -182,6 +182,22 @@ bool Analyses::Kernel::is_beneath_planning(const detail::Step& step, const Range
            std::cmp_less_equal(moved, expressions / plans_made * tuning::bytes_for_an_expression);
 }
 
+void Analyses::remember(Kernel& kernel, const std::shared_ptr<const StepPlan>& plan) {
+    const std::optional<AxisPlan>& cheapest = *std::ranges::min_element(
+        plan->axes, {}, [](const auto& own) { return own ? own->cost : INFINITY; });
+    if (plan->ask == Ask::any_axis &&
+        (plan->forerunners > tuning::step_plans_remembered || has_many_planes(cheapest))) {
+        is_any_dear_ = kernel.is_dear = true;
+    }
+    ++kernel.plans_made;
+    kernel.expressions += plan->expressions;
+    if (kernel.is_restless()) {
+        is_any_dear_ = true;
+    }
+    kernel.plans.resize(std::min(kernel.plans.size(), tuning::step_plans_remembered - 1));
+    kernel.plans.insert(kernel.plans.begin(), plan);
+}
+
 std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const Range& range,
                                                Ask ask, const std::function<void()>& on_miss) {
     std::unique_lock lock(mutex_);
@@ -225,20 +241,8 @@ std::shared_ptr<const StepPlan> Analyses::plan(const detail::Step& step, const R
     if (shape) {
         plan->shape = std::move(*shape);
         plan->forerunners = similar ? similar->forerunners + 1 : 0;
-        const std::optional<AxisPlan>& cheapest = *std::ranges::min_element(
-            plan->axes, {}, [](const auto& own) { return own ? own->cost : INFINITY; });
         lock.lock();
-        if (ask == Ask::any_axis &&
-            (plan->forerunners > tuning::step_plans_remembered || has_many_planes(cheapest))) {
-            is_any_dear_ = kernel->is_dear = true;
-        }
-        ++kernel->plans_made;
-        kernel->expressions += plan->expressions;
-        if (kernel->is_restless()) {
-            is_any_dear_ = true;
-        }
-        kernel->plans.resize(std::min(kernel->plans.size(), tuning::step_plans_remembered - 1));
-        kernel->plans.insert(kernel->plans.begin(), plan);
+        remember(*kernel, plan);
     }
     return plan;
 }

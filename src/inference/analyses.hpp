@@ -64,8 +64,11 @@ private:
     };
 
     std::shared_ptr<Program> program_for(const std::shared_ptr<const work::Source>& source);
-    /// Null if it has not been called yet. The mutex must be held.
+    // These two need the mutex.
+    /// Null if it has not been called yet.
     const Kernel* kernel_of(const detail::Step& step);
+    void remember(Kernel& kernel, const std::shared_ptr<const StepPlan>& plan);
+
     Kernel& add_kernel(Program& program, const std::string& name,
                        const std::function<void()>& on_miss);
 
