@@ -21,7 +21,7 @@ constexpr const char* source = R"(
         x[get_global_id(0)] = own;
     })";
 
-enum class Way : std::uint8_t { plain, by_events, by_waiting, on_the_cpu_too };
+enum class Way : std::uint8_t { plain, two_queues, by_events, by_waiting, on_the_cpu_too };
 
 struct Work {
     const char* name;
@@ -43,6 +43,14 @@ public:
             if (way == Way::plain) {
                 launch(own_);
                 launch(other_);
+            } else if (way == Way::two_queues) {
+                std::vector<cl::Event> before(1);
+                launch(own_, &ended, before.data());
+                peer_.queue.flush();
+                ended.resize(1);
+                second_.enqueueNDRangeKernel(other_, cl::NullRange, first_.size(), cl::NullRange,
+                                             &before, ended.data());
+                second_.flush();
             } else if (way == Way::by_waiting) {
                 launch(own_);
                 peer_.queue.finish();
@@ -57,6 +65,7 @@ public:
             }
         }
         scheduler_.wait_all();
+        second_.finish();
         peer_.queue.finish();
     }
 
@@ -90,6 +99,7 @@ private:
     Words first_;
     std::uint32_t rounds_;
     Peer peer_{source};
+    cl::CommandQueue second_{peer_.context};
     cl::Buffer memory_{peer_.context, CL_MEM_READ_WRITE, 4 * first_.size()};
     cl::Kernel own_ = peer_.kernel("churn", rounds_, 1U, memory_);
     cl::Kernel other_ = peer_.kernel("churn", rounds_, 2U, memory_);
@@ -128,10 +138,12 @@ bench::Benchmark bench::embedding_benchmark() {
     Benchmark benchmark{"embedding", "turns with an application's kernel on an adopted buffer",
                         "real hardware"};
     for (const Work& work :
-         {Work{"a turn on 4 MiB", 1U << 20U, 1}, Work{"a turn on 256 MiB", 1U << 26U, 1},
+         {Work{"a turn on 4 MiB", 1U << 20U, 1}, Work{"a turn on 16 MiB", 1U << 22U, 1},
+          Work{"a turn on 64 MiB", 1U << 24U, 1}, Work{"a turn on 256 MiB", 1U << 26U, 1},
           Work{"a turn on 64 MiB, of 256 rounds", 1U << 24U, 256}}) {
         for (const auto& [method, way] :
              {std::pair{"plain OpenCL", Way::plain},
+              {"plain OpenCL, on two queues", Way::two_queues},
               {"clsched, by events", Way::by_events},
               {"clsched, by waiting", Way::by_waiting},
               {"clsched, every other job on the CPU", Way::on_the_cpu_too}}) {

@@ -1,7 +1,9 @@
 // An application's own contexts, buffer objects and events.
 
-#include "support/basics.hpp"
-#include "support/plain_launch.hpp"
+#include "support/application.hpp"
+
+#include <boost/compute/buffer.hpp>
+#include <boost/compute/event.hpp>
 
 #include <atomic>
 
@@ -9,48 +11,6 @@ namespace test {
 namespace {
 
 using namespace clsched;
-
-/// An application on one device, with a scheduler for all of them.
-struct Application : Basics {
-    explicit Application(const DeviceInfo& info, Options options = {})
-        : device(info.id, true), index(info.index), scheduler(with_context(std::move(options))) {
-        own_program.build("");
-    }
-
-    [[nodiscard]] Options with_context(Options options) const {
-        options.contexts = {context};
-        return options;
-    }
-
-    [[nodiscard]] cl::Buffer upload(Numbers data) const {
-        return {context, CL_MEM_COPY_HOST_PTR, 4 * data.size(), data.data()};
-    }
-
-    [[nodiscard]] Numbers download(const cl::Buffer& buffer) const {
-        Numbers data(buffer.getInfo<CL_MEM_SIZE>() / 4);
-        queue.enqueueReadBuffer(buffer, CL_TRUE, 0, 4 * data.size(), data.data());
-        return data;
-    }
-
-    /// Launches `advance` itself.
-    [[nodiscard]] cl::Event own_advance(const cl::Buffer& buffer, std::uint32_t add,
-                                        const std::vector<cl::Event>& after = {}) const {
-        cl::Kernel kernel(own_program, "advance");
-        kernel.setArg(0, add);
-        kernel.setArg(1, buffer);
-        cl::Event event;
-        queue.enqueueNDRangeKernel(kernel, cl::NullRange, buffer.getInfo<CL_MEM_SIZE>() / 4,
-                                   cl::NullRange, &after, &event);
-        return event;
-    }
-
-    cl::Device device;
-    std::size_t index;
-    cl::Context context{device};
-    cl::CommandQueue queue{context, device};
-    cl::Program own_program{context, kernels::basics};
-    Scheduler scheduler;
-};
 
 /// PoCL's `basic` device runs a command inside the call that enqueues it, and so cannot queue one
 /// behind an event.
@@ -87,6 +47,46 @@ TEST(Adoption, TheApplicationsKernelsAndJobsTakeTurnsByEventsWithNoCopy) {
         for (const DeviceTotals& device : app.scheduler.totals().devices) {
             EXPECT_EQ(device.bytes_up + device.bytes_down, 0);
         }
+    });
+}
+
+TEST(Adoption, AKernelBehindAUserEventHoldsUpNoOtherJob) {
+    on_each_device([](Application& app) {
+        const cl::Buffer memory = app.upload(Numbers(64));
+        const auto x = app.scheduler.adopt<std::uint32_t>(memory);
+        const auto other = app.scheduler.buffer<std::uint32_t>(64);
+        const auto run = [&](const auto& data, std::vector<EventHandle> after) {
+            return app.scheduler.submit(64, app.advance(1, data),
+                                        {.devices = app.index, .after = std::move(after)});
+        };
+        std::uint32_t wanted = 0;
+        for (int i = 0; i < 20; ++i, wanted = advanced(wanted)) {
+            run(x, {}).wait();
+        }
+        cl::UserEvent gate(app.context);
+        const cl::Event first = app.own_advance(memory, 1, {gate});
+        const cl::Event second = app.own_advance(memory, 1);
+        const Job job = run(x, {second});
+        const cl::Event ended(job.event(app.context));
+        EXPECT_TRUE(run(other, {}).wait_for(std::chrono::seconds(10)));
+        EXPECT_EQ(job.status(), JobStatus::queued);
+        gate.setStatus(CL_COMPLETE);
+        ended.wait();
+        EXPECT_EQ(app.download(memory), Numbers(64, advanced(advanced(advanced(wanted)))));
+    });
+}
+
+TEST(Adoption, BoostComputesObjectsConvert) {
+    on_each_device([](Application& app) {
+        namespace compute = boost::compute;
+        const cl::Buffer memory = app.upload(Numbers(8));
+        const compute::context context(app.context());
+        Scheduler scheduler({.contexts = {context}});
+        const compute::event before(app.own_advance(memory, 1)());
+        const auto x = scheduler.adopt<std::uint32_t>(compute::buffer(memory()));
+        const Job job = scheduler.submit(8, app.advance(1, x), {.after = {before}});
+        compute::event(job.event(context), false).wait();
+        EXPECT_EQ(app.download(memory), Numbers(8, 4));
     });
 }
 

@@ -193,11 +193,49 @@ cl_int CL_API_CALL wait_for_events(cl_uint count, const cl_event* events) {
     });
 }
 
-cl_int CL_API_CALL event_info(cl_event event, cl_event_info what, std::size_t capacity, void* value,
-                              std::size_t* size) {
+bool is_unset(const std::weak_ptr<Event>& gate) {
+    const std::shared_ptr<Event> own = gate.lock();
+    return own && own->status > CL_COMPLETE;
+}
+
+cl_int CL_API_CALL event_info(cl_event handle, cl_event_info what, std::size_t capacity,
+                              void* value, std::size_t* size) {
     return api([&](Lock&) {
-        pass_on(what == CL_EVENT_COMMAND_EXECUTION_STATUS ? CL_SUCCESS : CL_INVALID_VALUE);
-        Answer{capacity, value, size}(find<Event>(event)->status);
+        const auto event = find<Event>(handle);
+        const Answer answer{capacity, value, size};
+        const bool is_held = event->queue != nullptr &&
+                             event->context->device->gpu.vendor == Vendor::nvidia &&
+                             std::ranges::any_of(event->gates, is_unset);
+        switch (what) {
+        case CL_EVENT_COMMAND_EXECUTION_STATUS: answer(is_held ? CL_QUEUED : event->status); break;
+        case CL_EVENT_CONTEXT: answer(handle_of(event->context.get())); break;
+        case CL_EVENT_COMMAND_QUEUE: answer(handle_of(event->queue)); break;
+        default: throw Error{CL_INVALID_VALUE};
+        }
+    });
+}
+
+cl_event CL_API_CALL create_user_event(cl_context context, cl_int* error) {
+    return creating<cl_event>(error, [&](Lock&) {
+        const auto event = make_child<Event>(find<Context>(context));
+        event->status = CL_SUBMITTED;
+        event->flushed_at = now();
+        event->gates = {event};
+        ++event->context->device->statistics.user_events;
+        return publish(event);
+    });
+}
+
+cl_int CL_API_CALL set_user_event(cl_event handle, cl_int status) {
+    return api([&](Lock&) {
+        // Even in a dead context, whose queues' threads would otherwise wait for ever.
+        const auto event = std::dynamic_pointer_cast<Event>(find<Object>(handle));
+        event->status = status;
+        event->ended_at = now();
+        if (status < 0) {
+            event->failure = Fault{.error = status};
+        }
+        event->context->device->changed.notify_all();
     });
 }
 
@@ -272,6 +310,13 @@ void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bo
     if (queue.last) {
         command.waits.push_back(queue.last);
     }
+    for (const std::shared_ptr<Event>& earlier : command.waits) {
+        std::ranges::copy_if(earlier->gates, std::back_inserter(event->gates), is_unset);
+    }
+    constexpr std::owner_less<> by_owner;
+    std::ranges::sort(event->gates, by_owner);
+    event->gates.erase(std::ranges::unique(event->gates, std::not_fn(by_owner)).begin(),
+                       event->gates.end());
     queue.last = event;
     queue.commands.push_back(std::move(command));
     if (ordering.event != nullptr) {
@@ -301,6 +346,8 @@ void add_command_calls(cl_icd_dispatch& table) {
     table.clGetEventInfo = event_info;
     table.clGetEventProfilingInfo = profile;
     table.clSetEventCallback = set_callback;
+    table.clCreateUserEvent = create_user_event;
+    table.clSetUserEventStatus = set_user_event;
 }
 
 } // namespace vgpu

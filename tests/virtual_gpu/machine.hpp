@@ -121,7 +121,10 @@ struct Event : Child {
         void* data;
     };
 
+    /// Null for a user event.
     const Queue* queue = nullptr;
+    /// The user events that it follows, directly or not, and that were unset when it was enqueued.
+    std::vector<std::weak_ptr<Event>> gates;
     cl_int status = CL_QUEUED;
     /// On the device's own timeline, which does not drift when the host is slow to wake a thread.
     double flushed_at = unlimited;
@@ -290,6 +293,10 @@ std::shared_ptr<T> find(const void* handle) {
         pass_on(object->dead);
     }
     return object;
+}
+
+inline std::uintptr_t handle_of(const Object* object) {
+    return reinterpret_cast<std::uintptr_t>(object);
 }
 
 inline void* publish(std::shared_ptr<Object> object) {

@@ -202,6 +202,22 @@ cl_mem CL_API_CALL create_buffer(cl_context context, cl_mem_flags flags, std::si
     });
 }
 
+cl_int CL_API_CALL memory_info(cl_mem handle, cl_mem_info what, std::size_t capacity, void* value,
+                               std::size_t* size) {
+    return api([&](Lock&) {
+        const auto memory = find<Memory>(handle);
+        const Answer answer{capacity, value, size};
+        switch (what) {
+        case CL_MEM_TYPE: answer(cl_mem_object_type{CL_MEM_OBJECT_BUFFER}); break;
+        case CL_MEM_FLAGS: answer(cl_mem_flags{CL_MEM_READ_WRITE}); break;
+        case CL_MEM_SIZE: answer(memory->size); break;
+        case CL_MEM_CONTEXT: answer(handle_of(memory->context.get())); break;
+        case CL_MEM_ASSOCIATED_MEMOBJECT: answer(handle_of(nullptr)); break;
+        default: throw Error{CL_INVALID_VALUE};
+        }
+    });
+}
+
 void* CL_API_CALL map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool /*blocking*/,
                              cl_map_flags /*flags*/, std::size_t offset, std::size_t /*size*/,
                              cl_uint /*waits*/, const cl_event* /*list*/, cl_event* /*event*/,
@@ -268,6 +284,7 @@ void add_platform_calls(cl_icd_dispatch& table) {
     table.clCreateContext = create_context;
     table.clGetContextInfo = context_info;
     table.clCreateBuffer = create_buffer;
+    table.clGetMemObjectInfo = memory_info;
     table.clEnqueueMapBuffer = map_buffer;
     table.clEnqueueUnmapMemObject = unmap;
 }

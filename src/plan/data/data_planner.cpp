@@ -25,14 +25,6 @@ Allocation DataPlanner::adopt(DeviceId device, DataId buffer) {
     return allocation;
 }
 
-bool DataPlanner::reclaim(DeviceId device, AllocationId home, const Region& region) {
-    const bool is_there = allocators_[device].confirmed().contains(home);
-    if (is_there) {
-        coherence_.reclaim(device, region);
-    }
-    return is_there;
-}
-
 void DataPlanner::free_dropped() {
     if (state_ != State::valid) {
         return;

@@ -41,8 +41,12 @@ public:
     void add_buffer(DataId buffer, std::uint64_t bytes);
     /// Makes memory that the device has already the home of a Buffer that has just been added.
     Allocation adopt(DeviceId device, DataId buffer);
-    /// As in `Coherence`. False if that allocation has been lost with its device.
-    bool reclaim(DeviceId device, AllocationId home, const Region& region);
+    /// False once that allocation has been lost with its device.
+    [[nodiscard]] bool has_home(DeviceId device, AllocationId home) const {
+        return allocators_[device].confirmed().contains(home);
+    }
+    /// As in `Coherence`.
+    void reclaim(DeviceId device, const Region& region) { coherence_.reclaim(device, region); }
     /// No job uses the Buffer any more. It appears in `take_freed` once no command does.
     void drop_buffer(DataId buffer) { newly_dropped_.push_back(buffer); }
     /// Plans to free the dropped Buffers' memory. No unstarted batch may name them.

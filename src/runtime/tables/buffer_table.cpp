@@ -22,10 +22,7 @@ void BufferTable::adopt(const std::shared_ptr<detail::BufferState>& buffer,
 }
 
 bool BufferTable::has_home(const detail::BufferState& adopted) const {
-    return planner_.data()
-        .allocator(adopted.home_device)
-        .confirmed()
-        .contains(adopted.home_allocation);
+    return planner_.data().has_home(adopted.home_device, adopted.home_allocation);
 }
 
 void BufferTable::drop(plan::DataId buffer) {

@@ -51,7 +51,7 @@ void DeviceHealth::retire(plan::DeviceId device, const device::Fault& fault) {
                              sound ? plan::Blame{}
                                    : plan::Blame{fault.attempt, fault.in_kernel, fault.or_earlier},
                              loss);
-    jobs_.fail_jobs_with_variables(device);
+    jobs_.fail_jobs_tied_to(device);
     devices_.give_up(device, now);
     builds_.on_retired(device);
 

@@ -22,6 +22,20 @@ struct JobPhase {
     bool silent = false;
 };
 
+/// What a job has to do with the application's OpenCL objects.
+struct ForeignObjects {
+    /// `JobOptions::after`, until the event watch or the chain takes them.
+    PendingCommands after;
+    bool awaits_events = false;
+    /// All of its steps, if they use adopted Buffers.
+    work::Steps adopting;
+    bool has_reclaimed = false;
+    /// It runs on those Buffers' device alone.
+    bool stays_home = false;
+    /// Set if its kernels there are all that it does, and the driver allows it.
+    std::shared_ptr<device::Chain> chain;
+};
+
 /// A job's one record: what its `Job` handles see, and what the engine's lock guards until it ends.
 struct JobRecord : detail::JobState {
     using JobState::JobState;
@@ -85,11 +99,7 @@ struct JobRecord : detail::JobState {
     plan::Seconds planning = 0;
     /// What its finished phases would have taken their quickest devices.
     plan::Seconds alone = 0;
-    /// `JobOptions::after`, until the event watch takes them.
-    Events events;
-    bool awaits_events = false;
-    /// All of its steps, while their adopted Buffers are yet to be reclaimed.
-    work::Steps adopting;
+    ForeignObjects foreign;
 
     JobPhase phase;
     /// The phases to come, the next one last.

@@ -205,11 +205,7 @@ void JobTable::advance(JobRecord& job) {
         end(job, nullptr);
         return;
     }
-    if (job.awaits_events) {
-        // Only now, since a loop may have queued thousands of jobs with theirs.
-        if (unblocked && !job.events.empty()) {
-            effects_.events.push_back({job.weak_from_this(), std::exchange(job.events, {})});
-        }
+    if (job.foreign.awaits_events && !pass_events_on(job)) {
         return;
     }
     if (job.stage == JobRecord::Stage::unchecked && unblocked) {
@@ -219,13 +215,17 @@ void JobTable::advance(JobRecord& job) {
         (!unblocked && job.phase_count > 1)) {
         return;
     }
-    if (!job.adopting.empty() && !reclaim_adopted(job)) {
+    // Only the home's queue holds a job back behind the events that the jobs before it follow.
+    if (!job.foreign.adopting.empty() &&
+        ((!unblocked && !job.foreign.stays_home) || !reclaim_adopted(job))) {
         return;
     }
-    const plan::JobSpec spec = spec_of(job);
+    plan::JobSpec spec = spec_of(job);
+    // A batch that could take more jobs would wait for them, while the application waits for this.
+    spec.shape.small &= !job.foreign.chain || job.foreign.chain->after.empty();
     if (unblocked || (spec.shape.units > 0 && planner_.placer().would_place(spec))) {
         job.stage = JobRecord::Stage::planned;
-        job.adopting = {};
+        job.foreign.has_reclaimed = true;
         if (job.merge_key != 0 && job.planned_at == 0) {
             job.planned_at = support::now();
         }
@@ -233,25 +233,88 @@ void JobTable::advance(JobRecord& job) {
     }
 }
 
+/// `plan::never` until it has been measured. Only for a bound job with one device.
+plan::Seconds JobTable::time_at_home(const JobRecord& job) {
+    const plan::JobSpec spec = spec_of(job);
+    const plan::Speed& speed =
+        planner_.costs().lane_for(spec).profile->devices[spec.devices->front()].speed;
+    return speed.trusted() && spec.shape.units > 0
+               ? speed.time_for(static_cast<double>(spec.shape.units) * spec.shape.items_per_unit)
+               : plan::never;
+}
+
+/// Gives the job's events to its chain, and returns true, or in due time to the event watch.
+bool JobTable::pass_events_on(JobRecord& job) {
+    ForeignObjects& foreign = job.foreign;
+    if (foreign.after.events.empty()) {
+        return false;
+    }
+    // A chained job cannot be timed, so one that has never been goes through the host.
+    if (foreign.chain && foreign.after.are_submitted && job.stage == JobRecord::Stage::bound &&
+        job.phase.devices == job.phase.choice->devices &&
+        time_at_home(job) < tuning::longest_chained_job) {
+        foreign.chain->after = std::exchange(foreign.after.events, {});
+        foreign.awaits_events = false;
+        job.merge_key = 0;
+        return true;
+    }
+    // Only now, since a loop may have queued thousands of jobs with theirs.
+    if (job.order == JobRecord::Order::unblocked) {
+        effects_.events.push_back({job.weak_from_this(), std::exchange(foreign.after.events, {})});
+    }
+    return false;
+}
+
+std::shared_ptr<device::Chain> JobTable::chain_of(plan::JobId id, cl_context context) {
+    const JobRecord* job = find(id);
+    if (job == nullptr || !job->foreign.chain || job->stop_reason ||
+        configuration_[job->phase.choice->devices->front()].context.get() != context) {
+        return nullptr;
+    }
+    if (job->foreign.chain->has_end || job->stage < JobRecord::Stage::bound) {
+        return job->foreign.chain;
+    }
+    const plan::Seconds time = time_at_home(*job);
+    return time == plan::never || time < tuning::longest_chained_job ? job->foreign.chain : nullptr;
+}
+
+/// Null unless one of the job's adopted Buffers has lost its buffer object.
+std::exception_ptr JobTable::homeless_error(const JobRecord& job) const {
+    const detail::BufferState* lost = nullptr;
+    work::for_each_array(
+        job.foreign.adopting, [&](const detail::ArrayArgument& array, auto /*where*/) {
+            const detail::BufferState* buffer = adopted_buffer_of(array);
+            if (buffer != nullptr &&
+                !planner_.data().has_home(buffer->home_device, buffer->home_allocation)) {
+                lost = buffer;
+            }
+        });
+    if (lost == nullptr) {
+        return nullptr;
+    }
+    return error_for(job, errc::data_lost, [&] {
+        const std::string& reason = devices_[lost->home_device].reason;
+        return "an adopted buffer was lost when " + configuration_.describe(lost->home_device) +
+               (reason.empty() ? " failed" : " failed (" + reason + ")") +
+               "; if its context still works, adopt it again";
+    });
+}
+
 /// False if that has ended the job.
 bool JobTable::reclaim_adopted(JobRecord& job) {
-    const detail::BufferState* lost = nullptr;
-    work::for_each_array(job.adopting, [&](const detail::ArrayArgument& array, auto /*where*/) {
-        const detail::BufferState* buffer = adopted_buffer_of(array);
-        if (buffer != nullptr &&
-            !planner_.data().reclaim(buffer->home_device, buffer->home_allocation,
-                                     work::region_of(array))) {
-            lost = buffer;
-        }
-    });
-    if (lost != nullptr) {
-        fail(job, error_for(job, errc::data_lost, [&] {
-                 return "an adopted buffer was lost when " +
-                        configuration_.describe(lost->home_device) +
-                        " failed; if its context still works, adopt it again";
-             }));
+    if (const std::exception_ptr error = homeless_error(job)) {
+        fail(job, error);
+        return false;
     }
-    return lost == nullptr;
+    if (!job.foreign.has_reclaimed) {
+        work::for_each_array(
+            job.foreign.adopting, [&](const detail::ArrayArgument& array, auto /*where*/) {
+                if (const detail::BufferState* buffer = adopted_buffer_of(array)) {
+                    planner_.data().reclaim(buffer->home_device, work::region_of(array));
+                }
+            });
+    }
+    return true;
 }
 
 void JobTable::on_events(plan::JobId id, int failure) {
@@ -261,7 +324,7 @@ void JobTable::on_events(plan::JobId id, int failure) {
             return "an event that it was to follow has failed, with " + device::error_name(failure);
         }));
     } else if (job != nullptr) {
-        job->awaits_events = false;
+        job->foreign.awaits_events = false;
         advance(*job);
     }
 }
@@ -352,18 +415,20 @@ void JobTable::fail(JobRecord& job, const std::exception_ptr& error) {
     }
 }
 
-void JobTable::fail_jobs_with_variables(plan::DeviceId device) {
-    nofail::vector<JobRecord*> jobs;
+void JobTable::fail_jobs_tied_to(plan::DeviceId device) {
+    nofail::vector<std::pair<JobRecord*, std::exception_ptr>> jobs;
     for (const auto& [id, job] : jobs_) {
         if (job->has_variables && job->phase.devices->front() == device) {
-            jobs.push_back(job.get());
+            jobs.emplace_back(job.get(), error_for(*job, errc::data_lost, [&] {
+                                  return "its program's variables were lost with their device: " +
+                                         devices_[device].reason;
+                              }));
+        } else if (std::exception_ptr error = homeless_error(*job)) {
+            jobs.emplace_back(job.get(), std::move(error));
         }
     }
-    for (JobRecord* job : jobs) {
-        fail(*job, error_for(*job, errc::data_lost, [&] {
-            return "its program's variables were lost with their device: " +
-                   devices_[device].reason;
-        }));
+    for (const auto& [job, error] : jobs) {
+        fail(*job, error);
     }
 }
 
@@ -400,6 +465,10 @@ void JobTable::end(JobRecord& job, const std::exception_ptr& error) {
     finish_phase(job);
     for (const JobPhase& phase : std::exchange(job.later, {})) {
         builds_.leave(*phase.sequence);
+    }
+    if (job.foreign.chain || !job.foreign.after.events.empty()) {
+        effects_.garbage.push_back(
+            nofail::make_shared<ForeignObjects>(std::exchange(job.foreign, {})));
     }
     std::shared_ptr<Failure> failure;
     if (error) {

@@ -61,12 +61,15 @@ public:
     void cancel_all();
     /// The first such error stands.
     void fail(JobRecord& job, const std::exception_ptr& error);
-    /// A fresh context would run these jobs with their programs' variables as they were at first.
-    void fail_jobs_with_variables(plan::DeviceId device);
+    /// The device has been retired. If it came back, it would run these jobs with their programs'
+    /// variables as they were at first, or on other memory than the application's.
+    void fail_jobs_tied_to(plan::DeviceId device);
 
     /// Null if the job has ended.
     [[nodiscard]] JobRecord* find(plan::JobId id) const;
     [[nodiscard]] const std::shared_ptr<JobRecord>& at(plan::JobId id) const;
+    /// Null unless the job's chain is in this context, and has its end or is worth waiting for.
+    std::shared_ptr<device::Chain> chain_of(plan::JobId id, cl_context context);
     [[nodiscard]] std::size_t size() const { return jobs_.size(); }
     [[nodiscard]] bool any_building() const { return building_ > 0; }
 
@@ -79,6 +82,9 @@ private:
     [[nodiscard]] plan::JobSpec spec_of(const JobRecord& job) const;
     void record_merging(const JobRecord& job);
     void advance(JobRecord& job);
+    plan::Seconds time_at_home(const JobRecord& job);
+    bool pass_events_on(JobRecord& job);
+    [[nodiscard]] std::exception_ptr homeless_error(const JobRecord& job) const;
     bool reclaim_adopted(JobRecord& job);
     void start_check(JobRecord& job);
     void stop(JobRecord& job, JobRecord::Stop kind, const std::exception_ptr& reason);
