@@ -459,7 +459,8 @@ typedef struct clsched_job_options {
     uint64_t reserved[8];
 } clsched_job_options;
 
-/** Splits the range across the devices, and returns at once. `options` and `job` may be null. */
+/** Splits the range across the devices. It returns at once, except that a program's first job waits
+ * for the analysis of its source. `options` and `job` may be null. */
 CLSCHED_API clsched_result clsched_parallel_for(clsched_scheduler* scheduler,
                                                 const clsched_range* range,
                                                 const clsched_task* task,

@@ -43,15 +43,15 @@ public:
     /// Cheap enough to be polled, and needs no trace.
     [[nodiscard]] Totals totals() const;
 
-    /// Runs the task whole, on whichever device is best. Returns at once.
+    /// Runs the task whole, on whichever device is best. Returns at once, except that a program's
+    /// first job waits for the analysis of its source.
     Job submit(const Range& range, Task task, const JobOptions& options = {});
 
     /// The same for a task that needs no range: host steps, library steps, and kernels that have
     /// their own.
     Job submit(Task task, const JobOptions& options = {});
 
-    /// Splits the range into chunks across the devices. Returns at once, except that a program's
-    /// first job waits for the analysis of its source.
+    /// Splits the range into chunks across the devices. Returns as soon as `submit` does.
     Job parallel_for(const Range& range, Task task, const JobOptions& options = {});
 
     /// Says how `parallel_for` would cut the range and each array, and which line of the kernel

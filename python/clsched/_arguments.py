@@ -85,6 +85,8 @@ class Argument:
 
     def rows(self, offsets: ArrayLike | Buffer) -> Argument:
         """Index `i` owns elements `offsets[i]` to `offsets[i + 1]`. They are copied now."""
+        if is_device_array(offsets):
+            raise mistake("rows reads its offsets on the host; pass offsets.get()")
         own = offsets.read() if isinstance(offsets, Buffer) else np.asarray(offsets)
         if own.ndim != 1 or own.dtype.kind not in "iu":
             raise mistake(f"rows needs one axis of integers, not {own.dtype} of shape {own.shape}")

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ._elements import element_of
 from ._errors import mistake, to_count
+from ._pyopencl import remedy_for
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
@@ -41,8 +42,9 @@ def to_array(x: Any, what: str, writes: bool = False, any_order: bool = False) -
                 raise TypeError
             x = np.asarray(memoryview(x))
         except TypeError:
+            remedy = remedy_for(x) or "make one with np.array"
             raise TypeError(
-                f"{what} needs a NumPy array, not {type(x).__name__}; make one with np.array"
+                f"{what} needs a NumPy array, not {type(x).__name__}; {remedy}"
             ) from None
     if not ((x.flags.c_contiguous or (any_order and x.flags.f_contiguous)) and x.flags.aligned):
         raise mistake(f"{what} was given an array that is {_obstacle(x, writes)}")

@@ -10,6 +10,7 @@ from . import _core
 from ._arrays import Array
 from ._errors import mistake, to_count
 from ._job import Job
+from ._pyopencl import is_device_array
 
 
 class Buffer:
@@ -73,6 +74,8 @@ class Buffer:
 
     def write(self, x: ArrayLike) -> None:
         """Waits for the jobs that use it, and copies `x`, of the same size and dtype, over it."""
+        if is_device_array(x):
+            raise mistake("a Buffer is written from the host; pass x.get(), or adopt x")
         array = np.ascontiguousarray(x)
         if (array.size, array.dtype) != (self.size, self._dtype):
             raise mistake(

@@ -38,6 +38,9 @@ def from_library(code: int, message: str) -> Error:
         (" in(x)", " in_(x)"),
         ("local_memory<T>(count)", "local_memory(count, dtype)"),
         ("a std::array or tuple", "a tuple"),
+        ("Options::contexts", "the Scheduler's contexts"),
+        ("JobOptions::after", "the events in after"),
+        ("nullptr", "None"),
     ):
         message = message if code == errc.build_failed else message.replace(theirs, ours)
     return Error(code, message)

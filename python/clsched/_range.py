@@ -7,6 +7,13 @@ from typing import Any, SupportsIndex, TypeAlias
 from . import _core
 from ._errors import mistake, to_count
 
+_Side: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
+
+
+def _unpacked(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Sides may come as one tuple, as in PyOpenCL."""
+    return values[0] if len(values) == 1 and isinstance(values[0], tuple) else values
+
 
 def _sides(values: Sequence[SupportsIndex], least: int, rest: int, what: str) -> list[int]:
     if not 1 <= len(values) <= 3:
@@ -22,10 +29,17 @@ class Range:
 
     __slots__ = ("_native", "_recipe")
 
-    def __init__(self, *size: SupportsIndex) -> None:
-        sides = _sides(size, 0, 1, "a Range's size")
-        self._native = _core.Range.of(len(size), sides)
-        self._recipe: tuple[Any, ...] = Range, tuple(sides[: len(size)])
+    def __init__(self, *size: _Side) -> None:
+        own = _unpacked(size)
+        sides = _sides(own, 0, 1, "a Range's size")
+        self._native = _core.Range.of(len(own), sides)
+        self._recipe: tuple[Any, ...] = Range, tuple(sides[: len(own)])
+
+    def __repr__(self) -> str:
+        maker, parts = self._recipe
+        if maker is Range:
+            return f"Range({', '.join(map(str, parts))})"
+        return f"{parts[0]!r}.{parts[1]}({', '.join(map(str, parts[2:]))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._recipe
@@ -36,13 +50,13 @@ class Range:
         result._recipe = Range._with, (self, member, *values)
         return result
 
-    def local(self, *size: SupportsIndex) -> Range:
+    def local(self, *size: _Side) -> Range:
         """With this work-group size, which must divide the range unless it is `padded`."""
-        return self._with("local", *_sides(size, 1, 1, "a work-group's size"))
+        return self._with("local", *_sides(_unpacked(size), 1, 1, "a work-group's size"))
 
-    def offset(self, *start: SupportsIndex) -> Range:
+    def offset(self, *start: _Side) -> Range:
         """With indices that start here rather than at 0."""
-        return self._with("offset", *_sides(start, 0, 0, "a Range's offset"))
+        return self._with("offset", *_sides(_unpacked(start), 0, 0, "a Range's offset"))
 
     def split(self, dimension: SupportsIndex) -> Range:
         """To be cut along this dimension, counted from 0."""

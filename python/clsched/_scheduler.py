@@ -21,6 +21,7 @@ from ._pyopencl import (
     DeviceArray,
     Handle,
     is_device_array,
+    listed,
     memory_of,
     pending_events,
     to_handle,
@@ -40,6 +41,7 @@ from ._records import (
 from ._tasks import Program, Task, to_path, to_task
 
 Filter: TypeAlias = str | SupportsIndex | Sequence[str | SupportsIndex]
+Handles: TypeAlias = Handle | Iterable[Handle] | None
 _Item = TypeVar("_Item")
 
 
@@ -78,13 +80,13 @@ class Scheduler:
         check: bool = False,
         completion: Completion = Completion.automatic,
         on_device_event: Callable[[DeviceEvent], object] | None = None,
-        contexts: Iterable[Handle] = (),
+        contexts: Handles = (),
     ) -> None:
         def tell(kind: int, device: DeviceFields, reason: str) -> None:
             if on_device_event is not None:
                 on_device_event(DeviceEvent(DeviceEvent.Kind(kind), to_device_info(device), reason))
 
-        self._contexts = list(contexts)
+        self._contexts = listed(contexts)
         self._native = _core.Scheduler(
             _to_filter(devices),
             _to_int(exec_queues, "exec_queues"),
@@ -140,7 +142,7 @@ class Scheduler:
         label: str = "",
         priority: int = 0,
         devices: Filter = "",
-        after: Iterable[Handle] = (),
+        after: Handles = (),
     ) -> Job: ...
 
     @overload
@@ -152,7 +154,7 @@ class Scheduler:
         label: str = "",
         priority: int = 0,
         devices: Filter = "",
-        after: Iterable[Handle] = (),
+        after: Handles = (),
     ) -> Job: ...
 
     def submit(
@@ -164,10 +166,11 @@ class Scheduler:
         label: str = "",
         priority: int = 0,
         devices: Filter = "",
-        after: Iterable[Handle] = (),
+        after: Handles = (),
     ) -> Job:
-        """Runs the task whole, on whichever device is best. Returns at once.
+        """Runs the task whole, on whichever device is best.
 
+        Returns at once, except that a program's first job waits for the analysis of its source.
         Without a range, the task's kernels must have their own, from `Task.over`.
         """
         if isinstance(first, Task) and task is None:
@@ -183,9 +186,9 @@ class Scheduler:
         label: str = "",
         priority: int = 0,
         devices: Filter = "",
-        after: Iterable[Handle] = (),
+        after: Handles = (),
     ) -> Job:
-        """Splits the range into chunks across the devices. Returns at once."""
+        """Splits the range into chunks across the devices. Returns as soon as `submit` does."""
         return self._start(to_range(range), to_task(task), True, label, priority, devices, after)
 
     def explain(self, range: RangeLike, task: Task, /) -> str:
@@ -207,10 +210,12 @@ class Scheduler:
         label: str,
         priority: int,
         devices: Filter,
-        after: Iterable[Handle],
+        after: Handles,
     ) -> Job:
         task._check_order(range)
-        events = [*after, *pending_events(task._device_arrays())] if self._contexts else [*after]
+        events = listed(after) if after else []
+        if self._contexts:
+            events += pending_events(task._device_arrays())
         handles = [to_handle(own, "Event", "each of after") for own in events] if events else []
         options = (label, _to_int(priority, "priority"), _to_filter(devices), handles)
         on_failure = functools.partial(self._lifetime.note_failure, task)
@@ -283,6 +288,8 @@ class Scheduler:
         A buffer with no dtype is bytes, which serve for any pointer.
         """
         if is_device_array(first):
+            if dtype is not None and np.dtype(dtype) != first.dtype:
+                raise mistake(f"the array holds {first.dtype}; adopt x.view({np.dtype(dtype)})")
             if not first.size:
                 return self.buffer(first.shape, first.dtype)
             element_of(first.dtype)
@@ -295,7 +302,10 @@ class Scheduler:
         whole = self._native.adopt(handle)
         count, rest = divmod(whole.size(), own.itemsize)
         if rest:
-            raise mistake(f"a buffer of {whole.size()} bytes does not hold whole elements of {own}")
+            raise mistake(
+                f"a buffer of {whole.size()} bytes does not hold whole elements of {own}; "
+                "if it is an array's, adopt the array"
+            )
         buffer = Buffer(whole, (count,), own, first)
         buffer._is_untyped = dtype is None
         return buffer

@@ -8,6 +8,7 @@ import numpy as np
 from . import _core
 from ._elements import RAW_BYTES, element_of, list_of
 from ._errors import mistake
+from ._pyopencl import remedy_for
 
 Native: TypeAlias = _core.Record | float
 
@@ -51,6 +52,8 @@ def to_value(value: object, where: str) -> Native:
         numbers = [_to_scalar(part, where) for part in value]
         element = list_of(tuple(number.dtype for number in numbers))
         return _core.Record.of(element, b"".join(number.tobytes() for number in numbers))
+    if remedy := remedy_for(value):
+        raise TypeError(f"{where}: a pyopencl.{type(value).__name__} is no argument; {remedy}")
     raise TypeError(
         f"{where}: a {type(value).__name__} means nothing on a device; pass a number, a tuple of "
         "them, a NumPy scalar or record, bytes, or a NumPy array"

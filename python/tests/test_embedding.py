@@ -145,3 +145,43 @@ def test_a_process_pool_takes_kernels_and_ranges(tmp_path: Path) -> None:
     items = clsched.Range(7).local(4).offset(2).padded().split(0)
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert pool.submit(launch, kernel, items).result() == [0] * 2 + [8] * 8 + [0] * 6
+
+
+def test_a_failure_may_spread_through_a_loop_of_events(queue: Any) -> None:
+    broken = clsched.Program("kernel void k(global uint* y) { oops; }").kernel("k")
+    own = cl.CommandQueue(queue.context)
+    y: Any = cla.zeros(own, N, np.uint32)
+    if own.device.type != cl.device_type.CPU:
+        pytest.skip("a GPU's driver may not survive a command behind a failed event")
+    gate = cl.UserEvent(own.context)
+    with Scheduler(contexts=own.context) as scheduler:
+        jobs = []
+        for _ in range(3):
+            jobs.append(scheduler.parallel_for(N, ADVANCE(1, y).then(broken(y)), after=gate))
+            y.add_event(jobs[-1].event(own.context))
+            y.add_event(cl.enqueue_marker(own, wait_for=y.events))
+        gate.set_status(cl.command_execution_status.COMPLETE)
+        for job in jobs:
+            with pytest.raises(clsched.Error):
+                job.wait()
+
+
+def test_pyopencls_other_objects_are_refused_with_what_to_pass(
+    embedded: Scheduler, queue: Any
+) -> None:
+    x: Any = cla.zeros(queue, 8, np.uint32)
+    local: Any = cl.LocalMemory(4)
+    for value, remedy in ((x.data, "scheduler.adopt"), (local, "local_memory")):
+        with pytest.raises(TypeError, match=remedy):
+            ADVANCE(1, value)
+    with pytest.raises(TypeError, match="adopt"):
+        clsched.image(x)
+    with pytest.raises(clsched.Error, match="view"):
+        embedded.adopt(x, np.float32)
+    with Scheduler() as other, pytest.raises(clsched.Error, match="the Scheduler's contexts"):
+        other.submit(8, ADVANCE(1, x), after=None)
+
+
+def test_a_range_takes_tuples_and_shows_itself() -> None:
+    own = clsched.Range((8, 4)).local((2, 2)).padded()
+    assert repr(own) == "Range(8, 4).local(2, 2, 1).padded()"

@@ -106,10 +106,15 @@ private:
             }
             object_to_overrun(aliases);
             adopt(aliases, choice);
-        } else if (at_.split && array(aliases).count > 0 && !is_constant(aliases.front())) {
+        } else if (array(aliases).count == 0) {
+            object_to_overrun(aliases);
+        } else if (at_.split && !is_constant(aliases.front())) {
             if (!is_open || !review(aliases, is_checked)) {
                 object_to_straying(is_checked ? Aliases() : aliases);
             }
+            choice_for(aliases.front()).is_const_output =
+                aliases.size() == 1 && array(aliases).mode == Mode::out &&
+                at_.variants.front().parameters[aliases.front()].is_const;
         }
     }
 
@@ -133,10 +138,7 @@ private:
     /// For declarations without modifiers. False if they must stand although they are not proved.
     bool review(const Aliases& aliases, bool is_checked) {
         const std::optional<region::Slicing> slicing = slicing_of(array(aliases));
-        // Binding refuses an output for a const pointer.
-        const bool is_mistaken = aliases.size() == 1 && array(aliases).mode == Mode::out &&
-                                 at_.variants.front().parameters[aliases.front()].is_const;
-        if (is_mistaken || (slicing && is_checked)) {
+        if (slicing && is_checked) {
             return true;
         }
         for (const Basis basis : slicing ? evidence_.bases() : std::span<const Basis>()) {
@@ -366,18 +368,24 @@ private:
     bool object_to_overrun(const Aliases& aliases) {
         const ArrayArgument& own = array(aliases);
         const Wide bytes = work::bytes_of(own);
-        const std::optional<Witness> found = bytes > 0 ? evidence_.overrun(aliases) : std::nullopt;
-        if (found && (found->is_written || !Bounds{-bytes / 8, bytes + (bytes / 8)}.contains(
-                                               {found->byte, found->byte}))) {
-            object(aliases.front(),
-                   fmt::format("{} {} element {}, and it has {}; correct the range, the kernel's "
-                               "bounds or the array's size",
-                               found->place, found->is_written ? "writes" : "reads",
-                               static_cast<std::int64_t>(floor_of(found->byte, own.element.size)),
-                               own.count));
-            return true;
+        const std::optional<Witness> found = evidence_.overrun(aliases);
+        if (!found || (!found->is_written && Bounds{-bytes / 8, bytes + (bytes / 8) - 1}.contains(
+                                                 {found->byte, found->byte}))) {
+            return false;
         }
-        return false;
+        const char* verb = found->is_written ? "writes" : "reads";
+        const bool is_untyped =
+            own.element.category == detail::Category::raw_byte && own.element.size == 1;
+        const char* unit = is_untyped ? "byte" : "element";
+        object(aliases.front(),
+               bytes == 0
+                   ? fmt::format("{} {} it, but it is null or empty", found->place, verb)
+                   : fmt::format("{} {} {} {}, but its {}s are 0 to {}; correct the range, the "
+                                 "kernel's bounds or the array's size",
+                                 found->place, verb, unit,
+                                 static_cast<std::int64_t>(floor_of(found->byte, own.element.size)),
+                                 unit, own.count - 1));
+        return true;
     }
 
     void object_to_straying(const Aliases& aliases) {

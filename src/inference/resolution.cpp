@@ -51,6 +51,14 @@ Ask ask_for(const Range& range, work::Steps steps, Analyses& analyses, Hooks& ho
                : Ask::any_axis;
 }
 
+std::size_t mentions_of(const ArrayArgument& array, work::Steps steps) {
+    std::size_t count = 0;
+    work::for_each_array(steps, [&](const ArrayArgument& other, auto /*where*/) {
+        count += work::identity_of(other) == work::identity_of(array) ? 1U : 0U;
+    });
+    return count;
+}
+
 /// Nothing unless they rise, and stay within the array and within what the analysis has assumed.
 std::optional<detail::RowOffsets> read_offsets(const ArrayArgument& offsets, const RaggedRows& rows,
                                                std::uint64_t count) {
@@ -172,8 +180,9 @@ void Resolution::apply(std::span<detail::Step> steps, bool split) const {
         }
         steps[i].objection = plan->objection;
         for (const Choice& choice : plan->choices) {
-            if (choice.is_changed) {
-                auto& array = std::get<ArrayArgument>(steps[i].arguments[choice.argument]);
+            auto& array = std::get<ArrayArgument>(steps[i].arguments[choice.argument]);
+            // Binding refuses an output that no step can write, if it is left as it was declared.
+            if (choice.is_changed && (!choice.is_const_output || mentions_of(array, steps) > 1)) {
                 (split ? choice.split : choice.whole).apply_to(array);
                 array.is_inferred = plans_[i]->is_analysed;
             }

@@ -23,11 +23,11 @@ using detail::Mode;
 std::vector<Choice> choose_by_text(const detail::Step& step, const std::string& failure) {
     const work::Source& source = *step.kernel->source;
     const work::KernelSurvey& survey = source.survey.of_kernel(step.kernel->name);
-    const bool knows_parameters = survey.read_only_parameters.size() == step.arguments.size();
+    const bool knows_parameters = survey.parameters.size() == step.arguments.size();
     const auto is_written = [&](const ArrayArgument& array, std::size_t argument) {
         return array.mode == Mode::bare
                    ? !array.is_read_only &&
-                         !(knows_parameters && survey.read_only_parameters[argument])
+                         !(knows_parameters && survey.parameters[argument].is_read_only)
                    : array.mode != Mode::in && array.mode != Mode::whole;
     };
     std::vector<Choice> choices;
@@ -46,9 +46,11 @@ std::vector<Choice> choose_by_text(const detail::Step& step, const std::string& 
         choice.split.mode = choice.is_written ? Mode::shared : Mode::whole;
         choice.whole.mode = choice.is_written ? Mode::inout : Mode::in;
         // Merged byte by byte, two devices' writes to one number could make a third.
+        const bool is_untyped = array.element.category == detail::Category::raw_byte;
         const bool may_tear =
-            (array.element.size > 1 || array.element.category == detail::Category::raw_byte) &&
-            (survey.casts_pointers || array.element.category == detail::Category::record);
+            (array.element.size > 1 || is_untyped) &&
+            (survey.casts_pointers || array.element.category == detail::Category::record ||
+             (is_untyped && knows_parameters && !survey.parameters[where.argument].has_numbers));
         choice.must_stay_whole =
             choice.is_written &&
             (may_tear || !knows_parameters || survey.has_volatile || meets_a_declaration ||

@@ -50,6 +50,8 @@ struct Choice {
     std::optional<RaggedRows> rows;
     bool is_written = false;
     bool must_stay_whole = false;
+    /// It is declared `out`, for a const pointer.
+    bool is_const_output = false;
     /// What stopped a better choice.
     std::string reason;
 };

@@ -31,8 +31,8 @@ struct CauseText {
 inline constexpr std::array<CauseText, 12> cause_texts{{
     {"no work submitted",
      "the devices wait for the program: submit more before waiting, or use a stream"},
-    {"building", "builds limit this run: make the Scheduler early, and run each kernel once while "
-                 "other things start"},
+    {"building", "builds limit this run: make the Scheduler early, and call its build while other "
+                 "things start"},
     {"waiting for an upload", "uploads limit this run: keep the data on the devices in a Buffer, "
                               "or chain kernels with then"},
     {"waiting for host copies", "host copies limit this run: use pinned_vector"},

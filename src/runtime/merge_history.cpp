@@ -32,6 +32,15 @@ plan::Seconds MergeHistory::Entry::take_time(const Run& run) {
     return run.planning + run.end - std::max(run.start, std::exchange(latest_end, run.end));
 }
 
+bool MergeHistory::Entry::should_try_again() {
+    if (whole_runs > 1 && whole_time > split_time) {
+        return true;
+    }
+    const bool is_due = whole_since_split > tuning::work_between_merges * split_time;
+    whole_since_split = is_due ? 0 : whole_since_split;
+    return is_due;
+}
+
 MergeHistory::Entry& MergeHistory::entry_for(std::size_t key) {
     Entry& entry = entries_.at(key / 2 % entries_.size());
     if (entry.key != key) {
@@ -43,12 +52,19 @@ MergeHistory::Entry& MergeHistory::entry_for(std::size_t key) {
 bool MergeHistory::should_split(std::size_t key) {
     const std::scoped_lock lock(mutex_);
     Entry& entry = entry_for(key);
-    if (entry.poor_splits < 2 || (entry.whole_runs > 1 && entry.whole_time > entry.split_time)) {
+    return entry.poor_splits < 2 || entry.should_try_again();
+}
+
+bool MergeHistory::should_leave_home(std::size_t key, std::uint64_t items) {
+    const std::scoped_lock lock(mutex_);
+    Entry& entry = entry_for(key);
+    const bool is_long = entry.whole_runs > 1 && entry.whole_time > tuning::job_worth_leaving_home;
+    if (entry.trials < 2 && (is_long || items >= tuning::items_worth_leaving_home)) {
+        ++entry.trials;
         return true;
     }
-    const bool is_due = entry.whole_since_split > tuning::work_between_merges * entry.split_time;
-    entry.whole_since_split = is_due ? 0 : entry.whole_since_split;
-    return is_due;
+    return (entry.has_gained && entry.poor_splits < 2) ||
+           (is_long && entry.split_time > 0 && entry.should_try_again());
 }
 
 void MergeHistory::record_split(std::size_t key, const Run& run, plan::Seconds alone) {
@@ -57,6 +73,7 @@ void MergeHistory::record_split(std::size_t key, const Run& run, plan::Seconds a
     const plan::Seconds time = entry.take_time(run);
     entry.split_time = time;
     entry.poor_splits = alone < tuning::gain_worth_merging * time ? entry.poor_splits + 1 : 0;
+    entry.has_gained |= entry.poor_splits == 0;
 }
 
 void MergeHistory::record_whole(std::size_t key, const Run& run) {

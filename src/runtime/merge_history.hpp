@@ -19,6 +19,10 @@ public:
     static std::size_t key_of(const Range& range, work::Steps steps);
 
     [[nodiscard]] bool should_split(std::size_t key);
+    /// The same for a job over adopted Buffers, which must be no slower than the launch that it has
+    /// replaced. So while its trials are under way it stays whole, and a brief one gets no more.
+    [[nodiscard]] bool should_leave_home(std::size_t key, std::uint64_t items);
+
     struct Run {
         plan::Seconds start = 0;
         plan::Seconds end = 0;
@@ -36,6 +40,8 @@ private:
         /// Split jobs in a row that have gained little. A first one's time includes compiling.
         unsigned poor_splits = 0;
         unsigned whole_runs = 0;
+        unsigned trials = 0;
+        bool has_gained = false;
         plan::Seconds split_time = 0;
         plan::Seconds whole_time = 0;
         plan::Seconds whole_since_split = 0;
@@ -43,6 +49,8 @@ private:
 
         /// Without what it has spent in a queue behind the job before it.
         plan::Seconds take_time(const Run& run);
+        /// For a job whose splits have gained little.
+        bool should_try_again();
     };
 
     Entry& entry_for(std::size_t key);

@@ -7,6 +7,7 @@
 #include "support/clock.hpp"
 #include "work/access.hpp"
 #include "work/footprints.hpp"
+#include "work/geometry.hpp"
 #include "work/sharing.hpp"
 #include "work/slicing.hpp"
 #include "work/tuning_for_devices.hpp"
@@ -86,6 +87,13 @@ public:
         return has_paid_;
     }
 
+    bool is_worth_leaving_home(const Range& range, work::Steps steps) {
+        merge_key = MergeHistory::key_of(range, steps);
+        asked_at = support::now();
+        has_paid_ = engine_.scheduler->merges.should_leave_home(merge_key, work::items_of(range));
+        return has_paid_;
+    }
+
     bool has_writer(const region::Region& memory) override {
         engine_.transact([&](Core& core) { engine_.intake.drain(core.jobs); });
         return engine_.locked([&](Core& core) { return core.graph.has_writer(memory); });
@@ -162,7 +170,8 @@ bool place_at_home(Engine& engine, EngineHooks& hooks, const Homes& homes, const
     }
     if (split && allowed.size() > 1) {
         if (!homes.is_resident || configuration.options.check ||
-            hooks.is_worth_splitting(range, detail::Access::steps(task))) {
+            homes.other_bytes > configuration.limits.memory / 2 ||
+            hooks.is_worth_leaving_home(range, detail::Access::steps(task))) {
             return false;
         }
         split = false;

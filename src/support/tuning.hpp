@@ -232,6 +232,10 @@ inline constexpr std::uint64_t most_rounding_of_a_range = 64;
 inline constexpr double gain_worth_merging = 1.3;
 /// Once it runs unsplit, it is split again after this many times as long as that took.
 inline constexpr double work_between_merges = 30;
+/// An adopted Buffer's trip to another device and back takes about this long at the least. A job of
+/// fewer items than these is taken to be shorter, until it has been timed.
+inline constexpr double job_worth_leaving_home = 1e-3;
+inline constexpr std::uint64_t items_worth_leaving_home = 1U << 16U;
 /// With this many bytes for each work-item, finding the changes is quicker than downloading all.
 inline constexpr std::uint64_t bytes_of_a_sparse_scatter = 256;
 

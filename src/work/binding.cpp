@@ -27,11 +27,6 @@ std::uint64_t extent_of(const Range& range) {
     return Access::size(range).at(Access::split_axis(range));
 }
 
-std::uint64_t items_of(const Range& range) {
-    const auto& size = Access::size(range);
-    return product_up_to(product_up_to(size[0], size[1], far), size[2], far);
-}
-
 /// Sets what of an array belongs to one call, and not to its shape.
 void point_at(Array& array, const ArrayArgument& argument) {
     array.host = static_cast<std::byte*>(argument.data);

@@ -111,7 +111,7 @@ plan::Shape BoundTask::shape() const {
         const bool transient = !array.is_resident() || is_copied;
         const double copies = is_copied ? 2 : 1;
         shape.needs_transient |= transient;
-        shape.fixed_bytes += copies * array.access.fixed_bytes();
+        shape.fixed_bytes += (copies - (array.is_at_home ? 1 : 0)) * array.access.fixed_bytes();
         if (array.is_shared()) {
             shape.shared_bytes += array.bytes();
             shape.fixed_bytes +=

@@ -58,6 +58,8 @@ struct Array {
     bool constant = false;
     /// The device computes on `host` itself.
     bool borrowed = false;
+    /// It is adopted, and the job's only device is its home, where it takes no more room.
+    bool is_at_home = false;
     /// A library gets the array's buffer, in which the slice must come first.
     bool exposed = false;
     /// The array is not aligned in its Buffer as its kernels may assume.

@@ -28,10 +28,13 @@ constexpr std::uint64_t margin = 4 * kib;
 /// that takes either for an index stays in bounds.
 enum class Filler : std::uint8_t { zeros, ones };
 
+/// Untyped bytes most often stand for numbers of four, which four ones would make huge.
+std::size_t filler_size(const detail::Element& element) {
+    return element.category == Category::raw_byte && element.size == 1 ? 4 : element.size;
+}
+
 void fill(Bytes& bytes, Interval where, const detail::Element& element, Filler filler) {
-    // Untyped bytes most often stand for numbers of four, which four ones would make huge.
-    const bool is_untyped = element.category == Category::raw_byte && element.size == 1;
-    Bytes one(is_untyped ? 4 : element.size);
+    Bytes one(filler_size(element));
     const auto put = [&](auto value) { std::memcpy(one.data(), &value, sizeof(value)); };
     const bool complex = element.category == Category::complex;
     const std::size_t real_size =
@@ -276,11 +279,13 @@ private:
     void check_covered(std::size_t i, const region::Region& covered, const Bytes& from_zeros,
                        const Bytes& ones, const Bytes& from_ones) const {
         const Array& array = task_.arrays[i];
-        const std::uint64_t step = std::max<std::uint64_t>(array.element.size, array.padded_size);
+        const std::uint64_t step =
+            std::max<std::uint64_t>(filler_size(array.element), array.padded_size);
         for (std::uint64_t at = covered.begin; at < covered.end; at += step) {
             const Interval element{at, std::min(at + step, covered.end)};
             if (!first_difference(from_zeros, initial_[i], element) &&
-                !first_difference(from_ones, ones, element)) {
+                !first_difference(from_ones, ones, element) &&
+                first_difference(initial_[i], ones, element)) {
                 blame(i, fmt::format("element {} is left unwritten, so its value would be "
                                      "unspecified; write it, or pass inout(x)",
                                      at / array.element.size));

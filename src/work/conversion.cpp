@@ -122,9 +122,13 @@ void write_record(const detail::RecordArgument& record, const DeviceType& type, 
                               count_of(given)));
     }
     if (record.bytes.size() != type.size) {
-        throw Mismatch(fmt::format("it is {} bytes but the struct it was given is {}; make "
-                                   "their members and padding match",
-                                   type.size, record.bytes.size()));
+        throw Mismatch(
+            host.category == Category::raw_byte
+                ? fmt::format("it is {} bytes but was given {}; pass a value of its very type",
+                              type.size, record.bytes.size())
+                : fmt::format("it is {} bytes but the struct it was given is {}; make their "
+                              "members and padding match",
+                              type.size, record.bytes.size()));
     }
     check_layout(host, type);
     std::memcpy(to, record.bytes.data(), type.size);
@@ -176,6 +180,11 @@ void append_value(const detail::Argument& argument, const Parameter& parameter,
                   std::string& values) {
     const auto* record = std::get_if<detail::RecordArgument>(&argument);
     const DeviceType& type = parameter.type;
+    const bool is_untyped = record != nullptr && record->element.category == Category::raw_byte;
+    if (is_untyped && parameter.is_buffer()) {
+        throw Mismatch("it needs memory but was given a value's bytes; pass an array, or adopt a "
+                       "cl_mem and pass that Buffer");
+    }
     expect(parameter.space == Space::value, parameter, record != nullptr ? "a struct" : "a number");
     values.resize(values.size() + type.size);
     char* const to = values.data() + values.size() - type.size;

@@ -200,4 +200,9 @@ void choose_geometry(const Range& range, Steps steps, const GeometryLimits& limi
     }
 }
 
+std::uint64_t items_of(const Range& range) {
+    const auto& size = detail::Access::size(range);
+    return product_up_to(product_up_to(size[0], size[1], far), size[2], far);
+}
+
 } // namespace clsched::work

@@ -37,4 +37,7 @@ std::uint64_t longest_chosen_group(std::uint64_t extent);
 /// For a task that has left its work-group to the driver.
 Sizes group_that_divides(const BoundTask& task, std::uint64_t largest);
 
+/// No more than `far`.
+std::uint64_t items_of(const Range& range);
+
 } // namespace clsched::work

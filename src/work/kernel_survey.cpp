@@ -138,6 +138,11 @@ bool is_only_indexed(std::string_view name, Tokens body,
     return true;
 }
 
+bool has_numbers(Tokens parameter) {
+    return std::any_of(parameter.begin(), std::ranges::find(parameter, "*", &Token::text),
+                       [](const Token& own) { return builtin_type(own.text).has_value(); });
+}
+
 bool is_read_only(Tokens parameter, Tokens body, const Outline& outline) {
     const Tokens type(parameter.begin(), std::ranges::find(parameter, "*", &Token::text));
     const auto has = [&](auto test) { return std::ranges::any_of(type, test); };
@@ -162,19 +167,19 @@ bool is_read_only(Tokens parameter, Tokens body, const Outline& outline) {
             }
         }
     }
-    return has([](const Token& own) { return own == "const"; }) &&
-           has([](const Token& own) { return builtin_type(own.text).has_value(); }) &&
+    return has([](const Token& own) { return own == "const"; }) && has_numbers(parameter) &&
            is_only_indexed(name, body, suspects);
 }
 
-std::vector<bool> read_only_parameters_of(const Definition& kernel, const Outline& outline) {
-    std::vector<bool> found;
+std::vector<KernelSurvey::Parameter> parameters_of(const Definition& kernel,
+                                                   const Outline& outline) {
+    std::vector<KernelSurvey::Parameter> found;
     for (Tokens rest = kernel.parameters; !rest.empty();) {
         const Tokens own(rest.begin(), std::ranges::find(rest, ",", &Token::text));
         if (own.empty() || std::ranges::any_of(own, &Token::is_directive)) {
             return {};
         }
-        found.push_back(is_read_only(own, kernel.body, outline));
+        found.push_back({is_read_only(own, kernel.body, outline), has_numbers(own)});
         rest = rest.subspan(std::min(own.size() + 1, rest.size()));
     }
     return found;
@@ -247,7 +252,7 @@ void survey_kernels(const Outline& outline, Survey& found) {
         }
         add_to(own, common);
         own.has_volatile |= std::ranges::count(kernel.parameters, "volatile", &Token::text) > 0;
-        own.read_only_parameters = read_only_parameters_of(kernel, outline);
+        own.parameters = parameters_of(kernel, outline);
         found.kernels.emplace(kernel.name, std::move(own));
     }
 }

@@ -156,7 +156,7 @@ region::Slicing slicing_of(const ArrayArgument& array, const Image* image, const
     if (array.count == 0 && array.stride == 0) {
         if (array.mode == Mode::out && !arrangement_of(array).rows) {
             throw Mismatch("it is empty but the range is not; resize it before the call, or pass "
-                           "nullptr");
+                           "nullptr if the kernel does not use it");
         }
         return {};
     }

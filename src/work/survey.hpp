@@ -17,8 +17,14 @@ struct KernelSurvey {
     bool has_other_atomics = true;
     std::vector<bool> atomic_parameters;
     bool has_volatile = true;
-    /// For each parameter: the kernel cannot write through it. Empty if their list is unclear.
-    std::vector<bool> read_only_parameters;
+    struct Parameter {
+        /// The kernel cannot write through it.
+        bool is_read_only = false;
+        /// Its type is a built-in one, and so no struct.
+        bool has_numbers = false;
+    };
+    /// Empty if their list is unclear.
+    std::vector<Parameter> parameters;
 
     [[nodiscard]] bool may_use_atomics_on(std::size_t argument, std::size_t arguments) const {
         return has_other_atomics ||

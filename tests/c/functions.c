@@ -113,6 +113,7 @@ typedef struct {
     /* The block at which the launch fails, and the one at which the source waits to be stopped. */
     int failing;
     int blocking;
+    int unordered;
 } Flow;
 
 static int next_block(void* user, const clsched_stop* stop, void** item) {
@@ -141,7 +142,7 @@ static int launch_block(void* user, void* item, clsched_job** job) {
 
 static int sink_block(void* user, void* item) {
     Flow* flow = user;
-    CHECK(number_of(item) == flow->sunk++ && *(int*)item == 2 * block * number_of(item));
+    CHECK((number_of(item) == flow->sunk++ || flow->unordered) && *(int*)item == 2 * block * number_of(item));
     return 0;
 }
 
@@ -155,7 +156,7 @@ static clsched_job* start_stream(Flow* flow) {
                                             .sink = sink_block,
                                             .release = release_block,
                                             .user = flow,
-                                            .window = 4};
+                                            .window = 4, .unordered = flow->unordered};
     clsched_job* job;
     OK(clsched_stream(scheduler, &options, &job));
     return job;
@@ -167,11 +168,19 @@ static void check_released(const Flow* flow) {
     }
 }
 
-static void a_stream_keeps_its_order(void) {
-    Flow flow = {.failing = -1, .blocking = -1};
+static void check_stream(int unordered) {
+    Flow flow = {.failing = -1, .blocking = -1, .unordered = unordered};
     OK(finish(start_stream(&flow)));
     CHECK(flow.sunk == blocks && is_line(x, 2, 0));
     check_released(&flow);
+}
+
+static void a_stream_keeps_its_order(void) {
+    check_stream(0);
+}
+
+static void an_unordered_stream_sinks_every_item(void) {
+    check_stream(1);
 }
 
 static void a_stream_has_the_error_of_its_launch(void) {
@@ -206,6 +215,7 @@ void test_functions(void) {
     run_test(a_function_reduces);
     run_test(a_handler_gets_its_job);
     run_test(a_stream_keeps_its_order);
+    run_test(an_unordered_stream_sinks_every_item);
     run_test(a_stream_has_the_error_of_its_launch);
     run_test(a_cancel_reaches_the_source);
 }

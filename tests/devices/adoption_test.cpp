@@ -174,6 +174,41 @@ TEST(Adoption, ItIsNeverEvictedAndIsReleasedOnceUnused) {
         {.memory_limit = 10 * elements});
 }
 
+TEST(Adoption, ItMayBeLargerThanTheMemoryLimit) {
+    on_each_device(
+        [](Application& app) {
+            const cl::Buffer memory = app.upload(counting(elements));
+            const auto x = app.scheduler.adopt<std::uint32_t>(memory);
+            const auto y = app.scheduler.buffer<std::uint32_t>(elements);
+            for (int i = 0; i < 4; ++i) {
+                app.scheduler.parallel_for(elements, app.affine(0, x, y));
+                app.scheduler.parallel_for(elements, app.affine(0, y, x)).wait();
+                app.scheduler.parallel_for(elements, app.advance(0, x)).wait();
+            }
+            EXPECT_TRUE(follows(app.download(memory), [](std::size_t i) { return i * 531441; }));
+        },
+        {.memory_limit = 2 * elements});
+}
+
+TEST(Adoption, ItsBufferCannotBeWrittenOnceItsSchedulerHasEnded) {
+    on_each_device([](Application& app) {
+        const cl::Buffer memory = app.upload(Numbers(8));
+        const auto x = Scheduler({.contexts = {app.context}}).adopt<std::uint32_t>(memory);
+        EXPECT_TRUE(throws([&] { x.write(Numbers(8, 1)); }, errc::data_lost, {"buffer object"}));
+    });
+}
+
+TEST(Adoption, TheCheckTakesAnUntypedOutputForWritten) {
+    on_each_device(
+        [](Application& app) {
+            const cl::Buffer memory = app.upload(Numbers(4096));
+            app.scheduler.parallel_for(4096, app.fill(0, app.scheduler.adopt<std::byte>(memory)))
+                .wait();
+            EXPECT_EQ(app.download(memory), counting(4096));
+        },
+        {.check = true});
+}
+
 TEST(Adoption, AFailedEventFailsTheJobAndThatFailsItsEvent) {
     on_each_device([](Application& app) {
         Numbers x(8, 1);
@@ -214,6 +249,15 @@ TEST(Adoption, WrongHandlesAndForeignContextsAreNamed) {
             refused([] { return Scheduler({.contexts = {cl_context{}}}).totals(); }, "null"));
         EXPECT_TRUE(refused([&] { return Scheduler({.contexts = {other, app.context}}).totals(); },
                             "in two of"));
+        if (app.device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) {
+            const cl::Buffer memory(app.context, 0, 64);
+            auto* const no_event = reinterpret_cast<cl_event>(memory());
+            EXPECT_TRUE(refused(
+                [&] {
+                    return app.scheduler.submit(1, app.fill(1, nullptr), {.after = {no_event}});
+                },
+                "does not accept"));
+        }
         Numbers x(8);
         cl::UserEvent foreign(other);
         EXPECT_TRUE(

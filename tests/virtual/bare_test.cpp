@@ -284,13 +284,49 @@ TEST_F(BareArrays, OneThatIsTooShortIsRefused) {
     Numbers x(items);
     Numbers y(items - 1);
     EXPECT_TRUE(fails(own.parallel_for(items, affine(1, x, y)), errc::invalid_argument,
-                      {"argument 3", "writes element 65535, and it has 65535"}));
+                      {"argument 3", "writes element 65535, but its elements are 0 to 65534"}));
     y.resize(items / 2);
     EXPECT_TRUE(fails(own.submit(items, affine(1, y, x)), errc::invalid_argument,
                       {"argument 2", "reads element 65535"}));
     std::vector<double> wrong(items / 4);
     EXPECT_TRUE(
         fails(own.parallel_for(items, affine(1, x, wrong)), errc::invalid_argument, {"doubles"}));
+}
+
+TEST_F(BareArrays, ACertainAccessBeforeTheStartOrThroughNullIsRefused) {
+    const Program own{R"(
+        kernel void by_int(global uint* y) { int i = get_global_id(0); y[i - 1] = 1; }
+        kernel void by_size(global uint* y) { y[get_global_id(0) - 1] = 1; }
+        kernel void optional(int use, global const uint* a, global const uint* b, global uint* y) {
+            y[get_global_id(0)] = (a ? a[get_global_id(0)] : 3) + (use ? b[0] : 4);
+        })"};
+    Scheduler& all = start(three);
+    Numbers y(items);
+    Numbers none;
+    for (const char* name : {"by_int", "by_size"}) {
+        EXPECT_TRUE(fails(all.parallel_for(items, own.kernel(name)(y)), errc::invalid_argument,
+                          {"writes element -1"}));
+    }
+    EXPECT_TRUE(fails(all.parallel_for(items, fill(1, none)), errc::invalid_argument,
+                      {"argument 2", "writes it, but it is null or empty"}));
+    const Kernel optional = own.kernel("optional");
+    EXPECT_TRUE(fails(all.submit(items, optional(1, nullptr, nullptr, y)), errc::invalid_argument,
+                      {"argument 3", "reads it, but it is null or empty"}));
+    all.parallel_for(items, optional(0, nullptr, none, y)).wait();
+    EXPECT_EQ(y, Numbers(items, 7));
+    all.parallel_for(items, optional(0, none, nullptr, y)).wait();
+    EXPECT_EQ(y, Numbers(items, 7));
+}
+
+TEST_F(BareArrays, AnOutputThatOnlyAnotherStepWritesIsCheckedToo) {
+    Scheduler& own = start_built(three);
+    Numbers x = counting(items);
+    Numbers y(items);
+    own.parallel_for(range(), blend(items, out(x), out(y)).then(fill(9, out(x)))).wait();
+    const Numbers first = counting(items);
+    EXPECT_TRUE(follows(y, [&](std::size_t i) { return blended(first, i); }));
+    own.parallel_for(range(), fill(2, out(x)).then(blend(items, out(x), out(y)))).wait();
+    EXPECT_TRUE(follows(y, [&](std::size_t i) { return blended(x, i); }));
 }
 
 } // namespace

@@ -81,7 +81,7 @@ TEST_F(Tracing, Building) {
     const report::Analysis analysis = finish();
     EXPECT_EQ(analysis.worst, Cause::building);
     EXPECT_TRUE(
-        report::summary_of(analysis).ends_with("run each kernel once while other things start\n"));
+        report::summary_of(analysis).ends_with("call its build while other things start\n"));
 }
 
 TEST_F(Tracing, WaitingForAnUpload) {

@@ -209,6 +209,9 @@ cl_int CL_API_CALL event_info(cl_event handle, cl_event_info what, std::size_t c
         switch (what) {
         case CL_EVENT_COMMAND_EXECUTION_STATUS: answer(is_held ? CL_QUEUED : event->status); break;
         case CL_EVENT_CONTEXT: answer(handle_of(event->context.get())); break;
+        case CL_EVENT_COMMAND_TYPE:
+            answer(event->queue == nullptr ? CL_COMMAND_USER : CL_COMMAND_NDRANGE_KERNEL);
+            break;
         case CL_EVENT_COMMAND_QUEUE: answer(handle_of(event->queue)); break;
         default: throw Error{CL_INVALID_VALUE};
         }

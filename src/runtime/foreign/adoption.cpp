@@ -3,6 +3,7 @@
 #include "runtime/engine.hpp"
 #include "runtime/foreign/contexts.hpp"
 #include "work/footprints.hpp"
+#include "work/geometry.hpp"
 
 #include <algorithm>
 #include <set>
@@ -36,7 +37,7 @@ void check_usable(cl_mem memory) {
         CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
     if (ask_memory<cl_mem_object_type>(memory, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER) {
         throw Error(errc::invalid_argument,
-                    "only a buffer object can be adopted, and not an image");
+                    "only a buffer object can be adopted, and not an image or another handle");
     }
     if ((ask_memory<cl_mem_flags>(memory, CL_MEM_FLAGS) & barring) != 0) {
         throw Error(errc::invalid_argument,
@@ -104,12 +105,23 @@ Homes::Homes(work::Steps steps) {
         if (const detail::BufferState* buffer = adopted_buffer_of(array)) {
             are_together &= !std::exchange(has_any, true) || device == buffer->home_device;
             device = buffer->home_device;
+        } else {
+            other_bytes = std::min(other_bytes + work::bytes_of(array), work::far);
         }
     });
     if (has_any && (!are_together || std::ranges::any_of(steps, [](const detail::Step& step) {
             return step.kernel->source->form == work::Source::Form::host;
         }))) {
         device.reset();
+    }
+}
+
+void mark_at_home(work::BoundTask& task, work::Steps steps, plan::DeviceId device) {
+    for (work::Array& array : task.arrays) {
+        const detail::BufferState* buffer = adopted_buffer_of(std::get<detail::ArrayArgument>(
+            steps[array.first_use.step].arguments[array.first_use.argument]));
+        array.is_at_home =
+            buffer != nullptr && buffer->home_device == device && array.is_resident();
     }
 }
 

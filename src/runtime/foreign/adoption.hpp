@@ -5,7 +5,7 @@
 // that may leave results elsewhere ends with a phase that brings them home.
 
 #include "runtime/handles/buffer_state.hpp"
-#include "work/phases.hpp"
+#include "work/bound_task.hpp"
 
 #include <clsched/handle.hpp>
 
@@ -47,7 +47,12 @@ struct Homes {
     std::optional<plan::DeviceId> device;
     /// No array of the call is in host memory.
     bool is_resident = true;
+    /// Of its other Buffers, which need room on that device.
+    std::uint64_t other_bytes = 0;
 };
+
+/// For a task that only this device runs.
+void mark_at_home(work::BoundTask& task, work::Steps steps, plan::DeviceId device);
 
 /// Appends a step for each adopted array that the task writes.
 void add_homecomings(std::vector<detail::Step>& steps);

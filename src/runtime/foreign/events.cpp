@@ -60,6 +60,11 @@ PendingCommands take_events(const std::vector<EventHandle>& handles,
     PendingCommands pending;
     for (const EventHandle handle : handles) {
         ask_about(handle.get(), "one of JobOptions::after", [&](cl_event event) {
+            // PoCL answers for a handle of any kind.
+            if (const auto type = ask_event<cl_command_type>(event, CL_EVENT_COMMAND_TYPE);
+                type < CL_COMMAND_NDRANGE_KERNEL || type > UINT16_MAX) {
+                throw device::DriverError("clGetEventInfo", CL_INVALID_EVENT);
+            }
             auto* const context = ask_event<cl_context>(event, CL_EVENT_CONTEXT);
             require_adopted(context, configuration, "the context of one of JobOptions::after");
             auto* const queue = ask_event<cl_command_queue>(event, CL_EVENT_COMMAND_QUEUE);

@@ -14,7 +14,7 @@ namespace {
 void access_alone(BufferState& state, const ArrayArgument& array,
                   const std::function<void()>& code) {
     const std::scoped_lock lock(state.mutex);
-    if (array.mode == Mode::out) {
+    if (array.mode == Mode::out && !state.is_adopted) {
         state.losses.overwrite(work::region_of(array));
     } else if (const plan::LossPtr loss = state.losses.find(work::region_of(array))) {
         loss->noticed = true;

@@ -134,6 +134,9 @@ void JobTable::take_bound(JobRecord& job, std::shared_ptr<work::ActiveTask> acti
     if (phase.devices->size() == 1) {
         borrow_where_safe(task, phase.steps, configuration_[phase.devices->front()],
                           configuration_.options);
+        if (!job.foreign.adopting.empty()) {
+            mark_at_home(task, phase.steps, phase.devices->front());
+        }
     }
     // The check needs a kernel to hold to its slices, and one that may run again.
     const bool needs_check = configuration_.options.check && job.kind == JobRecord::Kind::split &&

@@ -37,5 +37,13 @@ TEST(KernelSurveys, DimensionsAreThoseThatItOrItsHelpersAskAbout) {
     EXPECT_EQ(survey_of_k("x[Y] = 0;", "#define Y get_global_id(1)").dimensions, 2U);
 }
 
+TEST(KernelSurveys, OnlyABuiltInTypeIsKnownToHoldNumbers) {
+    const std::vector<std::string> files{
+        "typedef struct { int a, b; } S; kernel void k(global S* s, global float4* x) {}"};
+    const Survey found = survey(Outline(files, ""));
+    EXPECT_FALSE(found.of_kernel("k").parameters.at(0).has_numbers);
+    EXPECT_TRUE(found.of_kernel("k").parameters.at(1).has_numbers);
+}
+
 } // namespace
 } // namespace clsched::work
