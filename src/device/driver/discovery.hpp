@@ -26,7 +26,7 @@ Inventory discover();
 bool is_disconnected(const DeviceProperties& device);
 inline constexpr const char* after_fork =
     "this process is a fork of one that had used OpenCL, which drivers do not survive; fork before "
-    "the first call to clsched, or start workers as new programs, with exec or spawn";
+    "any use of OpenCL, or start workers as new programs, with exec or spawn";
 
 inline constexpr const char* disconnected =
     "the connection to a server is lost, which ends the session on all of them";

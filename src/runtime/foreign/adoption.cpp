@@ -66,8 +66,13 @@ detail::ArrayArgument Adoptions::adopt(Engine& engine, MemoryHandle memory) {
         object->memory = ask_about(root, to_adopt, [](cl_mem own) { return device::retain(own); });
         object->bytes = ask_memory<std::size_t>(root, CL_MEM_SIZE);
         object->proven = true;
-        buffer = std::make_shared<detail::BufferState>(
-            plan::DataId{engine.next_id()}, allocate_zeros(object->bytes), engine.scheduler);
+        // Left untouched, since each job on a PyOpenCL array adopts it anew.
+        std::shared_ptr<std::byte> on_host = allocate_pages(object->bytes);
+        if (!on_host) {
+            throw std::bad_alloc();
+        }
+        buffer = std::make_shared<detail::BufferState>(plan::DataId{engine.next_id()},
+                                                       std::move(on_host), engine.scheduler);
         buffer->may_have_changed = buffer->is_adopted = true;
         buffer->home_device = home;
         engine.locked([&](Core& core) {
