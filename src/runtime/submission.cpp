@@ -181,28 +181,16 @@ bool place_at_home(Engine& engine, EngineHooks& hooks, const Homes& homes, const
 }
 
 ForeignObjects foreign_objects_of(Engine& engine, const work::Phases& phases, const Homes& homes,
-                                  bool is_home, const JobOptions& options) {
-    const Configuration& configuration = *engine.configuration;
+                                  const JobOptions& options) {
     ForeignObjects foreign;
-    const device::DeviceProperties* home = nullptr;
     if (homes.has_any) {
         foreign.adopting = {phases.front().steps.data(),
                             phases.back().steps.data() + phases.back().steps.size()};
-        foreign.stays_home = is_home;
-        home = is_home && homes.device ? &configuration[*homes.device] : nullptr;
     }
     if (!options.after.empty()) {
-        foreign.after = take_events(options.after, configuration,
-                                    home != nullptr ? home->context.get() : nullptr);
-        foreign.awaits_events = !foreign.after.events.empty();
+        foreign.after = take_events(options.after, *engine.configuration);
+        foreign.awaits_events = !foreign.after.empty();
         engine.events.start();
-    }
-    // The watchdog would count the application's kernels against the device, and the check reads
-    // the data before the job runs.
-    if (home != nullptr && device::quirks::can_chain_submitted_commands(*home) &&
-        foreign.after.are_at_home && homes.is_resident && phases.size() == 1 &&
-        configuration.options.hang_timeout.count() == 0 && !configuration.options.check) {
-        foreign.chain = nofail::make_shared<device::Chain>();
     }
     return foreign;
 }
@@ -238,7 +226,7 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
     job.label = options.label;
     job.priority = options.priority;
     job.merge_key = hooks.merge_key;
-    job.foreign = foreign_objects_of(engine, submission.phases, homes, is_home, options);
+    job.foreign = foreign_objects_of(engine, submission.phases, homes, options);
     if (std::shared_ptr<const std::string> note = resolution.fallback()) {
         if (engine.scheduler->recorder) {
             engine.scheduler->recorder->mark(trace::on_host, trace::fallback_mark, *note);
