@@ -114,8 +114,12 @@ Measurement measure(const Setting& setting, const Work& work, Way way) {
     if (way == Way::on_the_cpu_too && (on_cpu || clsched::devices("cpu").empty())) {
         throw Unavailable("it needs a GPU and a CPU");
     }
-    Loop loop(work.items / setting.pick<std::size_t>(on_cpu ? 64 : 1, 1024), work.rounds);
-    const int turns = setting.pick(way == Way::on_the_cpu_too ? 4 : 50, 2);
+    if (on_cpu && work.rounds > 1) {
+        throw Unavailable("it takes a CPU too long");
+    }
+    Loop loop(work.items / setting.pick<std::size_t>(1, 1024), work.rounds);
+    const bool is_slow = way == Way::on_the_cpu_too || (on_cpu && work.items > (1U << 22U));
+    const int turns = setting.pick(is_slow ? 4 : 50, 2);
     loop.run(Way::plain, turns);
     const Words wanted = loop.take();
     std::uint64_t before = 0;

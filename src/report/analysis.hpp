@@ -36,8 +36,9 @@ inline constexpr std::array<CauseText, 12> cause_texts{{
     {"waiting for an upload", "uploads limit this run: keep the data on the devices in a Buffer, "
                               "or chain kernels with then"},
     {"waiting for host copies", "host copies limit this run: use pinned_vector"},
-    {"waiting for a dependency", "dependencies limit this run: give independent jobs separate "
-                                 "memory, or keep what they share in a Buffer"},
+    {"waiting for a dependency",
+     "dependencies limit this run: give independent jobs separate "
+     "memory, keep what they share in a Buffer, or have them follow fewer events"},
     {"waiting for a slow sink",
      "a stream's sink limits this run: make it quicker, or move its work to a host step"},
     {"waiting for memory",
