@@ -96,6 +96,7 @@ void Core::run_to_fixpoint() {
         review_at = decisions.review_at;
         has_news = act_on(decisions, *this, now) || graph.has_notices();
     }
+    buffers.review_losses();
     if (scheduler.recorder) {
         for (const plan::DeviceId device : devices.ids()) {
             scheduler.recorder->set_state(plan::index(device), state_of(device, *this));

@@ -39,9 +39,9 @@ struct Core {
     plan::TaskGraph graph;
     DeviceTable devices;
     BuildCache builds{devices, planner.costs(), *scheduler.host};
-    JobTable jobs{configuration, scheduler, planner, graph, devices, builds, effects};
-    BatchTable batches{configuration, scheduler, planner, devices, jobs, effects};
     BufferTable buffers{planner, devices, effects};
+    JobTable jobs{configuration, scheduler, planner, graph, devices, builds, buffers, effects};
+    BatchTable batches{configuration, scheduler, planner, devices, jobs, effects};
     ShortPath short_path{configuration, planner.devices(), devices, jobs};
     DeviceHealth health;
     nofail::vector<std::weak_ptr<detail::JobState>> streams;

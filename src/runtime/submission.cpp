@@ -95,10 +95,15 @@ public:
     }
 
     bool has_writer(const region::Region& memory) override {
+        if (follows_events) {
+            return true;
+        }
         engine_.transact([&](Core& core) { engine_.intake.drain(core.jobs); });
         return engine_.locked([&](Core& core) { return core.graph.has_writer(memory); });
     }
 
+    /// The application's commands may be writing any of the job's memory.
+    bool follows_events = false;
     /// Zero unless the `MergeHistory` has been asked.
     std::size_t merge_key = 0;
     plan::Seconds asked_at = 0;
@@ -201,6 +206,7 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
     specialise(engine, detail::Access::steps(task));
     const Homes homes(detail::Access::steps(task));
     EngineHooks hooks(engine, &devices);
+    hooks.follows_events = !options.after.empty();
     const bool is_home = place_at_home(engine, hooks, homes, range, task, split, devices);
     const inference::Resolution resolution = resolve(engine, hooks, range, task, split);
     split = resolution.is_split();

@@ -1,5 +1,6 @@
 // An application's objects among several vendors' devices, and when its context fails.
 
+#include "kernels/regions.hpp"
 #include "support/application.hpp"
 #include "virtual/fixture.hpp"
 
@@ -131,6 +132,78 @@ TEST_F(Adopting, AJobFailsWithTheKernelThatItFollows) {
     vgpu::wake();
     EXPECT_TRUE(fails(job, errc::data_lost));
     EXPECT_THROW(ended.wait(), cl::Error);
+}
+
+TEST_F(Adopting, ACancelledJobEndsOnlyWithItsTransfers) {
+    for (const Stage stage : {Stage::download, Stage::upload}) {
+        embed({{}, {}});
+        Numbers y(wanted.size());
+        const auto run = [&] {
+            const Task read = affine(0, *x, y);
+            const HostStep clear{[](std::span<std::uint32_t> own) { std::ranges::fill(own, 0); }};
+            return stage == Stage::download
+                       ? app->scheduler.submit(y.size(), read, {.devices = 1})
+                       : app->scheduler.submit(y.size(), clear(out(*x)).then(read), {.devices = 0});
+        };
+        vgpu::inject({.device = 0, .stage = stage, .trouble = Trouble::hang});
+        const Job job = run();
+        ASSERT_TRUE(eventually([] { return vgpu::statistics(0).faults == 1; }));
+        job.cancel();
+        EXPECT_FALSE(job.wait_for(std::chrono::milliseconds(20)));
+        vgpu::wake();
+        EXPECT_TRUE(fails(job, errc::cancelled));
+
+        const Numbers fives(y.size(), 5);
+        app->queue.enqueueWriteBuffer(memory, CL_TRUE, 0, 4 * fives.size(), fives.data());
+        app->scheduler.submit(y.size(), affine(0, *x, y), {.devices = 1}).wait();
+        EXPECT_EQ(y, Numbers(y.size(), 15));
+    }
+}
+
+TEST_F(Adopting, ALossOutlastsItsJobAndItsBuffer) {
+    embed({{}});
+    const auto again = [&] { return app->scheduler.adopt<std::uint32_t>(memory); };
+    const Program broken{"kernel void k(global uint* y) { oops; }"};
+    x.reset();
+    {
+        const Job job = app->scheduler.submit(wanted.size(), broken.kernel("k")(out(again())));
+        ASSERT_TRUE(job.wait_for(std::chrono::seconds(60)));
+    }
+    Numbers y(wanted.size());
+    app->scheduler.submit(y.size(), fill(0, y)).wait();
+    EXPECT_TRUE(fails(app->scheduler.submit(y.size(), affine(0, again(), y)), errc::data_lost));
+    EXPECT_TRUE(throws([&] { app->scheduler.wait_all(); }, errc::build_failed));
+    app->scheduler.submit(y.size(), affine(0, again(), y)).wait();
+    EXPECT_TRUE(follows(y, [](std::size_t i) { return 3 * i; }));
+}
+
+TEST_F(Adopting, RowOffsetsAreNotReadBeforeTheJobsEvents) {
+    embed({steady, steady});
+    constexpr std::size_t rows = 4096;
+    Numbers offsets(rows + 1);
+    const Numbers columns(2 * rows);
+    const Numbers values(2 * rows, 5);
+    const Numbers vector{3};
+    Numbers y(rows);
+    cl::UserEvent gate(app->context);
+    const Kernel multiply = Program{kernels::regions}.kernel("csr_times_vector");
+    const Job job = app->scheduler.parallel_for(rows, multiply(offsets, columns, values, vector, y),
+                                                {.after = {gate}});
+    std::ranges::generate(offsets, [next = 0U]() mutable { return 2 * next++; });
+    gate.setStatus(CL_COMPLETE);
+    job.wait();
+    EXPECT_EQ(y, Numbers(rows, 30));
+}
+
+TEST_F(Adopting, AnyOfItsEventsFailsAJobAtOnce) {
+    embed({{}});
+    for (const std::size_t failing : {0U, 1U}) {
+        std::array gates{cl::UserEvent(app->context), cl::UserEvent(app->context)};
+        const Job job =
+            app->scheduler.submit(wanted.size(), advance(1, *x), {.after = {gates[0], gates[1]}});
+        gates.at(failing).setStatus(CL_OUT_OF_RESOURCES);
+        EXPECT_TRUE(fails(job, errc::data_lost, {"CL_OUT_OF_RESOURCES"}));
+    }
 }
 
 TEST_F(Adopting, ALoopOfTurnsIsExactWhereverItsJobsRun) {

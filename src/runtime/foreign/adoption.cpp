@@ -110,7 +110,9 @@ Homes::Homes(work::Steps steps) {
         if (const detail::BufferState* buffer = adopted_buffer_of(array)) {
             are_together &= !std::exchange(has_any, true) || device == buffer->home_device;
             device = buffer->home_device;
-        } else {
+        }
+        if (adopted_buffer_of(array) == nullptr || array.arrangement ||
+            array.origin % plan::array_alignment != 0) {
             other_bytes = std::min(other_bytes + work::bytes_of(array), work::far);
         }
     });

@@ -47,7 +47,7 @@ struct Homes {
     std::optional<plan::DeviceId> device;
     /// No array of the call is in host memory.
     bool is_resident = true;
-    /// Of its other Buffers, which need room on that device.
+    /// What may need room on that device: other Buffers, and copies of images and unaligned views.
     std::uint64_t other_bytes = 0;
 };
 

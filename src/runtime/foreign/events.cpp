@@ -16,16 +16,15 @@ T ask_event(cl_event event, cl_event_info what) {
 
 /// Drops the events that have completed. Returns the status of one that has failed, or zero.
 cl_int sift(Events& events) {
-    while (!events.empty()) {
+    cl_int failure = 0;
+    std::erase_if(events, [&](const device::Owned<cl_event>& event) {
         cl_int status = CL_COMPLETE;
-        const cl_int code = clGetEventInfo(events.back().get(), CL_EVENT_COMMAND_EXECUTION_STATUS,
+        const cl_int code = clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS,
                                            sizeof(status), &status, nullptr);
-        if (code != CL_SUCCESS || status != CL_COMPLETE) {
-            return code != CL_SUCCESS ? code : std::min(status, 0);
-        }
-        events.pop_back();
-    }
-    return 0;
+        failure = std::min({failure, code, status});
+        return code == CL_SUCCESS && status == CL_COMPLETE;
+    });
+    return failure;
 }
 
 } // namespace

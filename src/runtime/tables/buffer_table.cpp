@@ -2,6 +2,8 @@
 
 #include "support/clock.hpp"
 
+#include <algorithm>
+
 namespace clsched::runtime {
 
 void BufferTable::add(const std::shared_ptr<detail::BufferState>& buffer, std::uint64_t bytes) {
@@ -23,6 +25,22 @@ void BufferTable::adopt(const std::shared_ptr<detail::BufferState>& buffer,
 
 bool BufferTable::has_home(const detail::BufferState& adopted) const {
     return planner_.data().has_home(adopted.home_device, adopted.home_allocation);
+}
+
+void BufferTable::keep_during(plan::LossPtr loss, plan::DataId buffer) {
+    with_losses_.emplace_back(std::move(loss), buffers_.at(buffer).state.lock());
+}
+
+void BufferTable::review_losses() {
+    for (bool is_over = true; is_over && !with_losses_.empty(); with_losses_.pop_front()) {
+        auto& [loss, buffer] = with_losses_.front();
+        is_over = loss->is_acknowledged() || plan::root_of(loss)->is_acknowledged();
+        if (is_over) {
+            effects_.garbage.push_back(std::move(buffer));
+        } else {
+            with_losses_.emplace_back(std::move(loss), std::move(buffer));
+        }
+    }
 }
 
 void BufferTable::drop(plan::DataId buffer) {
@@ -68,6 +86,7 @@ void BufferTable::on_command_ended(const device::Command& command, bool done) {
     } else {
         planner_.recovery().refuse(command.planned, support::now());
     }
+    release_waiters();
 }
 
 void BufferTable::take_back(plan::DeviceId device) {
@@ -77,6 +96,32 @@ void BufferTable::take_back(plan::DeviceId device) {
             entry.second->gate.close();
         }
         return there;
+    });
+    release_waiters();
+}
+
+void BufferTable::after_commands(const nofail::set<plan::DataId>& buffers, nofail::Function then) {
+    plan::CommandIds ids;
+    for (const auto& [id, command] : commands_) {
+        if (buffers.contains(command->planned.region.data)) {
+            ids.push_back(id);
+        }
+    }
+    if (ids.empty()) {
+        then();
+    } else {
+        waiters_.push_back({std::move(ids), std::move(then)});
+    }
+}
+
+void BufferTable::release_waiters() {
+    const auto is_under_way = [&](plan::CommandId id) { return commands_.contains(id); };
+    std::erase_if(waiters_, [&](Waiter& waiter) {
+        const bool is_free = std::ranges::none_of(waiter.commands, is_under_way);
+        if (is_free) {
+            waiter.then();
+        }
+        return is_free;
     });
 }
 

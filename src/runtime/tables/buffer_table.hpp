@@ -19,6 +19,10 @@ public:
     void adopt(const std::shared_ptr<detail::BufferState>& buffer,
                const std::shared_ptr<device::DeviceBuffer>& object);
     [[nodiscard]] bool has_home(const detail::BufferState& adopted) const;
+    /// Keeps an adopted Buffer until the loss is acknowledged. Adopted anew, it would seem sound.
+    void keep_during(plan::LossPtr loss, plan::DataId buffer);
+    /// Looks at one of those, so that each goes soon after its time and no call takes long.
+    void review_losses();
     /// The last handle has gone. The planner says when its commands have too.
     void drop(plan::DataId buffer);
     void on_freed(plan::DataId buffer);
@@ -30,6 +34,9 @@ public:
     void on_command_ended(const device::Command& command, bool done);
     /// Shuts a lost device's commands out of the host's copies.
     void take_back(plan::DeviceId device);
+    /// Calls `then` once the commands that these Buffers have under way have ended, which may be
+    /// now.
+    void after_commands(const nofail::set<plan::DataId>& buffers, nofail::Function then);
     void clear_commands() { commands_.clear(); }
 
 private:
@@ -38,11 +45,20 @@ private:
         std::shared_ptr<std::byte> home;
     };
 
+    struct Waiter {
+        plan::CommandIds commands;
+        nofail::Function then;
+    };
+
+    void release_waiters();
+
     plan::Planner& planner_;
     DeviceTable& devices_;
     Effects& effects_;
     nofail::unordered_map<plan::DataId, Kept> buffers_;
     nofail::unordered_map<plan::CommandId, std::shared_ptr<device::Command>> commands_;
+    nofail::list<Waiter> waiters_;
+    nofail::deque<std::pair<plan::LossPtr, std::shared_ptr<detail::BufferState>>> with_losses_;
 };
 
 } // namespace clsched::runtime

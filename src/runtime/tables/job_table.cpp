@@ -254,7 +254,7 @@ std::exception_ptr JobTable::homeless_error(const JobRecord& job) const {
         const std::string& reason = devices_[lost->home_device].reason;
         return "an adopted buffer was lost when " + configuration_.describe(lost->home_device) +
                (reason.empty() ? " failed" : " failed (" + reason + ")") +
-               "; if its context still works, adopt it again";
+               "; if its context still works, adopt it again once the device has rejoined";
     });
 }
 
@@ -351,7 +351,7 @@ bool JobTable::on_ending(const plan::Ending& ending) {
 }
 
 void JobTable::cancel(plan::JobId id) {
-    // An upload to the application's buffer object must not outlast the job.
+    // Its work is done, and only has to come home.
     if (JobRecord* job = find(id);
         job != nullptr && !job->stop_reason && !work::is_homecoming(job->phase.steps.front())) {
         stop(*job, JobRecord::Stop::cancelled,
@@ -439,8 +439,42 @@ void JobTable::end(JobRecord& job, const std::exception_ptr& error) {
         }
     }
     graph_.end(job.id(), failure ? failure->loss() : nullptr);
-    job.end(std::move(failure));
-    effects_.ended.push_back(std::move(jobs_.extract(job.id()).mapped()));
+    std::shared_ptr<JobRecord> record = std::move(jobs_.extract(job.id()).mapped());
+    if (failure && !job.foreign.adopting.empty()) {
+        hand_back(std::move(record), std::move(failure));
+    } else {
+        announce(std::move(record), std::move(failure));
+    }
+}
+
+/// Returns a failed job's adopted memory to the application. A transfer that outlasted the job
+/// would overwrite that memory, or pass off its old contents as current.
+void JobTable::hand_back(std::shared_ptr<JobRecord> job, std::shared_ptr<Failure> failure) {
+    nofail::set<plan::DataId> adopted;
+    work::for_each_array(
+        job->foreign.adopting, [&](const detail::ArrayArgument& array, auto /*where*/) {
+            const detail::BufferState* buffer = adopted_buffer_of(array);
+            if (buffer == nullptr || !buffers_.has_home(*buffer)) {
+                return;
+            }
+            adopted.insert(buffer->id);
+            if (work::writes(array.mode)) {
+                buffers_.keep_during(failure->loss(), buffer->id);
+                // Results that have not come home are void. No job goes ahead of one with phases.
+                if (job->foreign.has_reclaimed && job->phase_count > 1) {
+                    planner_.data().reclaim(buffer->home_device, work::region_of(array));
+                }
+            }
+        });
+    buffers_.after_commands(adopted,
+                            [this, job = std::move(job), failure = std::move(failure)]() mutable {
+                                announce(std::move(job), std::move(failure));
+                            });
+}
+
+void JobTable::announce(std::shared_ptr<JobRecord> job, std::shared_ptr<Failure> failure) {
+    job->end(std::move(failure));
+    effects_.ended.push_back(std::move(job));
 }
 
 JobRecord* JobTable::find(plan::JobId id) const {

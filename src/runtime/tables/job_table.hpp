@@ -2,6 +2,7 @@
 
 #include "plan/order/task_graph.hpp"
 #include "plan/planner.hpp"
+#include "runtime/tables/buffer_table.hpp"
 #include "runtime/tables/build_cache.hpp"
 #include "runtime/tables/effects.hpp"
 #include "runtime/tables/program_variables.hpp"
@@ -33,9 +34,9 @@ class JobTable {
 public:
     JobTable(const Configuration& configuration, const SchedulerState& scheduler,
              plan::Planner& planner, plan::TaskGraph& graph, DeviceTable& devices,
-             BuildCache& builds, Effects& effects)
+             BuildCache& builds, BufferTable& buffers, Effects& effects)
         : configuration_(configuration), scheduler_(scheduler), planner_(planner), graph_(graph),
-          devices_(devices), builds_(builds), effects_(effects),
+          devices_(devices), builds_(builds), buffers_(buffers), effects_(effects),
           choices_(configuration, planner.costs()) {}
 
     /// Throws `Error`, with nothing changed, if the filter leaves the job nowhere to run.
@@ -86,6 +87,8 @@ private:
     void stop(JobRecord& job, JobRecord::Stop kind, const std::exception_ptr& reason);
     void finish_phase(JobRecord& job);
     void end(JobRecord& job, const std::exception_ptr& error);
+    void hand_back(std::shared_ptr<JobRecord> job, std::shared_ptr<Failure> failure);
+    void announce(std::shared_ptr<JobRecord> job, std::shared_ptr<Failure> failure);
 
     const Configuration& configuration_;
     const SchedulerState& scheduler_;
@@ -93,6 +96,7 @@ private:
     plan::TaskGraph& graph_;
     DeviceTable& devices_;
     BuildCache& builds_;
+    BufferTable& buffers_;
     Effects& effects_;
 
     DeviceChoices choices_;
