@@ -369,8 +369,9 @@ private:
         const ArrayArgument& own = array(aliases);
         const Wide bytes = work::bytes_of(own);
         const std::optional<Witness> found = evidence_.overrun(aliases);
-        if (!found || (!found->is_written && Bounds{-bytes / 8, bytes + (bytes / 8) - 1}.contains(
-                                                 {found->byte, found->byte}))) {
+        const Bounds tolerated{-bytes / 8, bytes + (bytes / 8)};
+        if (!found ||
+            (bytes > 0 && !found->is_written && tolerated.contains({found->byte, found->byte}))) {
             return false;
         }
         const char* verb = found->is_written ? "writes" : "reads";
