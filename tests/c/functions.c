@@ -142,7 +142,8 @@ static int launch_block(void* user, void* item, clsched_job** job) {
 
 static int sink_block(void* user, void* item) {
     Flow* flow = user;
-    CHECK((number_of(item) == flow->sunk++ || flow->unordered) && *(int*)item == 2 * block * number_of(item));
+    CHECK((number_of(item) == flow->sunk++ || flow->unordered) &&
+          *(int*)item == 2 * block * number_of(item));
     return 0;
 }
 
@@ -156,7 +157,8 @@ static clsched_job* start_stream(Flow* flow) {
                                             .sink = sink_block,
                                             .release = release_block,
                                             .user = flow,
-                                            .window = 4, .unordered = flow->unordered};
+                                            .window = 4,
+                                            .unordered = flow->unordered};
     clsched_job* job;
     OK(clsched_stream(scheduler, &options, &job));
     return job;
