@@ -55,9 +55,9 @@ TEST(Adoption, AKernelBehindAUserEventHoldsUpNoOtherJob) {
         const cl::Buffer memory = app.upload(Numbers(64));
         const auto x = app.scheduler.adopt<std::uint32_t>(memory);
         const auto other = app.scheduler.buffer<std::uint32_t>(64);
-        const auto run = [&](const auto& data, std::vector<EventHandle> after) {
+        const auto run = [&](const auto& data, const std::vector<EventHandle>& after) {
             return app.scheduler.submit(64, app.advance(1, data),
-                                        {.devices = app.index, .after = std::move(after)});
+                                        {.devices = app.index, .after = after});
         };
         std::uint32_t wanted = 0;
         for (int i = 0; i < 20; ++i, wanted = advanced(wanted)) {
