@@ -111,7 +111,8 @@ plan::Shape BoundTask::shape() const {
         const bool transient = !array.is_resident() || is_copied;
         const double copies = is_copied ? 2 : 1;
         shape.needs_transient |= transient;
-        shape.fixed_bytes += (copies - (array.is_at_home ? 1 : 0)) * array.access.fixed_bytes();
+        shape.fixed_bytes +=
+            (copies - static_cast<double>(array.is_at_home)) * array.access.fixed_bytes();
         if (array.is_shared()) {
             shape.shared_bytes += array.bytes();
             shape.fixed_bytes +=
