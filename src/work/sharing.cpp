@@ -2,6 +2,7 @@
 
 #include "support/tuning.hpp"
 #include "work/access.hpp"
+#include "work/geometry.hpp"
 #include "work/merging.hpp"
 #include "work/source.hpp"
 
@@ -46,10 +47,8 @@ Sharing sharing_of(const Range& range, Steps steps, const CommonLimits& limits) 
         std::ranges::any_of(steps, [](const detail::Step& step) { return step.code != nullptr; })) {
         return Sharing::must_split;
     }
-    std::uint64_t sparse = tuning::bytes_of_a_sparse_scatter;
-    for (const std::uint64_t side : detail::Access::size(range)) {
-        sparse = product_up_to(sparse, side, far);
-    }
+    const std::uint64_t sparse =
+        product_up_to(tuning::bytes_of_a_sparse_scatter, items_of(range), far);
     return sparse < shared && !has_buffer ? Sharing::sparse : Sharing::open;
 }
 

@@ -3,7 +3,6 @@
 #include "runtime/engine.hpp"
 #include "runtime/foreign/contexts.hpp"
 #include "work/footprints.hpp"
-#include "work/geometry.hpp"
 
 #include <algorithm>
 #include <set>
@@ -107,12 +106,12 @@ Homes::Homes(work::Steps steps) {
     bool are_together = true;
     work::for_each_array(steps, [&](const detail::ArrayArgument& array, auto /*where*/) {
         is_resident &= array.object != nullptr || array.count == 0;
-        if (const detail::BufferState* buffer = adopted_buffer_of(array)) {
+        const detail::BufferState* buffer = adopted_buffer_of(array);
+        if (buffer != nullptr) {
             are_together &= !std::exchange(has_any, true) || device == buffer->home_device;
             device = buffer->home_device;
         }
-        if (adopted_buffer_of(array) == nullptr || array.arrangement ||
-            array.origin % plan::array_alignment != 0) {
+        if (buffer == nullptr || array.arrangement || array.origin % plan::array_alignment != 0) {
             other_bytes = std::min(other_bytes + work::bytes_of(array), work::far);
         }
     });

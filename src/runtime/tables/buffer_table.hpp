@@ -21,7 +21,7 @@ public:
     [[nodiscard]] bool has_home(const detail::BufferState& adopted) const;
     /// Keeps an adopted Buffer until the loss is acknowledged. Adopted anew, it would seem sound.
     void keep_during(plan::LossPtr loss, plan::DataId buffer);
-    /// Looks at one of those, so that each goes soon after its time and no call takes long.
+    /// Lets those go in turn, and stops at the first that must stay, so that few calls take long.
     void review_losses();
     /// The last handle has gone. The planner says when its commands have too.
     void drop(plan::DataId buffer);

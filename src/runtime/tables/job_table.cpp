@@ -239,14 +239,13 @@ void JobTable::advance(JobRecord& job) {
 /// Null unless one of the job's adopted Buffers has lost its buffer object.
 std::exception_ptr JobTable::homeless_error(const JobRecord& job) const {
     const detail::BufferState* lost = nullptr;
-    work::for_each_array(
-        job.foreign.adopting, [&](const detail::ArrayArgument& array, auto /*where*/) {
-            const detail::BufferState* buffer = adopted_buffer_of(array);
-            if (buffer != nullptr &&
-                !planner_.data().has_home(buffer->home_device, buffer->home_allocation)) {
-                lost = buffer;
-            }
-        });
+    work::for_each_array(job.foreign.adopting,
+                         [&](const detail::ArrayArgument& array, auto /*where*/) {
+                             const detail::BufferState* buffer = adopted_buffer_of(array);
+                             if (buffer != nullptr && !buffers_.has_home(*buffer)) {
+                                 lost = buffer;
+                             }
+                         });
     if (lost == nullptr) {
         return nullptr;
     }
