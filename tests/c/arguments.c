@@ -161,6 +161,27 @@ static void extremes_keep_their_sign(void) {
     }
 }
 
+static void products_and_bits_are_reduced(void) {
+    static const clsched_operation operations[] = {CLSCHED_PRODUCT, CLSCHED_AND, CLSCHED_OR,
+                                                   CLSCHED_XOR};
+    uint32_t found[] = {3, 0xfffffff0, 0x80000000, 5};
+    uint32_t product = found[0];
+    uint32_t odd = found[3];
+    for (uint32_t factor = 1; factor < 2 * count; factor += 2) {
+        product *= factor;
+        odd ^= factor * factor * factor;
+    }
+    clsched_task* task = task_for("combine");
+    OK(clsched_task_add_array(task, x, sizeof x, CLSCHED_IN));
+    for (int i = 0; i < 4; ++i) {
+        OK(clsched_task_add_array(task, &found[i], sizeof *found, CLSCHED_REDUCTION));
+        OK(clsched_task_set_operation(task, CLSCHED_UINT32, operations[i]));
+    }
+    OK(run(&all, task));
+    CHECK(found[0] == product && found[1] == 0xffff0000);
+    CHECK(found[2] == 0x8001fffe && found[3] == odd);
+}
+
 static void check_half(const int* values, uint32_t length, int parity) {
     static char seen[count];
     memset(seen, 0, sizeof seen);
@@ -239,6 +260,7 @@ void test_arguments(void) {
     run_test(a_scatter_is_merged);
     run_test(histograms_are_reduced);
     run_test(extremes_keep_their_sign);
+    run_test(products_and_bits_are_reduced);
     run_test(appends_find_their_counters);
     run_test(steps_share_scratch);
     run_test(images_are_sampled);

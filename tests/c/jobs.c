@@ -2,6 +2,9 @@
 
 #include "support.h"
 
+#include <stdio.h>
+#include <string.h>
+
 static void devices_are_listed(void) {
     clsched_device_list* list;
     OK(clsched_devices(NULL, &list));
@@ -165,6 +168,22 @@ static void a_check_finds_a_missing_halo(void) {
     CHECK(bins[0] == count / 16 && bins[15] == count / 16);
 }
 
+static void a_trace_is_written(void) {
+    const clsched_options options = {.trace = "trace from C é.json"};
+    static char text[1 << 20];
+    OK(clsched_scheduler_release(scheduler));
+    OK(clsched_scheduler_create(&options, &scheduler));
+    OK(run(&all, scaling(2)));
+    OK(clsched_scheduler_release(scheduler));
+    FILE* file = fopen(options.trace, "rb");
+    CHECK(file != NULL);
+    if (file != NULL) {
+        CHECK(fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+    }
+    CHECK(strstr(text, "\"scale\"") != NULL && remove(options.trace) == 0);
+    OK(clsched_scheduler_create(NULL, &scheduler));
+}
+
 void test_jobs(void) {
     run_test(devices_are_listed);
     run_test(options_apply);
@@ -174,4 +193,5 @@ void test_jobs(void) {
     run_test(programs_take_text_and_options);
     run_test(buffers_keep_their_data);
     run_test(memory_is_pinned);
+    run_test(a_trace_is_written);
 }

@@ -54,6 +54,16 @@ kernel void extremes(global const int* x, global int* least, global int* most) {
     atomic_max(most, -x[I] - 7);
 }
 
+kernel void combine(global const int* x, global uint* product, global uint* all, global uint* any,
+                    global uint* odd) {
+    uint factor = 2 * x[I] + 1, seen;
+    do seen = *product;
+    while (atomic_cmpxchg(product, seen, seen * factor) != seen);
+    atomic_and(all, ~(1u << (x[I] >> 12)));
+    atomic_or(any, 2u << (x[I] >> 12));
+    atomic_xor(odd, factor * factor * factor);
+}
+
 kernel void sift(global const int* x, global int* evens, global uint* even_count, global int* odds,
                  global uint* odd_count) {
     if (x[I] % 2 == 0) evens[atomic_inc(even_count)] = x[I];

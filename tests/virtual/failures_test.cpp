@@ -1,5 +1,7 @@
 #include "virtual/fixture.hpp"
 
+#include <clsched/clsched.h>
+
 namespace test {
 namespace {
 
@@ -94,6 +96,44 @@ TEST_F(Failures, ARetiredDeviceRejoinsWithAFreshContextOnceItPassesATrial) {
     Everything second(items);
     own.parallel_for(items, second.task(*this), {.devices = 0}).wait();
     EXPECT_TRUE(second.exact());
+}
+
+TEST_F(Failures, TheCApiHearsOfADeviceThatLeavesAndRejoins) {
+    vgpu::configure(with_vendors({steady, steady}));
+    clsched_options options{};
+    options.user = this;
+    options.on_device_event = [](void* user, const clsched_device_event* event) {
+        auto& self = *static_cast<Failures*>(user);
+        const std::scoped_lock lock(self.events_mutex);
+        DeviceEvent& copy = self.events.emplace_back();
+        copy.kind = event->kind == CLSCHED_RETIRED ? retired : rejoined;
+        copy.device.index = event->device->index;
+        copy.reason = event->reason;
+    };
+    clsched_scheduler* own = nullptr;
+    clsched_program* source = nullptr;
+    clsched_task* task = nullptr;
+    clsched_range one{};
+    one.dimensions = 1;
+    one.global[0] = 1;
+    clsched_job_options second{};
+    second.devices = "1";
+    int value = 0;
+    ASSERT_EQ(clsched_scheduler_create(&options, &own), CLSCHED_OK);
+    clsched_program_create("kernel void k(global int* x) { *x = 1; }", nullptr, &source);
+    clsched_task_create(source, "k", &task);
+    clsched_task_add_array(task, &value, sizeof value, CLSCHED_OUT);
+    vgpu::inject({.device = 1});
+    EXPECT_EQ(clsched_submit(own, &one, task, &second, nullptr), CLSCHED_OK);
+    EXPECT_TRUE(eventually([&] { return count_events(rejoined) == 1; }));
+    clsched_wait_all(own);
+    clsched_task_release(task);
+    clsched_program_release(source);
+    clsched_scheduler_release(own);
+    ASSERT_EQ(events.size(), 2U);
+    EXPECT_EQ(events[0].kind, retired);
+    EXPECT_EQ(events[0].device.index, 1U);
+    EXPECT_NE(events[0].reason.find("CL_OUT_OF_RESOURCES"), std::string::npos);
 }
 
 TEST_F(Failures, WithNoDeviceLeftEveryJobFailsAndSaysWhyAndALaterOneMayWork) {
