@@ -2,6 +2,7 @@
 
 #include "inference/reducers.hpp"
 #include "support/tuning.hpp"
+#include "work/element_layout.hpp"
 #include "work/footprints.hpp"
 #include "work/geometry.hpp"
 #include "work/source.hpp"
@@ -375,9 +376,7 @@ private:
             return false;
         }
         const char* verb = found->is_written ? "writes" : "reads";
-        const bool is_untyped =
-            own.element.category == detail::Category::raw_byte && own.element.size == 1;
-        const char* unit = is_untyped ? "byte" : "element";
+        const char* unit = work::is_plain_bytes(own.element) ? "byte" : "element";
         object(aliases.front(),
                bytes == 0
                    ? fmt::format("{} {} it, but it is null or empty", found->place, verb)

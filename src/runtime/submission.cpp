@@ -80,17 +80,14 @@ public:
 
     bool is_worth_splitting(const Range& range, work::Steps steps) override {
         if (filter_ != nullptr && merge_key == 0) {
-            merge_key = MergeHistory::key_of(range, steps);
-            asked_at = support::now();
-            has_paid_ = engine_.scheduler->merges.should_split(merge_key);
+            has_paid_ = engine_.scheduler->merges.should_split(take_key(range, steps));
         }
         return has_paid_;
     }
 
     bool is_worth_leaving_home(const Range& range, work::Steps steps) {
-        merge_key = MergeHistory::key_of(range, steps);
-        asked_at = support::now();
-        has_paid_ = engine_.scheduler->merges.should_leave_home(merge_key, work::items_of(range));
+        has_paid_ = engine_.scheduler->merges.should_leave_home(take_key(range, steps),
+                                                                work::items_of(range));
         return has_paid_;
     }
 
@@ -109,6 +106,12 @@ public:
     plan::Seconds asked_at = 0;
 
 private:
+    std::size_t take_key(const Range& range, work::Steps steps) {
+        merge_key = MergeHistory::key_of(range, steps);
+        asked_at = support::now();
+        return merge_key;
+    }
+
     Engine& engine_;
     const Filter* filter_;
     bool has_paid_ = true;
@@ -186,11 +189,12 @@ bool place_at_home(Engine& engine, EngineHooks& hooks, const Homes& homes, const
 }
 
 ForeignObjects foreign_objects_of(Engine& engine, const work::Phases& phases, const Homes& homes,
-                                  const JobOptions& options) {
+                                  bool is_home, const JobOptions& options) {
     ForeignObjects foreign;
     if (homes.has_any) {
         foreign.adopting = {phases.front().steps.data(),
                             phases.back().steps.data() + phases.back().steps.size()};
+        foreign.stays_home = is_home;
     }
     if (!options.after.empty()) {
         foreign.after = take_events(options.after, *engine.configuration);
@@ -232,7 +236,7 @@ Submission prepare_submission(Engine& engine, Range range, Task task, const JobO
     job.label = options.label;
     job.priority = options.priority;
     job.merge_key = hooks.merge_key;
-    job.foreign = foreign_objects_of(engine, submission.phases, homes, options);
+    job.foreign = foreign_objects_of(engine, submission.phases, homes, is_home, options);
     if (std::shared_ptr<const std::string> note = resolution.fallback()) {
         if (engine.scheduler->recorder) {
             engine.scheduler->recorder->mark(trace::on_host, trace::fallback_mark, *note);

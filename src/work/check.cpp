@@ -1,5 +1,6 @@
 #include "work/check.hpp"
 
+#include "work/element_layout.hpp"
 #include "work/merging.hpp"
 #include "work/reduction_check.hpp"
 
@@ -30,7 +31,7 @@ enum class Filler : std::uint8_t { zeros, ones };
 
 /// Untyped bytes most often stand for numbers of four, which four ones would make huge.
 std::size_t filler_size(const detail::Element& element) {
-    return element.category == Category::raw_byte && element.size == 1 ? 4 : element.size;
+    return is_plain_bytes(element) ? 4 : element.size;
 }
 
 void fill(Bytes& bytes, Interval where, const detail::Element& element, Filler filler) {

@@ -11,6 +11,11 @@ namespace clsched::work {
 /// A type's numbers, with neighbours of one type joined.
 using Fields = boost::container::small_vector<detail::Field, 4>;
 
+/// Plain bytes, as from C, whose elements have no size that the application has stated.
+inline bool is_plain_bytes(const detail::Element& element) {
+    return element.category == detail::Category::raw_byte && element.size == 1;
+}
+
 Fields fields_of(const detail::Element& element);
 Fields joined(std::span<const detail::Field> fields);
 /// Whether they leave no byte of `size` out.

@@ -72,6 +72,20 @@ TEST_F(Adopting, OtherVendorsTakeTheirShareAndTheResultComesHome) {
     }
 }
 
+TEST_F(Adopting, AKernelThatDoesNotBuildAtHomeSaysHowToRunIt) {
+    embed({{.build_options = "-DAT_HOME"}, {}});
+    const Kernel seven = Program{R"(
+        #ifdef AT_HOME
+        #error not here
+        #endif
+        kernel void k(global uint* x) { x[get_global_id(0)] = 7; })"}
+                             .kernel("k");
+    EXPECT_TRUE(fails(app->scheduler.parallel_for(wanted.size(), seven(*x)), errc::build_failed,
+                      {"not here", "JobOptions::devices"}));
+    app->scheduler.parallel_for(wanted.size(), seven(*x), {.devices = 1}).wait();
+    EXPECT_EQ(app->download(memory), Numbers(wanted.size(), 7));
+}
+
 TEST_F(Adopting, AnotherDevicesFaultCostsNothing) {
     wanted = counting(items);
     embed({vgpu::nvidia(steady), vgpu::amd(steady)});

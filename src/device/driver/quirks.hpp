@@ -93,6 +93,16 @@ inline bool may_mean_no_memory(cl_int code) {
     return code == CL_OUT_OF_RESOURCES;
 }
 
+/// PoCL answers a query for a handle of any kind, with whatever lies where the answer would. These
+/// two know such an answer by its nonsense.
+inline bool shows_no_context(std::size_t bytes_of_devices) {
+    constexpr std::size_t most_devices = 4096;
+    return bytes_of_devices == 0 || bytes_of_devices > most_devices * sizeof(cl_device_id);
+}
+inline bool shows_no_event(cl_command_type type) {
+    return type < CL_COMMAND_NDRANGE_KERNEL || type > UINT16_MAX;
+}
+
 /// Buffers can live in the host's memory at no cost.
 bool shares_host_memory(const DeviceProperties& properties);
 

@@ -103,21 +103,27 @@ void Adoptions::adopt(Engine& engine, detail::ArrayArgument& array) {
 }
 
 Homes::Homes(work::Steps steps) {
+    work::for_each_array(steps, [&](const detail::ArrayArgument& array, auto /*where*/) {
+        has_any |= adopted_buffer_of(array) != nullptr;
+    });
+    if (!has_any) {
+        return;
+    }
     bool are_together = true;
     work::for_each_array(steps, [&](const detail::ArrayArgument& array, auto /*where*/) {
         is_resident &= array.object != nullptr || array.count == 0;
         const detail::BufferState* buffer = adopted_buffer_of(array);
         if (buffer != nullptr) {
-            are_together &= !std::exchange(has_any, true) || device == buffer->home_device;
+            are_together &= !device || device == buffer->home_device;
             device = buffer->home_device;
         }
         if (buffer == nullptr || array.arrangement || array.origin % plan::array_alignment != 0) {
             other_bytes = std::min(other_bytes + work::bytes_of(array), work::far);
         }
     });
-    if (has_any && (!are_together || std::ranges::any_of(steps, [](const detail::Step& step) {
+    if (!are_together || std::ranges::any_of(steps, [](const detail::Step& step) {
             return step.kernel->source->form == work::Source::Form::host;
-        }))) {
+        })) {
         device.reset();
     }
 }

@@ -42,6 +42,7 @@ inline const detail::BufferState* adopted_buffer_of(const detail::ArrayArgument&
 struct Homes {
     explicit Homes(work::Steps steps);
 
+    /// The rest is only found out if so.
     bool has_any = false;
     /// Set if they are all on this device, and all of the steps run on devices.
     std::optional<plan::DeviceId> device;

@@ -1,5 +1,7 @@
 #include "runtime/foreign/contexts.hpp"
 
+#include "device/driver/quirks.hpp"
+
 #include <algorithm>
 
 namespace clsched::runtime {
@@ -9,8 +11,7 @@ std::vector<cl_device_id> devices_in(cl_context context) {
     std::size_t bytes = 0;
     device::check(clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, nullptr, &bytes),
                   "clGetContextInfo");
-    // PoCL answers for a handle of any kind.
-    if (constexpr std::size_t most = 4096; bytes == 0 || bytes > most * sizeof(cl_device_id)) {
+    if (device::quirks::shows_no_context(bytes)) {
         throw device::DriverError("clGetContextInfo", CL_INVALID_CONTEXT);
     }
     std::vector<cl_device_id> ids(bytes / sizeof(cl_device_id));

@@ -1,5 +1,6 @@
 #include "runtime/foreign/events.hpp"
 
+#include "device/driver/quirks.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/foreign/contexts.hpp"
 #include "support/clock.hpp"
@@ -33,9 +34,8 @@ Events take_events(const std::vector<EventHandle>& handles, const Configuration&
     Events events;
     for (const EventHandle handle : handles) {
         ask_about(handle.get(), "one of JobOptions::after", [&](cl_event event) {
-            // PoCL answers for a handle of any kind.
-            if (const auto type = ask_event<cl_command_type>(event, CL_EVENT_COMMAND_TYPE);
-                type < CL_COMMAND_NDRANGE_KERNEL || type > UINT16_MAX) {
+            if (device::quirks::shows_no_event(
+                    ask_event<cl_command_type>(event, CL_EVENT_COMMAND_TYPE))) {
                 throw device::DriverError("clGetEventInfo", CL_INVALID_EVENT);
             }
             require_adopted(ask_event<cl_context>(event, CL_EVENT_CONTEXT), configuration,

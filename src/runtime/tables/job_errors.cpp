@@ -45,6 +45,10 @@ std::exception_ptr no_device_error(const JobRecord& job, const DeviceTable& devi
     // A device that is down might have had the memory, or built the program.
     const bool devices_at_fault = !code || (any_down && *code != errc::invalid_argument);
     const auto& kernel = job.phase.sequence->key->front();
+    if (job.foreign.stays_home && !devices_at_fault && configuration.devices.size() > 1) {
+        reasons += "\nTo run it away from its adopted buffer, leave that device out of "
+                   "JobOptions::devices";
+    }
     return error_for(job, devices_at_fault ? errc::device_failed : *code, [&] {
         return kernel.first->source->setup ? "no device can run the library step:" + reasons
                                            : fmt::format("no device can run kernel '{}':{}",

@@ -30,6 +30,8 @@ struct ForeignObjects {
     /// All of its steps, if they use adopted Buffers.
     work::Steps adopting;
     bool has_reclaimed = false;
+    /// It runs on those Buffers' device alone.
+    bool stays_home = false;
 };
 
 /// A job's one record: what its `Job` handles see, and what the engine's lock guards until it ends.
