@@ -2,6 +2,7 @@
 
 // What passes between the runtime and a device's worker.
 
+#include "device/driver/opencl.hpp"
 #include "plan/specs.hpp"
 #include "support/gate.hpp"
 #include "support/nofail.hpp"
@@ -9,19 +10,33 @@
 
 #include <clsched/error.hpp>
 
+#include <atomic>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace clsched::device {
+
+/// Orders a job with the application's commands on the device itself, so that the host need not see
+/// either end before the next can start.
+struct Chain {
+    /// The job's kernels wait for these. It is fixed once the job is planned.
+    std::vector<Owned<cl_event>> after;
+    /// Completes with the job's last kernel. Only for reading once `has_end`.
+    Owned<cl_event> end;
+    std::atomic<bool> has_end = false;
+};
 
 /// One try at one chunk.
 struct Attempt {
     std::shared_ptr<work::ActiveTask> active;
     plan::Piece piece;
     work::Interval indices;
+    /// Null for most jobs.
+    std::shared_ptr<Chain> chain;
     /// Closes when another attempt has won the chunk, or this one's device is given up.
     support::Gate gate;
 

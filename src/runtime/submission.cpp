@@ -190,16 +190,27 @@ bool place_at_home(Engine& engine, EngineHooks& hooks, const Homes& homes, const
 
 ForeignObjects foreign_objects_of(Engine& engine, const work::Phases& phases, const Homes& homes,
                                   bool is_home, const JobOptions& options) {
+    const Configuration& configuration = *engine.configuration;
     ForeignObjects foreign;
+    const device::DeviceProperties* home = nullptr;
     if (homes.has_any) {
         foreign.adopting = {phases.front().steps.data(),
                             phases.back().steps.data() + phases.back().steps.size()};
         foreign.stays_home = is_home;
+        home = is_home && homes.device ? &configuration[*homes.device] : nullptr;
     }
     if (!options.after.empty()) {
-        foreign.after = take_events(options.after, *engine.configuration);
-        foreign.awaits_events = !foreign.after.empty();
+        foreign.after = take_events(options.after, configuration,
+                                    home != nullptr ? home->context.get() : nullptr);
+        foreign.awaits_events = !foreign.after.events.empty();
         engine.events.start();
+    }
+    // The watchdog would count the application's kernels against the device, and the check reads
+    // the data before the job runs.
+    if (home != nullptr && device::quirks::can_chain_submitted_commands(*home) &&
+        foreign.after.are_at_home && homes.is_resident && phases.size() == 1 &&
+        configuration.options.hang_timeout.count() == 0 && !configuration.options.check) {
+        foreign.chain = nofail::make_shared<device::Chain>();
     }
     return foreign;
 }

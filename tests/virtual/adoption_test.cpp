@@ -39,6 +39,16 @@ struct Adopting : OnVirtualGpus {
         return app->own_advance(memory, 1, after);
     }
 
+    /// Runs jobs until one has been chained, which it is once it is known to be brief. That one is
+    /// held up by the application's kernel, until `vgpu::wake`.
+    Job chained_job() {
+        for (int i = 0; i < 50; ++i) {
+            job_after(own_kernel()).wait();
+        }
+        vgpu::inject({.trouble = Trouble::hang});
+        return job_after(own_kernel());
+    }
+
     Numbers wanted = counting(256);
     std::optional<Application> app;
     cl::Buffer memory;
@@ -135,17 +145,16 @@ TEST_F(Adopting, NoJobSucceedsOnOtherMemoryOnceItsDeviceHasComeBack) {
     }
 }
 
-TEST_F(Adopting, AJobFailsWithTheKernelThatItFollows) {
+TEST_F(Adopting, OnNvidiaABriefJobIsQueuedBehindTheApplicationsKernel) {
     embed({vgpu::nvidia(), {}});
-    vgpu::inject({.device = 0, .trouble = Trouble::hang});
-    const cl::Event first = own_kernel();
-    vgpu::inject({.device = 0});
-    const Job job = job_after(own_kernel());
-    const cl::Event ended(job.event(app->context));
-    EXPECT_EQ(job.status(), JobStatus::queued);
+    const Job job = chained_job();
+    EXPECT_TRUE(eventually([&] { return vgpu::statistics(0).kernels == 102; }));
+    const cl::Event last = own_kernel({cl::Event(job.event(app->context))});
+    EXPECT_FALSE(job.wait_for(std::chrono::milliseconds(20)));
     vgpu::wake();
-    EXPECT_TRUE(fails(job, errc::data_lost));
-    EXPECT_THROW(ended.wait(), cl::Error);
+    last.wait();
+    EXPECT_EQ(app->download(memory), wanted);
+    EXPECT_EQ(vgpu::statistics(0).user_events, 0U);
 }
 
 TEST_F(Adopting, ACancelledJobEndsOnlyWithItsTransfers) {
@@ -220,7 +229,47 @@ TEST_F(Adopting, AnyOfItsEventsFailsAJobAtOnce) {
     }
 }
 
-TEST_F(Adopting, ALoopOfTurnsIsExactWhereverItsJobsRun) {
+TEST_F(Adopting, ElsewhereItWaitsOnTheHost) {
+    embed({vgpu::amd()});
+    const Job job = chained_job();
+    EXPECT_FALSE(job.wait_for(std::chrono::milliseconds(20)));
+    EXPECT_EQ(job.status(), JobStatus::queued);
+    vgpu::wake();
+    job.wait();
+    EXPECT_EQ(app->download(memory), wanted);
+}
+
+TEST_F(Adopting, AJobElsewhereThatFollowsAChainedOneFollowsItsEventsToo) {
+    embed({vgpu::nvidia(), {}});
+    const auto y = app->scheduler.buffer<std::uint32_t>(wanted.size());
+    const auto z = app->scheduler.buffer<std::uint32_t>(wanted.size());
+    for (int i = 0; i < 50; ++i) {
+        vgpu::inject({.device = 0, .trouble = Trouble::hang, .after = i < 49 ? 2U : 0U});
+        app->scheduler.submit(wanted.size(), affine(0, *x, y), {.after = {own_kernel()}});
+        const Job later = app->scheduler.submit(
+            wanted.size(), affine(0, y, z).then(affine(1, *x, z)), {.devices = 1});
+        EXPECT_FALSE(i == 49 && later.wait_for(std::chrono::milliseconds(20)));
+        vgpu::wake();
+        later.wait();
+        vgpu::heal();
+    }
+    EXPECT_TRUE(follows(z.read(), [&](std::size_t i) { return advanced(wanted[i]); }));
+}
+
+TEST_F(Adopting, AChainedJobFailsWithTheKernelBeforeIt) {
+    embed({vgpu::nvidia(), {}});
+    const Job job = chained_job();
+    vgpu::inject({.device = 0});
+    const Job next = job_after(own_kernel());
+    const cl::Event ended(next.event(app->context));
+    vgpu::wake();
+    EXPECT_TRUE(fails(next, errc::data_lost));
+    EXPECT_THROW(ended.wait(), cl::Error);
+    // Its end may not have been seen before the context died.
+    EXPECT_TRUE(job.wait_for(std::chrono::seconds(60)));
+}
+
+TEST_F(Adopting, ALoopOfTurnsIsExactWhereverItsEventsGo) {
     run_seeds("TURNS", 6, [&](unsigned seed, std::mt19937& random) {
         embed({seed % 3 == 0 ? vgpu::amd() : vgpu::nvidia(), {}});
         std::vector<cl::Event> ended;

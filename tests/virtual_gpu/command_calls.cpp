@@ -193,13 +193,21 @@ cl_int CL_API_CALL wait_for_events(cl_uint count, const cl_event* events) {
     });
 }
 
+bool is_unset(const std::weak_ptr<Event>& gate) {
+    const std::shared_ptr<Event> own = gate.lock();
+    return own && own->status > CL_COMPLETE;
+}
+
 cl_int CL_API_CALL event_info(cl_event handle, cl_event_info what, std::size_t capacity,
                               void* value, std::size_t* size) {
     return api([&](Lock&) {
         const auto event = find<Event>(handle);
         const Answer answer{capacity, value, size};
+        const bool is_held = event->queue != nullptr &&
+                             event->context->device->gpu.vendor == Vendor::nvidia &&
+                             std::ranges::any_of(event->gates, is_unset);
         switch (what) {
-        case CL_EVENT_COMMAND_EXECUTION_STATUS: answer(event->status); break;
+        case CL_EVENT_COMMAND_EXECUTION_STATUS: answer(is_held ? CL_QUEUED : event->status); break;
         case CL_EVENT_CONTEXT: answer(handle_of(event->context.get())); break;
         case CL_EVENT_COMMAND_TYPE:
             answer(event->queue == nullptr ? CL_COMMAND_USER : CL_COMMAND_NDRANGE_KERNEL);
@@ -215,6 +223,8 @@ cl_event CL_API_CALL create_user_event(cl_context context, cl_int* error) {
         const auto event = make_child<Event>(find<Context>(context));
         event->status = CL_SUBMITTED;
         event->flushed_at = now();
+        event->gates = {event};
+        ++event->context->device->statistics.user_events;
         return publish(event);
     });
 }
@@ -303,6 +313,13 @@ void add(Lock& lock, Queue& queue, Command command, const Ordering& ordering, bo
     if (queue.last) {
         command.waits.push_back(queue.last);
     }
+    for (const std::shared_ptr<Event>& earlier : command.waits) {
+        std::ranges::copy_if(earlier->gates, std::back_inserter(event->gates), is_unset);
+    }
+    constexpr std::owner_less<> by_owner;
+    std::ranges::sort(event->gates, by_owner);
+    event->gates.erase(std::ranges::unique(event->gates, std::not_fn(by_owner)).begin(),
+                       event->gates.end());
     queue.last = event;
     queue.commands.push_back(std::move(command));
     if (ordering.event != nullptr) {

@@ -123,6 +123,8 @@ struct Event : Child {
 
     /// Null for a user event.
     const Queue* queue = nullptr;
+    /// The user events that it follows, directly or not, and that were unset when it was enqueued.
+    std::vector<std::weak_ptr<Event>> gates;
     cl_int status = CL_QUEUED;
     /// On the device's own timeline, which does not drift when the host is slow to wake a thread.
     double flushed_at = unlimited;

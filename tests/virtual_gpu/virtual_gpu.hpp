@@ -94,6 +94,7 @@ Gpu amd(Gpu gpu = {});
 /// - one past `largest_group` is CL_OUT_OF_RESOURCES, as if for its registers;
 /// - it takes options that start with -cl-nv-;
 /// - its callbacks are late, and it reports a shortage at a buffer's first use;
+/// - a command behind a user event that is unset stays CL_QUEUED;
 /// - after a kernel has failed, so does every later call on its context.
 Gpu nvidia(Gpu gpu = {});
 
@@ -147,6 +148,7 @@ struct Statistics {
     /// Transfers of memory that was not pinned.
     std::size_t ordinary_transfers = 0;
     std::size_t callbacks_set = 0;
+    std::size_t user_events = 0;
     std::size_t profiling_queues = 0;
     std::size_t bad_stamps = 0;
     std::size_t faults = 0;

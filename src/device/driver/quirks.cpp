@@ -111,6 +111,10 @@ bool fails_everything_after_a_fault(const DeviceProperties& properties) {
     return is_nvidia(properties) && !is_pocl(properties);
 }
 
+bool can_chain_submitted_commands(const DeviceProperties& properties) {
+    return is_nvidia(properties) && !is_pocl(properties);
+}
+
 bool shares_host_memory(const DeviceProperties& properties) {
     return (properties.unified_memory || properties.info.type == DeviceType::cpu) &&
            !is_remote(properties);

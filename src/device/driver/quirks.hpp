@@ -73,6 +73,11 @@ bool has_slow_callbacks(const DeviceProperties& properties);
 /// event then speaks for a whole batch, which matters because an event costs more than a launch.
 bool fails_everything_after_a_fault(const DeviceProperties& properties);
 
+/// NVIDIA reports a command as submitted only once it needs nothing more from the host, such as a
+/// user event, and it can then fail only with its context. So a queue of ours loses nothing by
+/// waiting for it. Elsewhere that wait might never end, or take the queue down with a failure.
+bool can_chain_submitted_commands(const DeviceProperties& properties);
+
 /// Beside the standard's codes for a build: NVIDIA gives CL_INVALID_BINARY for a function that is
 /// never defined, and ROCm the codes of clCompileProgram and clLinkProgram for an unknown option.
 inline bool blames_the_program(cl_int code) {

@@ -339,7 +339,7 @@ void BatchExecution::deliver() {
     }
     stage_ = Stage::delivering;
     download_.when_copied(
-        [this] { resources_.listener->delivered(*batch_, launcher_.launches_all()); });
+        [this] { resources_.listener->delivered(*batch_, launcher_.is_representative()); });
 }
 
 void BatchExecution::on_refused_call(const DriverError& error) {

@@ -136,7 +136,8 @@ bool Launcher::advance(bool reads_follow) {
     if (call_) {
         end_call();
     }
-    if (!std::exchange(has_snapshots_, true)) {
+    if (!std::exchange(has_begun_, true)) {
+        follow_chains();
         enqueue_snapshots();
     }
     for (; !unlaunched_.empty(); unlaunched_.pop_back(), next_step_ = 0) {
@@ -172,8 +173,38 @@ bool Launcher::advance(bool reads_follow) {
     }
     if (!reads_follow) {
         check(clFlush(queue), "clFlush");
+        end_chains();
     }
     return true;
+}
+
+/// The application's events are watched like the batch's own, so their failure is its failure.
+void Launcher::follow_chains() {
+    for (const Attempt& attempt : batch_.attempts) {
+        for (std::size_t i = 0; attempt.chain && i < attempt.chain->after.size(); ++i) {
+            cl_event event = attempt.chain->after[i].get();
+            watch(retain(event));
+            if (cl_event earlier = std::exchange(after_, event)) {
+                watch(enqueue(CLSCHED_CALL(clEnqueueMarkerWithWaitList), earlier,
+                              exec_->queue.get()));
+            }
+            follows_application_ = true;
+        }
+    }
+}
+
+void Launcher::end_chains() {
+    // A wait that no command has taken means that nothing was launched.
+    if (skipped_ > 0 || after_ != nullptr || events_.size() == 0) {
+        return;
+    }
+    for (const Attempt& attempt : batch_.attempts) {
+        if (attempt.chain && !attempt.chain->has_end &&
+            attempt.indices.size() == attempt.task().indices.size()) {
+            attempt.chain->end = retain(events_.last());
+            attempt.chain->has_end = true;
+        }
+    }
 }
 
 void Launcher::skip_the_rest() {

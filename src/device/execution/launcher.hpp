@@ -61,7 +61,8 @@ public:
     [[nodiscard]] bool skips_events() const {
         return resources_.faults_stick && !resources_.tracer;
     }
-    [[nodiscard]] bool launches_all() const { return skipped_ == 0; }
+    /// The batch's time is that of all its kernels, and of no others.
+    [[nodiscard]] bool is_representative() const { return skipped_ == 0 && !follows_application_; }
     [[nodiscard]] bool is_calling() const { return calling_; }
     [[nodiscard]] const EventList& events() const { return events_; }
     [[nodiscard]] const Launched& launched(std::size_t event) const { return launched_[event]; }
@@ -90,6 +91,8 @@ private:
     void launch_kernel(const Attempt& attempt, const work::Step& step);
     bool start_call(const Attempt& attempt, const work::Step& step);
     void end_call();
+    void follow_chains();
+    void end_chains();
     void enqueue_device_copies(bool back);
     void enqueue_image_copies(const Attempt& attempt, const work::Step& step, bool loading);
     void enqueue_snapshots();
@@ -118,7 +121,7 @@ private:
     std::size_t next_step_ = 0;
     std::size_t next_fusion_ = 0;
     std::size_t skipped_ = 0;
-    /// The upload that the next command must wait for.
+    /// What the next command must wait for.
     cl_event after_ = nullptr;
     std::optional<Call> call_;
     std::atomic<bool> calling_ = false;
@@ -128,7 +131,8 @@ private:
     nofail::vector<Launched> launched_;
     /// Some kernels were launched after the last that has an event.
     bool has_unwatched_ = false;
-    bool has_snapshots_ = false;
+    bool has_begun_ = false;
+    bool follows_application_ = false;
     std::optional<LaunchCounter> launch_counter_;
 };
 

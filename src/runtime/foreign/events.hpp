@@ -19,11 +19,22 @@ struct Configuration;
 
 using Events = std::vector<device::Owned<cl_event>>;
 
-/// Retains those that have not completed, and flushes their queues. Throws `Error`.
-Events take_events(const std::vector<EventHandle>& handles, const Configuration& configuration);
+/// The application's events that a job is to follow.
+struct PendingCommands {
+    /// Those that have not completed.
+    Events events;
+    /// They are all commands of the home context, and not user events.
+    bool are_at_home = true;
+    /// And the driver has handed them all to the device.
+    bool are_submitted = true;
+};
+
+/// Retains them, and flushes their queues. `home` may be null. Throws `Error`.
+PendingCommands take_events(const std::vector<EventHandle>& handles,
+                            const Configuration& configuration, cl_context home);
 
 /// For `Job::event`.
-cl_event event_for(detail::JobState& job, const Configuration& configuration, cl_context context);
+cl_event event_for(Engine& engine, detail::JobState& job, cl_context context);
 
 /// A job that waits for nothing but the application's events.
 struct PendingEvents {

@@ -335,7 +335,7 @@ cl_event Job::event(ContextHandle context) const {
             throw Error(errc::invalid_argument,
                         "the job's scheduler has gone, so it has ended and needs no event");
         }
-        return runtime::event_for(state(), *engine->configuration, context.get());
+        return runtime::event_for(*engine, state(), context.get());
     });
 }
 

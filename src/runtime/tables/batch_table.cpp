@@ -28,6 +28,7 @@ void BatchTable::send(plan::Assignment& assignment, plan::Seconds now) {
         attempt.piece = assignment.pieces[i];
         JobRecord& job = *jobs_.at(attempt.piece.job);
         attempt.active = job.active;
+        attempt.chain = job.foreign.chain;
         attempt.indices = attempt.task().indices_of(attempt.piece);
         batch->has_fallback |= job.phase.devices->size() > 1;
         job.mark_running();

@@ -24,14 +24,16 @@ struct JobPhase {
 
 /// What a job has to do with the application's OpenCL objects.
 struct ForeignObjects {
-    /// `JobOptions::after`, until the event watch takes them.
-    Events after;
+    /// `JobOptions::after`, until the event watch or the chain takes them.
+    PendingCommands after;
     bool awaits_events = false;
     /// All of its steps, if they use adopted Buffers.
     work::Steps adopting;
     bool has_reclaimed = false;
     /// It runs on those Buffers' device alone.
     bool stays_home = false;
+    /// Set if its kernels there are all that it does, and the driver allows it.
+    std::shared_ptr<device::Chain> chain;
 };
 
 /// A job's one record: what its `Job` handles see, and what the engine's lock guards until it ends.

@@ -208,11 +208,7 @@ void JobTable::advance(JobRecord& job) {
         end(job, nullptr);
         return;
     }
-    if (job.foreign.awaits_events) {
-        // Only now, since a loop may have queued thousands of jobs with theirs.
-        if (unblocked && !job.foreign.after.empty()) {
-            effects_.events.push_back({job.weak_from_this(), std::exchange(job.foreign.after, {})});
-        }
+    if (job.foreign.awaits_events && !pass_events_on(job)) {
         return;
     }
     if (job.stage == JobRecord::Stage::unchecked && unblocked) {
@@ -222,10 +218,14 @@ void JobTable::advance(JobRecord& job) {
         (!unblocked && job.phase_count > 1)) {
         return;
     }
-    if (!job.foreign.adopting.empty() && !reclaim_adopted(job)) {
+    // Only the home's queue holds a job back behind the events that the jobs before it follow.
+    if (!job.foreign.adopting.empty() &&
+        ((!unblocked && !job.foreign.stays_home) || !reclaim_adopted(job))) {
         return;
     }
-    const plan::JobSpec spec = spec_of(job);
+    plan::JobSpec spec = spec_of(job);
+    // A batch that could take more jobs would wait for them, while the application waits for this.
+    spec.shape.small &= !job.foreign.chain || job.foreign.chain->after.empty();
     if (unblocked || (spec.shape.units > 0 && planner_.placer().would_place(spec))) {
         job.stage = JobRecord::Stage::planned;
         job.foreign.has_reclaimed = true;
@@ -234,6 +234,51 @@ void JobTable::advance(JobRecord& job) {
         }
         planner_.enqueue(job.id(), spec);
     }
+}
+
+/// `plan::never` until it has been measured. Only for a bound job with one device.
+plan::Seconds JobTable::time_at_home(const JobRecord& job) {
+    const plan::JobSpec spec = spec_of(job);
+    const plan::Speed& speed =
+        planner_.costs().lane_for(spec).profile->devices[spec.devices->front()].speed;
+    return speed.trusted() && spec.shape.units > 0
+               ? speed.time_for(static_cast<double>(spec.shape.units) * spec.shape.items_per_unit)
+               : plan::never;
+}
+
+/// Gives the job's events to its chain, and returns true, or in due time to the event watch.
+bool JobTable::pass_events_on(JobRecord& job) {
+    ForeignObjects& foreign = job.foreign;
+    if (foreign.after.events.empty()) {
+        return false;
+    }
+    // A chained job cannot be timed, so one that has never been goes through the host.
+    if (foreign.chain && foreign.after.are_submitted && job.stage == JobRecord::Stage::bound &&
+        job.phase.devices == job.phase.choice->devices &&
+        time_at_home(job) < tuning::longest_chained_job) {
+        foreign.chain->after = std::exchange(foreign.after.events, {});
+        foreign.awaits_events = false;
+        job.merge_key = 0;
+        return true;
+    }
+    // Only now, since a loop may have queued thousands of jobs with theirs.
+    if (job.order == JobRecord::Order::unblocked) {
+        effects_.events.push_back({job.weak_from_this(), std::exchange(foreign.after.events, {})});
+    }
+    return false;
+}
+
+std::shared_ptr<device::Chain> JobTable::chain_of(plan::JobId id, cl_context context) {
+    const JobRecord* job = find(id);
+    if (job == nullptr || !job->foreign.chain || job->stop_reason ||
+        configuration_[job->phase.choice->devices->front()].context.get() != context) {
+        return nullptr;
+    }
+    if (job->foreign.chain->has_end || job->stage < JobRecord::Stage::bound) {
+        return job->foreign.chain;
+    }
+    const plan::Seconds time = time_at_home(*job);
+    return time == plan::never || time < tuning::longest_chained_job ? job->foreign.chain : nullptr;
 }
 
 /// Null unless one of the job's adopted Buffers has lost its buffer object.
@@ -423,9 +468,9 @@ void JobTable::end(JobRecord& job, const std::exception_ptr& error) {
     for (const JobPhase& phase : std::exchange(job.later, {})) {
         builds_.leave(*phase.sequence);
     }
-    if (!job.foreign.after.empty()) {
+    if (job.foreign.chain || !job.foreign.after.events.empty()) {
         effects_.garbage.push_back(
-            nofail::make_shared<Events>(std::exchange(job.foreign.after, {})));
+            nofail::make_shared<ForeignObjects>(std::exchange(job.foreign, {})));
     }
     std::shared_ptr<Failure> failure;
     if (error) {

@@ -69,6 +69,8 @@ public:
     /// Null if the job has ended.
     [[nodiscard]] JobRecord* find(plan::JobId id) const;
     [[nodiscard]] const std::shared_ptr<JobRecord>& at(plan::JobId id) const;
+    /// Null unless the job's chain is in this context, and has its end or is worth waiting for.
+    std::shared_ptr<device::Chain> chain_of(plan::JobId id, cl_context context);
     [[nodiscard]] std::size_t size() const { return jobs_.size(); }
     [[nodiscard]] bool any_building() const { return building_ > 0; }
 
@@ -81,6 +83,8 @@ private:
     [[nodiscard]] plan::JobSpec spec_of(const JobRecord& job) const;
     void record_merging(const JobRecord& job);
     void advance(JobRecord& job);
+    plan::Seconds time_at_home(const JobRecord& job);
+    bool pass_events_on(JobRecord& job);
     [[nodiscard]] std::exception_ptr homeless_error(const JobRecord& job) const;
     bool reclaim_adopted(JobRecord& job);
     void start_check(JobRecord& job);
