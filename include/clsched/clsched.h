@@ -497,8 +497,9 @@ CLSCHED_API clsched_result clsched_job_progress(const clsched_job* job, double* 
 CLSCHED_API clsched_result clsched_job_on_done(const clsched_job* job,
                                                void (*handler)(void* user, const clsched_job* job),
                                                void* user);
-/** A new `cl_event` of one of the scheduler's `contexts`, which the caller must release. It
- * completes when the job is done, and gets a negative status if that fails or is cancelled. */
+/** A `cl_event` of one of the scheduler's `contexts`, which the caller must release. It completes
+ * once the job's results are in place, and gets a negative status if a failure or a cancellation
+ * prevents that. It may complete just before the job's status changes. */
 CLSCHED_API clsched_result clsched_job_event(const clsched_job* job, struct _cl_context* context,
                                              struct _cl_event** event);
 /** Another handle to the same job. */

@@ -46,8 +46,9 @@ public:
     /// The work finished so far.
     [[nodiscard]] Report report() const;
 
-    /// A new `cl_event` of one of `Options::contexts`, which the caller must release. It completes
-    /// when the job is done, and gets a negative status if that fails or is cancelled.
+    /// A `cl_event` of one of `Options::contexts`, which the caller must release. It completes once
+    /// the job's results are in place, and gets a negative status if a failure or `cancel` prevents
+    /// that. It may complete just before `status` changes.
     [[nodiscard]] _cl_event* event(ContextHandle context) const;
 
     /// Runs `handler(job)` once, after the job has ended, on one of the scheduler's host threads;

@@ -362,8 +362,9 @@ inline constexpr double spare_thread_lifetime = 1;
 inline constexpr double waits_between_event_polls = 48;
 inline constexpr double shortest_event_poll = 10e-6;
 inline constexpr double longest_event_poll = 5e-3;
-/// A turn through the host costs up to 80 µs, which matters little beside a longer job than this.
+/// A turn through the host costs about 0.1 ms, which matters little beside a longer job than this.
 inline constexpr double longest_chained_job = 1e-3;
+/// `Job::event` holds its caller this long at most, for the event of a brief job's kernel.
 inline constexpr double patience_for_a_launch = 1e-3;
 
 /// The analyser gets this many seconds for a program, whose first job waits for it.

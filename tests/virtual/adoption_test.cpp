@@ -39,10 +39,10 @@ struct Adopting : OnVirtualGpus {
         return app->own_advance(memory, 1, after);
     }
 
-    /// Runs jobs until one has been chained, which it is once it is known to be brief. That one is
-    /// held up by the application's kernel, until `vgpu::wake`.
+    /// Returns a fifth job, since the first few go through the host to be timed. It is held up by
+    /// the application's kernel, until `vgpu::wake`.
     Job chained_job() {
-        for (int i = 0; i < 50; ++i) {
+        for (int i = 0; i < 4; ++i) {
             job_after(own_kernel()).wait();
         }
         vgpu::inject({.trouble = Trouble::hang});
@@ -145,16 +145,20 @@ TEST_F(Adopting, NoJobSucceedsOnOtherMemoryOnceItsDeviceHasComeBack) {
     }
 }
 
-TEST_F(Adopting, OnNvidiaABriefJobIsQueuedBehindTheApplicationsKernel) {
+TEST_F(Adopting, OnNvidiaAJobIsQueuedBehindTheApplicationsKernel) {
     embed({vgpu::nvidia(), {}});
     const Job job = chained_job();
-    EXPECT_TRUE(eventually([&] { return vgpu::statistics(0).kernels == 102; }));
-    const cl::Event last = own_kernel({cl::Event(job.event(app->context))});
+    cl::Event ended;
+    EXPECT_TRUE(eventually([&] {
+        ended = cl::Event(job.event(app->context));
+        return ended.getInfo<CL_EVENT_COMMAND_TYPE>() != CL_COMMAND_USER;
+    }));
+    EXPECT_EQ(vgpu::statistics(0).kernels, 10U);
+    const cl::Event last = own_kernel({ended});
     EXPECT_FALSE(job.wait_for(std::chrono::milliseconds(20)));
     vgpu::wake();
     last.wait();
     EXPECT_EQ(app->download(memory), wanted);
-    EXPECT_EQ(vgpu::statistics(0).user_events, 0U);
 }
 
 TEST_F(Adopting, ACancelledJobEndsOnlyWithItsTransfers) {

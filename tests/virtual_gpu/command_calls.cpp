@@ -224,7 +224,6 @@ cl_event CL_API_CALL create_user_event(cl_context context, cl_int* error) {
         event->status = CL_SUBMITTED;
         event->flushed_at = now();
         event->gates = {event};
-        ++event->context->device->statistics.user_events;
         return publish(event);
     });
 }

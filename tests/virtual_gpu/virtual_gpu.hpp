@@ -148,7 +148,6 @@ struct Statistics {
     /// Transfers of memory that was not pinned.
     std::size_t ordinary_transfers = 0;
     std::size_t callbacks_set = 0;
-    std::size_t user_events = 0;
     std::size_t profiling_queues = 0;
     std::size_t bad_stamps = 0;
     std::size_t faults = 0;

@@ -252,10 +252,11 @@ bool JobTable::pass_events_on(JobRecord& job) {
     if (foreign.after.events.empty()) {
         return false;
     }
-    // A chained job cannot be timed, so one that has never been goes through the host.
+    // A chained job cannot be timed. So one that has never been goes through the host, as does a
+    // long one whose times decide whether it is split.
+    const plan::Seconds longest = job.merge_key != 0 ? tuning::longest_chained_job : plan::never;
     if (foreign.chain && foreign.after.are_submitted && job.stage == JobRecord::Stage::bound &&
-        job.phase.devices == job.phase.choice->devices &&
-        time_at_home(job) < tuning::longest_chained_job) {
+        job.phase.devices == job.phase.choice->devices && time_at_home(job) < longest) {
         foreign.chain->after = std::exchange(foreign.after.events, {});
         foreign.awaits_events = false;
         job.merge_key = 0;
