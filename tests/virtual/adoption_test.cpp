@@ -30,8 +30,8 @@ struct Adopting : OnVirtualGpus {
 
     Job job_after(const cl::Event& event) {
         expect_advance(7);
-        return app->scheduler.parallel_for(wanted.size(), advance(7, *x),
-                                           {.devices = app->index, .after = {event}});
+        return app->scheduler.submit(wanted.size(), advance(7, *x),
+                                     {.devices = app->index, .after = {event}});
     }
 
     cl::Event own_kernel(const std::vector<cl::Event>& after = {}) {
