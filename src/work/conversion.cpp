@@ -136,7 +136,7 @@ void write_record(const detail::RecordArgument& record, const DeviceType& type, 
 
 Number number_in(const detail::Argument& argument) {
     if (const auto* real = std::get_if<double>(&argument)) {
-        return static_cast<long double>(*real);
+        return *real;
     }
     if (const auto* integer = std::get_if<std::int64_t>(&argument)) {
         return *integer;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstring>
 #include <limits>
 #include <utility>
@@ -43,7 +44,7 @@ void store(T value, void* bytes) {
 }
 
 /// As short as the application wrote it, if it was a double.
-std::string show(long double number) {
+std::string show(std::floating_point auto number) {
     const auto narrow = static_cast<double>(number);
     return narrow == number ? fmt::format("{}", narrow) : fmt::format("{}", number);
 }
@@ -78,7 +79,7 @@ T to_integer(From number) {
 }
 
 /// IEEE 754 binary16, rounded to nearest even. The value is known to be in range.
-std::uint16_t to_half(long double value) {
+std::uint16_t to_half(std::floating_point auto value) {
     const unsigned sign = std::signbit(value) ? 0x8000 : 0;
     if (!std::isfinite(value)) {
         return static_cast<std::uint16_t>(sign | (std::isnan(value) ? 0x7E00U : 0x7C00U));
@@ -91,35 +92,39 @@ std::uint16_t to_half(long double value) {
                                       ((static_cast<unsigned>(exponent + 14) << 10U) + digits));
 }
 
-long double from_half(std::uint16_t bits) {
+double from_half(std::uint16_t bits) {
     const int exponent = (bits >> 10U) & 31;
     const int digits = bits & 1023;
-    long double value = digits == 0 ? HUGE_VALL : std::numeric_limits<long double>::quiet_NaN();
+    double value = digits == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
     if (exponent < 31) {
-        value = std::ldexp(static_cast<long double>(digits + (exponent > 0 ? 1024 : 0)),
+        value = std::ldexp(static_cast<double>(digits + (exponent > 0 ? 1024 : 0)),
                            std::max(exponent, 1) - 25);
     }
     return bits >= 0x8000 ? -value : value;
 }
 
-void store_real(long double number, std::size_t size, void* bytes) {
+template <class From>
+void store_real(From number, std::size_t size, void* bytes) {
+    using Real = std::common_type_t<From, double>;
+    const auto real = static_cast<Real>(number);
     // Halfway from the largest value to the next power of two, where rounding reaches infinity.
-    constexpr long double past_half = 65520;
-    constexpr long double past_float = 0x1.ffffffp127L;
-    const long double past_double = std::numeric_limits<double>::max() * (1 + 0x1p-54L);
-    const long double narrow_limit = size == sizeof(float) ? past_float : past_half;
+    constexpr Real past_half = 65520;
+    constexpr Real past_float = 0x1.ffffffp127;
+    const Real past_double = std::numeric_limits<double>::max() * (1 + Real{0x1p-54});
+    const Real narrow_limit = size == sizeof(float) ? past_float : past_half;
     const bool overflows =
-        size == sizeof(double) ? std::abs(number) > past_double : std::abs(number) >= narrow_limit;
-    if (std::isfinite(number) && overflows) {
+        size == sizeof(double) ? std::abs(real) > past_double : std::abs(real) >= narrow_limit;
+    if (std::isfinite(real) && overflows) {
         throw Mismatch(fmt::format(
-            "{} is outside its range; give the parameter a type that holds it", show(number)));
+            "{} is outside its range; give the parameter a type that holds it", show(real)));
     }
     if (size == sizeof(double)) {
         store(static_cast<double>(number), bytes);
     } else if (size == sizeof(float)) {
+        // Not from `real`, which would round a large integer twice.
         store(static_cast<float>(number), bytes);
     } else {
-        store(to_half(number), bytes);
+        store(to_half(real), bytes);
     }
 }
 
@@ -135,8 +140,8 @@ Number load_number(const Field& field, const void* bytes) {
     }
     switch (field.size) {
     case sizeof(std::uint16_t): return from_half(load<std::uint16_t>(bytes));
-    case sizeof(float): return static_cast<long double>(load<float>(bytes));
-    case sizeof(double): return static_cast<long double>(load<double>(bytes));
+    case sizeof(float): return static_cast<double>(load<float>(bytes));
+    case sizeof(double): return load<double>(bytes);
     default: return load<long double>(bytes);
     }
 }
@@ -145,7 +150,7 @@ void store_number(const Number& number, const Field& field, void* bytes) {
     std::visit(
         [&](auto value) {
             if (field.category == Category::real) {
-                store_real(static_cast<long double>(value), field.size, bytes);
+                store_real(value, field.size, bytes);
             } else {
                 with_integer_type(field,
                                   [&]<class T>(T /*zero*/) { store(to_integer<T>(value), bytes); });

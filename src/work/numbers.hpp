@@ -10,8 +10,9 @@
 
 namespace clsched::work {
 
-/// Integers stay apart, since a `long double` is too narrow for them on some platforms.
-using Number = std::variant<std::int64_t, std::uint64_t, long double>;
+/// Only a `long double` is held as one. On x86 that type goes through the x87 registers, whose next
+/// load gives NaN if any library has left the thread in MMX mode.
+using Number = std::variant<std::int64_t, std::uint64_t, double, long double>;
 
 /// Of the type of `field`, from `bytes`, which need not be aligned.
 Number load_number(const detail::Field& field, const void* bytes);

@@ -54,35 +54,34 @@ std::optional<std::uint64_t> compare_integers(const Column& column,
 std::optional<std::uint64_t> compare_reals(const Column& column, std::size_t size,
                                            std::uint64_t items, const ReductionResults& results) {
     const auto reals = [&](Values bytes) {
-        std::vector<long double> values;
+        std::vector<double> values;
         for (const Number& number : column.in(bytes)) {
-            values.push_back(std::get<long double>(number));
+            values.push_back(std::visit([](auto own) { return static_cast<double>(own); }, number));
         }
         return values;
     };
-    const std::vector<long double> whole = reals(results.whole);
-    const std::vector<long double> again = reals(results.again);
-    const std::vector<long double> split = reals(results.split);
+    const std::vector<double> whole = reals(results.whole);
+    const std::vector<double> again = reals(results.again);
+    const std::vector<double> split = reals(results.split);
     // Terms may cancel, so an error is measured against their size rather than the sum's.
-    std::vector<long double> scale(whole.size());
-    long double largest = 0;
+    std::vector<double> scale(whole.size());
+    double largest = 0;
     for (const Values part : results.parts) {
-        const std::vector<long double> values = reals(part);
+        const std::vector<double> values = reals(part);
         for (std::size_t i = 0; i < scale.size(); ++i) {
             // A minimum's identity is no term.
-            scale[i] += std::abs(values[i]) < 1e30L ? std::abs(values[i]) : 0;
+            scale[i] += std::abs(values[i]) < 1e30 ? std::abs(values[i]) : 0;
             largest = std::max(largest, scale[i]);
         }
     }
     // Each addition may be out by half a unit in the last place.
-    const long double narrow = size == sizeof(float) ? 0x1p-24L : 0x1p-11L;
-    const long double rounding = size >= sizeof(double) ? 0x1p-53L : narrow;
-    const long double tolerance =
-        std::min(rounding * (static_cast<long double>(items) + 1024), 0.25L);
+    const double narrow = size == sizeof(float) ? 0x1p-24 : 0x1p-11;
+    const double rounding = size >= sizeof(double) ? 0x1p-53 : narrow;
+    const double tolerance = std::min(rounding * (static_cast<double>(items) + 1024), 0.25);
     for (std::size_t i = 0; i < whole.size(); ++i) {
-        const long double own = std::isfinite(whole[i]) ? std::abs(whole[i]) : 0;
-        const long double noise = whole[i] == again[i] ? 0 : 8 * std::abs(whole[i] - again[i]);
-        const long double allowed = (tolerance * std::max({own, scale[i], largest / 1000})) + noise;
+        const double own = std::isfinite(whole[i]) ? std::abs(whole[i]) : 0;
+        const double noise = whole[i] == again[i] ? 0 : 8 * std::abs(whole[i] - again[i]);
+        const double allowed = (tolerance * std::max({own, scale[i], largest / 1000})) + noise;
         if (std::isnan(whole[i]) != std::isnan(split[i]) ||
             std::abs(whole[i] - split[i]) > allowed) {
             return i;

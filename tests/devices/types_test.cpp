@@ -170,6 +170,24 @@ struct Types : OnDevices {
     Program typed{kernels_by_type};
 };
 
+#ifdef __x86_64__
+TEST_F(Types, ANumberArrivesFromAThreadThatWasLeftInMmxMode) {
+    const auto kept_in_mmx_mode = [&](const std::string& type, const auto& value) {
+        // A kernel's first call is bound on another thread.
+        kept<float>(type, value);
+        asm volatile("pxor %mm0, %mm0");
+        const auto result = kept<float>(type, value);
+        asm volatile("emms");
+        return result;
+    };
+    EXPECT_EQ(kept_in_mmx_mode("float", 3), std::array{3.0F});
+    EXPECT_EQ(kept_in_mmx_mode("float", 3U), std::array{3.0F});
+    EXPECT_EQ(kept_in_mmx_mode("float", 0.5), std::array{0.5F});
+    EXPECT_EQ(kept_in_mmx_mode("float2", std::array{0.25, 1.0}), std::array{0.25F});
+    EXPECT_EQ(kept_in_mmx_mode("int", 0.0), std::array{0.0F});
+}
+#endif
+
 TEST_F(Types, ANumberArrivesIfItsParameterCanHoldIt) {
     try_every_host_type<std::int8_t>("char");
     try_every_host_type<std::uint8_t>("uchar");
