@@ -50,6 +50,7 @@ void define_jobs(nb::module_& module) {
         .def("report", report_of)
         .def("event",
              [](const JobHandle& handle, std::uintptr_t context) {
+                 const Unlocked unlocked;
                  return std::bit_cast<std::uintptr_t>(
                      handle.job.event(to_handle<_cl_context>(context)));
              })
