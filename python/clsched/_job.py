@@ -79,7 +79,7 @@ class Job:
         return Report(devices, host, self._native.note())
 
     def event(self, context: Handle) -> Any:
-        """A `pyopencl.Event` of one of the scheduler's contexts, for when the results are in place."""
+        """A `pyopencl.Event` of one of the scheduler's contexts, for the job's results."""
         return owned_event(self._native.event(to_handle(context, "Context", "an event's context")))
 
     def on_done(self, handler: Callable[[Job], object]) -> None:
