@@ -178,7 +178,8 @@ static void a_trace_is_written(void) {
     FILE* file = fopen(options.trace, "rb");
     CHECK(file != NULL);
     if (file != NULL) {
-        CHECK(fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+        CHECK(fread(text, 1, sizeof text - 1, file) > 0);
+        CHECK(fclose(file) == 0);
     }
     CHECK(strstr(text, "\"scale\"") != NULL && remove(options.trace) == 0);
     OK(clsched_scheduler_create(NULL, &scheduler));
