@@ -25,6 +25,9 @@ using Contents = std::vector<Bytes>;
 /// Added after each array, to catch an access just past its end.
 constexpr std::uint64_t margin = 4 * kib;
 
+/// Rounding that varies at random survives this many pairs of runs once in 4^10 times, at worst.
+constexpr int confirmations = 10;
+
 /// Elements of 0 and of 1: whatever the real data is, it differs from one of them, and a kernel
 /// that takes either for an index stays in bounds.
 enum class Filler : std::uint8_t { zeros, ones };
@@ -216,6 +219,19 @@ private:
         return std::nullopt;
     }
 
+    /// The first output that changes when the run that gave `clean` starts from `before` instead.
+    /// A sum by atomics may round differently only now and then, so both of its results must recur.
+    std::optional<std::size_t> affected(Interval chunk, const Contents& clean,
+                                        const Contents& before, const Contents& after) {
+        std::optional<std::size_t> found = differing(clean, after, chunk);
+        for (int i = 0; i < confirmations && found && task_.arrays[*found].reduction; ++i) {
+            find_unsteady(chunk, initial_, clean);
+            find_unsteady(chunk, before, after);
+            found = differing(clean, after, chunk);
+        }
+        return found;
+    }
+
     void check_writes(Interval chunk, const Contents& before, const Contents& after) const {
         for (std::size_t i = 0; i < before.size(); ++i) {
             const Array& array = task_.arrays[i];
@@ -249,7 +265,8 @@ private:
                 find_unsteady(chunk, initial_, clean);
             }
             for (std::size_t i = 0; i < before.size() && differing(clean, after, chunk); ++i) {
-                if (differing(clean, run(chunk, with_outside(chunk, filler, i)), chunk)) {
+                const Contents altered = with_outside(chunk, filler, i);
+                if (affected(chunk, clean, altered, run(chunk, altered))) {
                     blame(i, fmt::format(
                                  "it is read outside {}; {}", describe(i, chunk),
                                  task_.arrays[i].has_output() || task_.arrays[i].host == nullptr
@@ -342,7 +359,8 @@ private:
             }
         }
         // A struct's padding is never written, so only numbers can be compared.
-        const std::optional<std::size_t> changed = differing(from_zeros, from_ones, task_.indices);
+        const std::optional<std::size_t> changed =
+            affected(task_.indices, from_zeros, ones, from_ones);
         if (changed && task_.arrays[*changed].element.category != Category::record &&
             task_.arrays[*changed].padded_size == 0) {
             blame(*changed, "its result depends on an out or scratch array that is read before it "
