@@ -152,7 +152,7 @@ private:
             ways.push_back(way_for(kernel, best));
         }
         add_rebasing(
-            kernels_, ways,
+            context_.properties(), kernels_, ways,
             std::span(found_.sites).first(best == Rebasing::in_place ? found_.sites.size() : 0),
             variant_.fused, rewrite);
         std::vector<Probes::Question> variables;

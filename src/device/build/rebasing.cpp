@@ -1,5 +1,7 @@
 #include "device/build/rebasing.hpp"
 
+#include "device/driver/quirks.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -24,6 +26,13 @@ constexpr const char* site_macros = R"(
 #define CLSCHED_POINTEE(type) void
 #endif
 )";
+
+/// What a count of bytes is added to. A pointer is better, as the optimiser still knows its buffer.
+const char* address_macro(const DeviceProperties& device) {
+    return quirks::crashes_on_recast_pointers(device)
+               ? "#define CLSCHED_ADDRESS(space, pointer) (clsched_size)pointer\n"
+               : "#define CLSCHED_ADDRESS(space, pointer) (space char*)pointer\n";
+}
 
 const char* space_of(const Parameter& parameter) {
     return parameter.space == Space::constant ? "__constant" : "__global";
@@ -51,13 +60,14 @@ std::string offsets_parameter(const Signature& kernel, bool fused) {
 
 /// The running task's entry in a column of the table.
 std::string cell(const Signature& kernel, std::string_view type, std::size_t number) {
-    return fmt::format("((__global const {}*)(clsched_table + {}.clsched_at[{}]))[clsched_task()]",
+    return fmt::format("((__global const {}*)(CLSCHED_ADDRESS(__global const, clsched_table) + "
+                       "{}.clsched_at[{}]))[clsched_task()]",
                        type, offsets_of(kernel), number);
 }
 
 std::string moved(const Signature& kernel, const Parameter& parameter, const std::string& pointer,
                   std::size_t number, bool fused) {
-    return fmt::format("(({} char*){} + {})", space_of(parameter), pointer,
+    return fmt::format("(CLSCHED_ADDRESS({}, {}) + {})", space_of(parameter), pointer,
                        fused ? cell(kernel, "long", number)
                              : fmt::format("{}.clsched_at[{}]", offsets_of(kernel), number));
 }
@@ -145,9 +155,11 @@ std::string wrapper_for(const KernelFacts& properties, bool fused) {
 
 } // namespace
 
-void add_rebasing(std::span<const KernelFacts> kernels, std::span<const Rebasing> ways,
-                  std::span<const KernelSite> sites, bool fused, Rewrite& rewrite) {
+void add_rebasing(const DeviceProperties& device, std::span<const KernelFacts> kernels,
+                  std::span<const Rebasing> ways, std::span<const KernelSite> sites, bool fused,
+                  Rewrite& rewrite) {
     rewrite.head += site_macros;
+    rewrite.head += address_macro(device);
     std::set<std::size_t> counts{0};
     for (std::size_t i = 0; i < kernels.size(); ++i) {
         const Signature& kernel = kernels[i].signature;

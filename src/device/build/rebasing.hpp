@@ -28,8 +28,9 @@ enum class Rebasing : std::uint8_t {
 };
 
 /// `ways` has one entry for each kernel.
-void add_rebasing(std::span<const KernelFacts> kernels, std::span<const Rebasing> ways,
-                  std::span<const KernelSite> sites, bool fused, Rewrite& rewrite);
+void add_rebasing(const DeviceProperties& device, std::span<const KernelFacts> kernels,
+                  std::span<const Rebasing> ways, std::span<const KernelSite> sites, bool fused,
+                  Rewrite& rewrite);
 
 std::string wrapper_name(const work::Signature& kernel);
 

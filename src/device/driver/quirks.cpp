@@ -29,6 +29,10 @@ bool is_intel_gpu(const DeviceProperties& properties) {
     return contains(properties.info.platform, "Intel") && properties.info.type == DeviceType::gpu;
 }
 
+bool is_rusticl(const DeviceProperties& properties) {
+    return contains(properties.info.platform, "rusticl");
+}
+
 bool is_oclgrind(const DeviceProperties& properties) {
     return contains(properties.info.platform, "Oclgrind");
 }
@@ -134,6 +138,10 @@ bool needs_kernels_inlined(const DeviceProperties& properties) {
            (is_remote(properties) && contains(properties.info.vendor, "Advanced Micro"));
 }
 
+bool crashes_on_recast_pointers(const DeviceProperties& properties) {
+    return is_rusticl(properties);
+}
+
 bool may_run_uneven_groups(const DeviceProperties& properties) {
     return !is_pocl(properties) ||
            (is_remote(properties) && !contains(properties.device_version, "PoCL"));
@@ -180,8 +188,7 @@ bool cannot_copy_to_1d_arrays(const DeviceProperties& properties) {
 
 bool is_generic_platform(const DeviceProperties& properties) {
     return contains(properties.info.platform, "Portable Computing Language") ||
-           contains(properties.info.platform, "rusticl") ||
-           contains(properties.info.platform, "Clover") ||
+           is_rusticl(properties) || contains(properties.info.platform, "Clover") ||
            contains(properties.info.platform, "clvk") ||
            contains(properties.info.platform, "OpenCLOn12");
 }

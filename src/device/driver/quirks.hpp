@@ -122,6 +122,10 @@ bool can_call_kernels_with_locals(const DeviceProperties& properties);
 /// list the attributes that would prevent that, nor its own.
 bool needs_kernels_inlined(const DeviceProperties& properties);
 
+/// Mesa 22's rusticl may crash when it compiles the store of a whole struct through a pointer that
+/// was cast from a pointer to bytes. One that was cast from an integer is safe.
+bool crashes_on_recast_pointers(const DeviceProperties& properties);
+
 /// Left to choose the work-groups of an OpenCL C 2.0 kernel, a driver may make the last one
 /// smaller, as ROCm does. PoCL never does, and before 4.0 lacks the function that allows for it.
 bool may_run_uneven_groups(const DeviceProperties& properties);
