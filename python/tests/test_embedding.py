@@ -124,8 +124,9 @@ def test_each_device_has_its_options_and_its_log(scheduler: Scheduler) -> None:
     assert "not here" in first.log
     assert all(own.built for own in others)
     x = np.zeros(1, np.int32)
-    scheduler.submit(1, program.kernel("k")(x), devices=1).wait()
-    assert x[0] == 1
+    for index, _ in enumerate(others, 1):
+        scheduler.submit(1, program.kernel("k")(x), devices=index).wait()
+        assert x[0] == index
     with pytest.raises(ZeroDivisionError):
         scheduler.build(clsched.Program(source, lambda _: str(1 // 0)))
 

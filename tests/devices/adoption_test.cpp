@@ -274,6 +274,9 @@ TEST(Adoption, AContextMayHoldSeveralDevices) {
     for (const DeviceInfo& info : devices("portable")) {
         together.emplace_back(info.id, true);
     }
+    if (together.empty()) {
+        GTEST_SKIP() << "it needs PoCL, whose devices can share a context";
+    }
     const cl::Context context(together);
     Numbers data = counting(elements);
     const cl::Buffer memory(context, CL_MEM_COPY_HOST_PTR, 4 * elements, data.data());
@@ -337,13 +340,16 @@ TEST(Tuning, BuildingAheadGivesEachDevicesLog) {
         EXPECT_EQ(reports[i].built, i > 0) << reports[i].log;
         EXPECT_EQ(reports[i].log.find("not here") != std::string::npos, i == 0);
     }
+    EXPECT_TRUE(throws([&] { scheduler.build(program, 4); }, errc::invalid_argument));
+    if (reports.size() == 1) {
+        return;
+    }
     std::vector<int> x(1);
     const Job job = waited(scheduler.submit({1, 1}, program.kernel("k")(x)));
     EXPECT_EQ(x[0], 1);
     for (const DeviceReport& device : job.report().devices) {
         EXPECT_NE(device.note, "it is still building");
     }
-    EXPECT_TRUE(throws([&] { scheduler.build(program, 4); }, errc::invalid_argument));
 }
 
 } // namespace

@@ -26,7 +26,9 @@ Words launch_plainly(const PlainBuild& plain, cl::Kernel kernel, std::size_t gro
     const cl::Buffer buffer(plain.context, CL_MEM_COPY_HOST_PTR, bytes, words.data());
     const cl::CommandQueue queue(plain.context, plain.device);
     kernel.setArg(0, buffer);
-    queue.enqueueNDRangeKernel(kernel, cl::NullRange, {items}, {group});
+    cl::Event launch;
+    queue.enqueueNDRangeKernel(kernel, cl::NullRange, {items}, {group}, nullptr, &launch);
+    launch.wait();
     queue.enqueueReadBuffer(buffer, CL_TRUE, 0, bytes, words.data());
     return words;
 }

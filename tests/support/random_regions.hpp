@@ -23,10 +23,12 @@ public:
         kernel void fold(uint axis, uint keep, uint blocks, Map from, global const uint* x_rows,
                          global const uint* x, Map to, global const uint* y_rows, global uint* y,
                          uint spread, global uchar* z, global uint* list, global uint* count) {
+            // PoCL 7.1 cannot link a call of get_global_offset with a variable.
+            uint offsets[] = {get_global_offset(0), get_global_offset(1), get_global_offset(2)};
             uint other = 0, others = 1;
             for (uint d = 0; d < 3; ++d) {
                 if (d != axis) {
-                    other = other * get_global_size(d) + get_global_id(d) - get_global_offset(d);
+                    other = other * get_global_size(d) + get_global_id(d) - offsets[d];
                     others *= get_global_size(d);
                 }
             }
@@ -215,7 +217,10 @@ private:
                 ideal_y_ = y_.values, static_cast<cl_uint>(z_.size()), ideal_z_ = z_,
                 ideal_list_ = list_, ideal_count_);
         const auto three = [](const Sides& own) { return cl::NDRange(own[0], own[1], own[2]); };
-        plain.queue.enqueueNDRangeKernel(kernel, three(offset_), three(size_), three(group_));
+        cl::Event launch;
+        plain.queue.enqueueNDRangeKernel(kernel, three(offset_), three(size_), three(group_),
+                                         nullptr, &launch);
+        launch.wait();
         const auto take = [&](std::size_t buffer, auto& values) {
             if (!values.empty()) {
                 plain.download(buffers[buffer], values);
