@@ -42,12 +42,16 @@ void Feeder::note_progress() {
 /// One turn. It returns when to take the next.
 plan::Seconds Feeder::advance() {
     waker_->answer();
+    // A stand-in may come while the device is still opening, and must leave it the inbox.
+    if (!pipeline_) {
+        return plan::never;
+    }
     {
         const std::scoped_lock lock(inbox_mutex_);
         taken_.swap(inbox_);
     }
     const auto driver = quirks::take_turn(properties_);
-    for (Item& item : pipeline_ ? std::span(taken_) : std::span<Item>()) {
+    for (Item& item : taken_) {
         if (auto* batch = std::get_if<std::shared_ptr<Batch>>(&item)) {
             pipeline_->add(std::move(*batch));
         } else if (auto* command = std::get_if<std::shared_ptr<Command>>(&item)) {
@@ -57,7 +61,7 @@ plan::Seconds Feeder::advance() {
         }
     }
     taken_.clear();
-    return pipeline_ ? pipeline_->pump() : plan::never;
+    return pipeline_->pump();
 }
 
 void Feeder::own_turn() {

@@ -20,13 +20,13 @@ public:
 
     explicit Feeder(DeviceProperties properties) : properties_(std::move(properties)) {}
 
-    /// Throws if the thread cannot start. `opening` runs there before any turn, and may call
-    /// `open`.
+    /// Throws if the thread cannot start. `opening` runs there first, and may call `open` and then
+    /// `wake`.
     void start(nofail::Function opening);
     void open(const std::shared_ptr<const Context>& context, Settings settings,
               std::shared_ptr<Listener> listener);
 
-    /// The pipeline gets items in this order, at its next turn, if the device is open by then.
+    /// The pipeline gets items in this order, at its next turn once the device is open.
     void add(Item item);
 
     // As in `Worker`.

@@ -64,6 +64,24 @@ protected:
     }
 };
 
+TEST_F(Adopting, AWaitWhileTheDeviceOpensLosesNothing) {
+    embed({steady});
+    app->scheduler.submit(wanted.size(), advance(1, *x)).wait();
+    vgpu::inject({.stage = vgpu::Stage::queue, .trouble = Trouble::hang_in_call});
+    Scheduler opening(app->with_context({}));
+    ASSERT_TRUE(eventually([] { return vgpu::statistics(0).faults == 1; }));
+
+    // Dropping a Buffer gives the device a command, so that the waiting thread stands in for it.
+    static_cast<void>(opening.adopt<std::uint32_t>(app->upload(wanted)));
+    const cl::Buffer other = app->upload(wanted);
+    const Job job = opening.submit(wanted.size(), advance(7, opening.adopt<std::uint32_t>(other)));
+    EXPECT_FALSE(job.wait_for(std::chrono::milliseconds(20)));
+    vgpu::wake();
+    ASSERT_TRUE(job.wait_for(std::chrono::seconds(60)));
+    expect_advance(7);
+    EXPECT_EQ(app->download(other), wanted);
+}
+
 TEST_F(Adopting, OtherVendorsTakeTheirShareAndTheResultComesHome) {
     wanted = counting(items);
     embed({vgpu::nvidia(steady), vgpu::amd(steady), steady});

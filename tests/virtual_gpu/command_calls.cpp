@@ -156,8 +156,10 @@ cl_int CL_API_CALL launch(cl_command_queue handle, cl_kernel kernel_handle, cl_u
 
 cl_command_queue CL_API_CALL create_queue(cl_context context, cl_device_id /*device*/,
                                           cl_command_queue_properties properties, cl_int* error) {
-    return creating<cl_command_queue>(error, [&](Lock&) {
-        const auto queue = make_child<Queue>(find<Context>(context));
+    return creating<cl_command_queue>(error, [&](Lock& lock) {
+        const auto owner = find<Context>(context);
+        meet_fault(lock, *owner->device, nullptr, Stage::queue);
+        const auto queue = make_child<Queue>(owner);
         queue->profiling = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
         queue->context->device->statistics.profiling_queues += queue->profiling ? 1 : 0;
         return publish(queue);

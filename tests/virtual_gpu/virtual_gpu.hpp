@@ -98,7 +98,7 @@ Gpu amd(Gpu gpu = {});
 /// - after a kernel has failed, so does every later call on its context.
 Gpu nvidia(Gpu gpu = {});
 
-enum class Stage : std::uint8_t { upload, kernel, download, build, context, flush };
+enum class Stage : std::uint8_t { upload, kernel, download, build, context, queue, flush };
 
 enum class Trouble : std::uint8_t {
     /// The call returns the error.
