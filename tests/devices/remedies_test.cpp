@@ -32,7 +32,7 @@ constexpr const char* advised_kernels = R"(
     kernel void add_reals(global const float* x, global float* sum) {
         union { uint bits; float value; } old, next;
         do {
-            old.value = *(volatile global float*)sum;
+            old.bits = atomic_or((volatile global uint*)sum, 0);
             next.value = old.value + x[I];
         } while (atomic_cmpxchg((volatile global uint*)sum, old.bits, next.bits) != old.bits);
     })";
