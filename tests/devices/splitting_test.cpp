@@ -90,8 +90,8 @@ TEST_F(Splitting, RandomRangesGiveTheResultOfOnePlainLaunch) {
         for (cl_uint i = 0; i < buffers.size(); ++i) {
             reference.setArg(3 + i, buffers.at(i));
         }
-        plain.queue.enqueueNDRangeKernel(reference, cl::NullRange, shape.plain(shape.size),
-                                         shape.plain(shape.group));
+        launch_and_wait(plain.queue, reference, cl::NullRange, shape.plain(shape.size),
+                        shape.plain(shape.group));
         plain.download(buffers[1], expected_y);
         plain.download(buffers[2], expected_groups);
 

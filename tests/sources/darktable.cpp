@@ -99,7 +99,7 @@ private:
         set(width);
         set(height);
         (set(values), ...);
-        plain.queue.enqueueNDRangeKernel(kernel, {}, {rounded[0], rounded[1]}, {16, 8});
+        test::launch_and_wait(plain.queue, kernel, {}, {rounded[0], rounded[1]}, {16, 8});
         std::vector<Pixels> results(outputs, Pixels(floats));
         for (std::size_t i = 0; i < outputs; ++i) {
             plain.queue.enqueueReadImage(images[i + 1], CL_TRUE, {0, 0, 0}, {width, height, 1}, 0,

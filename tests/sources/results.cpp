@@ -1,5 +1,6 @@
 #include "device/driver/quirks.hpp"
 #include "sources/comparisons.hpp"
+#include "support/plain_launch.hpp"
 
 #include <clsched/clsched.hpp>
 
@@ -26,9 +27,7 @@ Words launch_plainly(const PlainBuild& plain, cl::Kernel kernel, std::size_t gro
     const cl::Buffer buffer(plain.context, CL_MEM_COPY_HOST_PTR, bytes, words.data());
     const cl::CommandQueue queue(plain.context, plain.device);
     kernel.setArg(0, buffer);
-    cl::Event launch;
-    queue.enqueueNDRangeKernel(kernel, cl::NullRange, {items}, {group}, nullptr, &launch);
-    launch.wait();
+    launch_and_wait(queue, kernel, cl::NullRange, {items}, {group});
     queue.enqueueReadBuffer(buffer, CL_TRUE, 0, bytes, words.data());
     return words;
 }

@@ -43,10 +43,9 @@ struct BareCall {
         own.setArg(1, buffers[0]);
         own.setArg(2, buffers[1]);
         const bool is_flat = size.size() == 1;
-        plain.queue.enqueueNDRangeKernel(own, is_flat ? cl::NDRange(offset) : cl::NullRange,
-                                         is_flat ? cl::NDRange(size[0])
-                                                 : cl::NDRange(size[0], size[1]),
-                                         group == 0 ? cl::NullRange : cl::NDRange(group));
+        launch_and_wait(plain.queue, own, is_flat ? cl::NDRange(offset) : cl::NullRange,
+                        is_flat ? cl::NDRange(size[0]) : cl::NDRange(size[0], size[1]),
+                        group == 0 ? cl::NullRange : cl::NDRange(group));
         plain.download(buffers[0], theirs[0]);
         plain.download(buffers[1], theirs[1]);
         run(ours[0], ours[1]);

@@ -8,6 +8,15 @@
 
 namespace test {
 
+/// Throws if the kernel fails, which a later read need not show.
+inline void launch_and_wait(const cl::CommandQueue& queue, const cl::Kernel& kernel,
+                            const cl::NDRange& offset, const cl::NDRange& size,
+                            const cl::NDRange& group) {
+    cl::Event launch;
+    queue.enqueueNDRangeKernel(kernel, offset, size, group, nullptr, &launch);
+    launch.wait();
+}
+
 /// The reference for splitting: a program built as it is, on the machine's first device.
 struct Plain {
     explicit Plain(const char* source) : program(context, source) { program.build(""); }

@@ -217,10 +217,7 @@ private:
                 ideal_y_ = y_.values, static_cast<cl_uint>(z_.size()), ideal_z_ = z_,
                 ideal_list_ = list_, ideal_count_);
         const auto three = [](const Sides& own) { return cl::NDRange(own[0], own[1], own[2]); };
-        cl::Event launch;
-        plain.queue.enqueueNDRangeKernel(kernel, three(offset_), three(size_), three(group_),
-                                         nullptr, &launch);
-        launch.wait();
+        launch_and_wait(plain.queue, kernel, three(offset_), three(size_), three(group_));
         const auto take = [&](std::size_t buffer, auto& values) {
             if (!values.empty()) {
                 plain.download(buffers[buffer], values);

@@ -66,6 +66,7 @@ protected:
 
 TEST_F(Adopting, AWaitWhileTheDeviceOpensLosesNothing) {
     embed({steady});
+    // The application's scheduler must have opened, or the hang might strike that one.
     app->scheduler.submit(wanted.size(), advance(1, *x)).wait();
     vgpu::inject({.stage = vgpu::Stage::queue, .trouble = Trouble::hang_in_call});
     Scheduler opening(app->with_context({}));
